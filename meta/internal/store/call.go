@@ -1,0 +1,122 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/cockroachdb/errors"
+	clientv3 "go.etcd.io/etcd/client/v3"
+)
+
+// timing holds how long the store waits for things.
+type timing struct {
+	attempt time.Duration // for the first answer to a call; each retry waits twice as long
+	ask     time.Duration // for any answer, when the caller loses nothing by trying again
+	write   time.Duration // for any answer, when giving up ends the leadership
+	poll    time.Duration // between looks at the election key and at etcd's size
+}
+
+var defaultTiming = timing{
+	attempt: 2 * time.Second,
+	ask:     5 * time.Second,
+	write:   30 * time.Second,
+	poll:    time.Second,
+}
+
+// A policy says how long to retry a call, and where Health learns of its trouble, if at all.
+type policy struct {
+	patience time.Duration
+	trouble  *trouble
+}
+
+func (s *Store) asking() policy  { return policy{patience: s.timing.ask} }
+func (s *Store) writing() policy { return policy{s.timing.write, &s.writeTrouble} }
+
+// retry calls etcd until it answers or refuses for good, or until patience runs out. The call must
+// be safe to repeat, since it may have been applied whatever its error.
+func (s *Store) retry(ctx context.Context, p policy, call func(context.Context) error) error {
+	if p.trouble != nil {
+		defer p.trouble.set(nil)
+	}
+	patient, cancel := context.WithTimeout(ctx, p.patience)
+	defer cancel()
+	pauses := backoff.ExponentialBackOff{
+		InitialInterval: 10 * time.Millisecond, MaxInterval: time.Second, Multiplier: 2, RandomizationFactor: 0.2,
+	}
+	var last error
+	for timeout := s.timing.attempt; patient.Err() == nil; timeout = min(2*timeout, p.patience) {
+		err := s.attempt(clientv3.WithRequireLeader(patient), timeout, call)
+		if err == nil {
+			return nil
+		}
+		if ctx.Err() != nil || last != nil && patient.Err() != nil {
+			break // an attempt that was cut short says nothing new
+		}
+		last = s.name(err)
+		if !errors.IsAny(last, ErrNoSpace, ErrNoQuorum) {
+			return last
+		}
+		if p.trouble != nil {
+			p.trouble.set(last)
+		}
+		if errors.Is(last, ErrNoSpace) {
+			s.reclaim(patient)
+		}
+		sleep(patient, pauses.NextBackOff())
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return last
+}
+
+// attempt calls etcd once. Every call passes through here, because the embedded server must not be
+// called while it stops, or after.
+func (s *Store) attempt(ctx context.Context, timeout time.Duration, call func(context.Context) error) error {
+	s.calls.RLock()
+	defer s.calls.RUnlock()
+	if s.closed {
+		return errClosed
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return call(ctx)
+}
+
+func (s *Store) do(ctx context.Context, p policy, op clientv3.Op) (resp clientv3.OpResponse, err error) {
+	err = s.retry(ctx, p, func(ctx context.Context) error {
+		resp, err = s.etcd.client.Do(ctx, op)
+		return err
+	})
+	return resp, err
+}
+
+func (s *Store) txn(ctx context.Context, p policy, op clientv3.Op) (*clientv3.TxnResponse, error) {
+	resp, err := s.do(ctx, p, op)
+	return resp.Txn(), err
+}
+
+// get reads for a leader, and so with a leader's patience.
+func (s *Store) get(ctx context.Context, key string, opts ...clientv3.OpOption) (*clientv3.GetResponse, error) {
+	resp, err := s.do(ctx, policy{patience: s.timing.write}, clientv3.OpGet(key, opts...))
+	return resp.Get(), err
+}
+
+// within returns a context that ends with ctx, or with owner and for the same cause.
+func within(ctx, owner context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	follow := func() { cancel(context.Cause(owner)) }
+	if owner.Err() != nil {
+		follow() // AfterFunc would do so only a moment later
+	}
+	stop := context.AfterFunc(owner, follow)
+	return ctx, func() { stop(); cancel(nil) }
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,104 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/status"
+)
+
+func (s *Store) openExternal(ctx context.Context, cfg Config, dial []grpc.DialOption) error {
+	switch {
+	case slices.Contains(cfg.Endpoints, ""):
+		return errors.New("an etcd endpoint is empty")
+	case (cfg.Username == "") != (cfg.Password == ""): // the client would ignore the one without the other
+		return errors.New("etcd needs both a user name and a password, or neither")
+	}
+	return errors.Wrapf(s.connect(ctx, cfg, dial), "connecting to %s", strings.Join(cfg.Endpoints, ","))
+}
+
+func (s *Store) connect(ctx context.Context, cfg Config, dial []grpc.DialOption) error {
+	// By default gRPC waits up to two minutes before it tries a member again.
+	redial := grpc.WithConnectParams(grpc.ConnectParams{
+		Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
+		MinConnectTimeout: defaultTiming.ask,
+	})
+	// The client outlives ctx, but its logging in must not.
+	life, abort := context.WithCancel(context.Background())
+	defer context.AfterFunc(ctx, abort)()
+	client, err := clientv3.New(clientv3.Config{
+		Context:     life,
+		Endpoints:   cfg.Endpoints,
+		TLS:         cfg.TLS,
+		Username:    cfg.Username,
+		Password:    cfg.Password,
+		DialTimeout: s.timing.ask,
+		// Pings take a frozen member out of the rotation. gRPC sends them no more often than this.
+		DialKeepAliveTime:    10 * time.Second,
+		DialKeepAliveTimeout: 5 * time.Second,
+		DialOptions:          append(dial, redial),
+		MaxUnaryRetries:      2, // enough to renew a token; retry does the rest, and keeps the cause
+		Logger:               zap.NewNop(),
+	})
+	if ctx.Err() != nil && err != nil {
+		return context.Cause(ctx)
+	}
+	if err != nil {
+		return s.name(err)
+	}
+	if s.etcd, err = dialMembers(client); err != nil {
+		return err
+	}
+	seen, err := s.readSeat(ctx)
+	if errors.Is(err, ErrNoQuorum) {
+		return s.diagnose(ctx, err)
+	}
+	s.seat.Store(&seen)
+	return err
+}
+
+// dialMembers keeps a connection to each member, where the client would dial one for every call.
+func dialMembers(client *clientv3.Client) (*backend, error) {
+	var conns []*grpc.ClientConn
+	b := &backend{client: client, close: func() error {
+		err := client.Close()
+		for _, conn := range conns {
+			err = errors.CombineErrors(err, conn.Close())
+		}
+		return err
+	}}
+	for _, endpoint := range client.Endpoints() {
+		conn, err := client.Dial(endpoint)
+		if err != nil {
+			return nil, errors.CombineErrors(err, b.close())
+		}
+		conns = append(conns, conn)
+		// Without the client's call options, a call to a member that is down fails at once.
+		api := clientv3.NewMaintenanceFromMaintenanceClient(etcdserverpb.NewMaintenanceClient(conn), nil)
+		b.members = append(b.members, member{
+			status: func(ctx context.Context) (*clientv3.StatusResponse, error) { return api.Status(ctx, endpoint) },
+			defragment: func(ctx context.Context) error {
+				_, err := api.Defragment(ctx, endpoint)
+				return err
+			},
+		})
+	}
+	return b, nil
+}
+
+// diagnose looks for a better cause than the client's timeout, such as a refused connection or a
+// bad certificate.
+func (s *Store) diagnose(ctx context.Context, timeout error) error {
+	if _, err := s.usageOf(ctx, s.etcd.members[0]); err != nil {
+		return noQuorum(errors.New(status.Convert(err).Message()))
+	}
+	return timeout
+}
