@@ -1,0 +1,13 @@
+// Package catalog is what metad knows and stores: workers, jobs, fragments, edges and splits.
+//
+// Groups, dataflows and each worker's load are derived from those, and never stored.
+//
+// A Worker, Job, Fragment or Source is immutable once it is in a Catalog. To change one, copy it,
+// change the copy and put that. Equal pointers therefore mean that nothing changed, and
+// Catalog.Clone takes constant time. Any number of goroutines may read a catalog that none changes.
+//
+// A catalog remembers what was put since the last Seal. Seal returns that as a Batch, whose Write
+// holds only the records that differ; Load reads them back. The package does no I/O.
+//
+// It is one of metad's own layers. Engines and clients need only the api and compute packages.
+package catalog

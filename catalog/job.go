@@ -1,0 +1,129 @@
+package catalog
+
+import (
+	"slices"
+	"time"
+
+	"github.com/metad/metad/workerslot"
+)
+
+// State is what a job should be doing. Whether a running one is recovering is not stored.
+type State int
+
+// The states of a job.
+const (
+	Running State = iota
+	Suspended
+	Finished
+)
+
+// A Job is a DAG of fragments.
+type Job struct {
+	ID   JobID
+	Name string
+	Settings
+	// Fragments are in the order that the job's author gave.
+	Fragments []*Fragment
+	// Edges are those that end in this job, wherever they start.
+	Edges []Edge
+
+	State State
+	// Revision is that of the job's last change.
+	Revision  Revision
+	Run       Run
+	Restarts  int
+	LastError string
+	// Keep lists the epochs, besides the committed one, whose state engines must not delete.
+	Keep []Epoch
+
+	Committed   Epoch
+	CommittedAt time.Time
+}
+
+// Settings are what a job's author chooses besides its graph.
+type Settings struct {
+	Policy    Policy
+	VNodes    int
+	Placement Labels
+	// MaxConcurrent is how many sources are fed at a time. Zero feeds all at once.
+	MaxConcurrent int
+	SplitBatch    int
+	// CheckpointInterval is zero for the daemon's.
+	CheckpointInterval time.Duration
+}
+
+// A Fragment is one stage of a job.
+type Fragment struct {
+	ID   FragmentID
+	Name string
+	// Operator and Config are opaque.
+	Operator, Config string
+	// Single is true of all the members of a group, or of none.
+	Single bool
+	// Policy is unset unless the fragment overrides its job's; see Group.Policy.
+	Policy Policy
+	// FirstEpoch is the committed epoch at which the fragment began, with no state.
+	FirstEpoch Epoch
+
+	Layout *workerslot.Layout
+	// Source is nil unless the fragment reads splits.
+	Source *Source
+}
+
+// EdgeType says how records travel along an edge.
+type EdgeType int
+
+// The types of edge.
+const (
+	Hash EdgeType = iota
+	Broadcast
+	Simple
+	NoShuffle
+)
+
+// An Edge carries records from one fragment to another.
+type Edge struct {
+	From, To FragmentID
+	Type     EdgeType
+}
+
+// Fragment returns the job's fragment with this id, or nil.
+func (j *Job) Fragment(id FragmentID) *Fragment {
+	for _, f := range j.Fragments {
+		if f.ID == id {
+			return f
+		}
+	}
+	return nil
+}
+
+// FragmentNamed returns the job's fragment with this name, or nil.
+func (j *Job) FragmentNamed(name string) *Fragment {
+	for _, f := range j.Fragments {
+		if f.Name == name {
+			return f
+		}
+	}
+	return nil
+}
+
+// With returns a copy of the job in which these fragments replace those with the same ids.
+func (j *Job) With(fragments ...*Fragment) *Job {
+	next := *j
+	next.Fragments = slices.Clone(j.Fragments)
+	for _, f := range fragments {
+		next.Fragments[slices.Index(next.Fragments, next.Fragment(f.ID))] = f
+	}
+	return &next
+}
+
+// Hosts returns the workers that have an actor of the job, in id order.
+func (j *Job) Hosts() []workerslot.WorkerID {
+	hosts := workerslot.Counts{}
+	for _, f := range j.Fragments {
+		for _, a := range f.Layout.Actors() {
+			hosts[a.Worker]++
+		}
+	}
+	return hosts.Workers()
+}
