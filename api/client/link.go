@@ -1,0 +1,111 @@
+package client
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/status"
+)
+
+// A slow daemon still answers health checks, and a frozen one does not. gRPC's
+// own keepalive would tell the same, but no sooner than in ten seconds.
+const (
+	probeInterval = time.Second
+	probeTimeout  = 2 * time.Second
+)
+
+// link is a connection to one daemon. It ends at the first sign of trouble and
+// is never redialled, so gRPC's own back-off does not delay a failover.
+type link struct {
+	addr   string
+	conn   *grpc.ClientConn
+	proven chan struct{} // closed once the daemon has answered
+
+	life context.Context
+	end  context.CancelCauseFunc
+}
+
+func newLink(ctx context.Context, addr string, dial []grpc.DialOption) (*link, error) {
+	conn, err := grpc.NewClient("passthrough:///"+addr, dial...)
+	if err != nil {
+		return nil, err
+	}
+	l := &link{addr: addr, conn: conn, proven: make(chan struct{})}
+	l.life, l.end = context.WithCancelCause(ctx)
+	return l, nil
+}
+
+// monitor probes the daemon until the link ends. Closing the connection then
+// releases every call that waits on it.
+func (l *link) monitor(reached func()) {
+	defer func() { _ = l.conn.Close() }()
+	if !l.probe() {
+		return
+	}
+	reached()
+	close(l.proven)
+	for sleep(l.life, probeInterval) {
+		l.probe()
+	}
+}
+
+// probe ends the link unless the daemon answers. Any answer will do, a refusal too.
+func (l *link) probe() bool {
+	ctx, cancel := context.WithTimeout(l.life, probeTimeout)
+	defer cancel()
+	_, err := healthpb.NewHealthClient(l.conn).Check(ctx, &healthpb.HealthCheckRequest{})
+	switch status.Code(err) {
+	case codes.DeadlineExceeded:
+		l.end(status.Errorf(codes.Unavailable, "%s has not answered for %s", l.addr, probeTimeout))
+	case codes.Unavailable:
+		l.broke(err)
+	default:
+	}
+	return l.life.Err() == nil
+}
+
+// explain replaces an error that comes from the transport by the link's fate.
+func (l *link) explain(err error) error {
+	switch code := status.Code(err); {
+	case Detail(err) != nil:
+		return err
+	case code == codes.Unavailable:
+		l.broke(err)
+		return l.whyEnded()
+	case code == codes.Canceled && l.life.Err() != nil:
+		return l.whyEnded()
+	default:
+		return err
+	}
+}
+
+func (l *link) broke(err error) {
+	cause := status.Convert(err).Message()
+	// gRPC gives a failed dial only as text, with the system's reason last.
+	if strings.Contains(cause, "Error while dialing") {
+		cause = strings.TrimSuffix(cause[strings.LastIndex(cause, ": ")+2:], `"`)
+	}
+	l.end(status.Errorf(codes.Unavailable, "%s: %s", l.addr, cause))
+}
+
+func (l *link) whyEnded() error {
+	if cause := context.Cause(l.life); !errors.Is(cause, context.Canceled) {
+		return cause
+	}
+	return errClosed
+}
+
+// sleep reports whether d passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

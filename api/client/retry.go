@@ -1,0 +1,104 @@
+package client
+
+import (
+	"context"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+const (
+	// coldPatience is for a client that no daemon has ever answered: most likely
+	// none is running, and a person waits to be told.
+	coldPatience = 1500 * time.Millisecond
+	// maxCharge is the most patience that one attempt uses up. Any longer, and a
+	// live daemon was working on it.
+	maxCharge = probeInterval + probeTimeout
+)
+
+// retry runs attempt on one daemon after another, until one gives an answer
+// other than UNAVAILABLE or patience runs out. A watch may be silent for long,
+// so each outage gets the whole patience.
+func (c *conn) retry(ctx context.Context, watch bool, attempt func(*link) error) error {
+	var (
+		route  = route{addrs: c.daemons.candidates()}
+		pauses = newPauses()
+		spent  time.Duration
+		last   error
+	)
+	for {
+		start := time.Now()
+		err := c.try(ctx, route.next(Detail(last).GetLeader()), attempt)
+		if status.Code(err) != codes.Unavailable {
+			return explainEnd(ctx, err, last)
+		}
+		last = err
+		route.remember(err)
+
+		if watch && time.Since(start) > c.patience {
+			spent = 0 // it was served, and had nothing to tell
+		}
+		pause := pauses.NextBackOff()
+		spent += min(time.Since(start), maxCharge) + pause
+		reached := c.daemons.everReached()
+		if route.exhausted() && (spent > c.patience || !reached && spent > coldPatience) {
+			return gaveUp(route.cause, reached)
+		}
+		if !sleep(ctx, pause) {
+			return explainEnd(ctx, status.FromContextError(ctx.Err()).Err(), last)
+		}
+	}
+}
+
+func (c *conn) try(ctx context.Context, addr string, attempt func(*link) error) error {
+	l, err := c.daemons.connect(ctx, addr)
+	if err != nil {
+		return err
+	}
+	err = attempt(l)
+	if err == nil || Detail(err) != nil && status.Code(err) != codes.Unavailable {
+		c.daemons.setLeader(addr)
+	}
+	return err
+}
+
+func newPauses() *backoff.ExponentialBackOff {
+	return &backoff.ExponentialBackOff{
+		InitialInterval:     5 * time.Millisecond,
+		MaxInterval:         200 * time.Millisecond,
+		Multiplier:          2,
+		RandomizationFactor: 0.5,
+	}
+}
+
+// route is the order in which one call tries daemons: each in turn, with a
+// detour to any leader that one of them names.
+type route struct {
+	addrs   []string
+	turns   int
+	detours int // since the last turn
+	cause   error
+}
+
+func (r *route) next(leader string) string {
+	// Two daemons that name each other must not keep the call from a third.
+	if leader != "" && r.detours < 2 {
+		r.detours++
+		return leader
+	}
+	r.turns, r.detours = r.turns+1, 0
+	return r.addrs[(r.turns-1)%len(r.addrs)]
+}
+
+// remember keeps the last cause of failure. A redirect is none: the trouble is
+// at the leader that it names.
+func (r *route) remember(err error) {
+	if r.cause == nil || Detail(err).GetLeader() == "" {
+		r.cause = err
+	}
+}
+
+// exhausted reports whether every daemon has had its turn.
+func (r *route) exhausted() bool { return r.turns >= len(r.addrs) }
