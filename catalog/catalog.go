@@ -67,6 +67,23 @@ func (c *Catalog) Clone() *Catalog {
 	}
 }
 
+// draft is a Clone that only reads c, and in return is good only until c next changes.
+func (c *Catalog) draft() *Catalog {
+	return (&Catalog{
+		header:        c.header,
+		workers:       new(*c.workers),
+		jobs:          new(*c.jobs),
+		events:        new(*c.events),
+		receipts:      new(*c.receipts),
+		tombstones:    new(*c.tombstones),
+		workerByName:  new(*c.workerByName),
+		jobByName:     new(*c.jobByName),
+		jobByFragment: new(*c.jobByFragment),
+		readers:       new(*c.readers),
+		loads:         new(*c.loads),
+	}).Clone()
+}
+
 // Header returns the cluster's identity and counters.
 func (c *Catalog) Header() Header { return c.header }
 

@@ -89,6 +89,12 @@ type Edge struct {
 
 // Fragment returns the job's fragment with this id, or nil.
 func (j *Job) Fragment(id FragmentID) *Fragment {
+	// Ids are consecutive until an update changes the fragments.
+	if len(j.Fragments) > 0 {
+		if i := uint(id - j.Fragments[0].ID); i < uint(len(j.Fragments)) && j.Fragments[i].ID == id {
+			return j.Fragments[i]
+		}
+	}
 	for _, f := range j.Fragments {
 		if f.ID == id {
 			return f
