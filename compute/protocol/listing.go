@@ -1,0 +1,105 @@
+package protocol
+
+import (
+	"slices"
+	"unicode/utf8"
+
+	"github.com/cockroachdb/errors"
+
+	metadv1 "github.com/metad/metad/api/metad/v1"
+)
+
+const (
+	maxSplitID = 4096
+	maxOpaque  = 64 << 10 // For a split's data, and for a cursor.
+)
+
+// listing is the latest request for a source's splits. One that arrives while the
+// engine works on an earlier one waits for it, and replaces any other that waits.
+type listing struct {
+	request *metadv1.ListSplits
+	term    uint64
+	answer  *metadv1.SplitListing
+	working *metadv1.ListSplits
+}
+
+func (m *Machine) list(j *job, request *metadv1.ListSplits) error {
+	s, err := j.source(FragmentID(request.GetFragmentId()))
+	if err != nil {
+		return err
+	}
+	l := &s.listing
+	if l.request == nil || l.request.GetListingId() != request.GetListingId() || l.term != m.term {
+		l.request, l.term, l.answer = request, m.term, nil
+	}
+	if l.answer != nil {
+		m.outbox.answerListing(l.answer)
+	}
+	m.nextListing(j, s)
+	return nil
+}
+
+func (m *Machine) nextListing(j *job, s *source) {
+	l := &s.listing
+	if l.request == nil || l.answer != nil || l.working != nil || j.plan == nil && !j.prepared.built {
+		return
+	}
+	l.working = l.request
+	m.order(j, List{Fragment: FragmentID(l.request.GetFragmentId()), Cursor: l.request.GetCursor(), Limit: int(l.request.GetLimit())})
+}
+
+// listed takes the result of a List.
+func (m *Machine) listed(j *job, task List, result Result) {
+	s := j.sources[task.Fragment]
+	l := &s.listing
+	if l.working == l.request {
+		l.answer = encodeListing(task, result)
+		l.answer.ListingId, l.answer.FragmentId = l.request.GetListingId(), l.request.GetFragmentId()
+		if l.term == m.term {
+			m.outbox.answerListing(l.answer)
+		}
+	}
+	l.working = nil
+	m.nextListing(j, s)
+}
+
+func encodeListing(task List, result Result) *metadv1.SplitListing {
+	l, err := result.Listing, result.Err
+	if err == nil {
+		err = l.check(task.Limit)
+	}
+	if err != nil {
+		return &metadv1.SplitListing{Error: errorText(err), Cursor: task.Cursor, HasMore: true}
+	}
+	answer := &metadv1.SplitListing{Cursor: l.Cursor, HasMore: l.More, Endless: l.Endless, WithdrawnIds: l.Withdrawn}
+	for _, s := range l.Splits {
+		answer.Splits = append(answer.Splits, &metadv1.Split{
+			Id: s.ID, Data: s.Data, Size: s.Size, Endless: s.Endless, PreferredWorker: s.PreferredWorker,
+		})
+	}
+	return answer
+}
+
+// check keeps one engine's bad listing from breaking the stream that all jobs share.
+func (l Listing) check(limit int) error {
+	badID := func(id string) bool { return id == "" || len(id) > maxSplitID || !utf8.ValidString(id) }
+	switch {
+	case len(l.Splits) > limit:
+		return errors.Newf("the source listed %d splits, over the limit of %d", len(l.Splits), limit)
+	case len(l.Cursor) > maxOpaque:
+		return errors.New("the source's cursor is over 64 KiB")
+	case slices.ContainsFunc(l.Withdrawn, badID):
+		return errors.New("a withdrawn split's id is not 1 to 4,096 bytes of UTF-8")
+	}
+	for _, s := range l.Splits {
+		switch {
+		case badID(s.ID):
+			return errors.Newf("split id %.100q is not 1 to 4,096 bytes of UTF-8", s.ID)
+		case len(s.Data) > maxOpaque:
+			return errors.Newf("split %q has over 64 KiB of data", s.ID)
+		case !utf8.ValidString(s.PreferredWorker):
+			return errors.Newf("split %q prefers a worker whose name is not UTF-8", s.ID)
+		}
+	}
+	return nil
+}

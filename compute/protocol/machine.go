@@ -1,0 +1,269 @@
+package protocol
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	metadv1 "github.com/metad/metad/api/metad/v1"
+	"github.com/metad/metad/workerslot"
+)
+
+// Version is the version of the protocol that this package speaks.
+const Version = 1
+
+// Config is who the worker is. See metadv1.Hello for the fields.
+type Config struct {
+	Name, Address          string
+	Parallelism, MaxActors uint32
+	Labels                 map[string]string
+	// Nonce is drawn at random when the process starts, and is not 0.
+	Nonce uint64
+	// DecodeLayout, if set, stands in for the function of that name, so that many
+	// machines in one process can share their layouts.
+	DecodeLayout func(*metadv1.Layout) (*workerslot.Layout, error)
+}
+
+// Machine is the protocol state of one worker process. It is not safe for
+// concurrent use. It keeps parts of the messages that it is given and shares parts
+// of those that it returns, so neither may be changed afterwards.
+type Machine struct {
+	config Config
+
+	// From the last Welcome.
+	cluster           string
+	worker            workerslot.WorkerID
+	incarnation, term uint64
+	silence           time.Duration
+
+	attached bool // A Welcome has answered the last Hello.
+	leaving  bool
+
+	peers      map[workerslot.WorkerID]string
+	jobs       map[JobID]*job
+	passing    map[JobID]*job // The jobs with a barrier that is not yet acknowledged.
+	forgetting map[FragmentID]bool
+
+	orders []Order
+	outbox outbox
+}
+
+// New returns the machine of a process that has just started.
+func New(config Config) *Machine {
+	if config.DecodeLayout == nil {
+		config.DecodeLayout = DecodeLayout
+	}
+	return &Machine{
+		config:     config,
+		peers:      map[workerslot.WorkerID]string{},
+		jobs:       map[JobID]*job{},
+		passing:    map[JobID]*job{},
+		forgetting: map[FragmentID]bool{},
+	}
+}
+
+// Hello returns the first message of a new stream, and gives up the last stream:
+// until the next Welcome, Steps are ignored and there is no Report.
+func (m *Machine) Hello() *metadv1.Hello {
+	m.attached = false
+	m.outbox = outbox{} // metad asks again for what it still wants.
+	hello := &metadv1.Hello{
+		ProtocolVersion: Version, Name: m.config.Name, Address: m.config.Address,
+		Parallelism: m.config.Parallelism, MaxActors: m.config.MaxActors, Labels: m.config.Labels,
+		ProcessNonce: m.config.Nonce, ClusterId: m.cluster, Incarnation: m.incarnation, Term: m.term,
+	}
+	for _, j := range inOrder(m.jobs) {
+		hello.Jobs = append(hello.Jobs, j.hosted())
+	}
+	return hello
+}
+
+// Welcome takes metad's answer to Hello. If it refuses, nothing has changed: close
+// the stream and attach again.
+func (m *Machine) Welcome(w *metadv1.Welcome) error {
+	switch {
+	case w.GetProtocolVersion() != Version:
+		return errors.Newf("the daemon speaks protocol version %d, and this worker %d", w.GetProtocolVersion(), Version)
+	case m.cluster != "" && w.GetClusterId() != m.cluster:
+		return errors.Newf("the daemon is of cluster %s, and this worker of %s", w.GetClusterId(), m.cluster)
+	case w.GetTerm() < m.term:
+		return errors.Newf("the daemon leads term %d, but term %d has begun", w.GetTerm(), m.term)
+	}
+	if worker := workerslot.WorkerID(w.GetWorkerId()); worker != m.worker {
+		for _, j := range inOrder(m.jobs) {
+			m.drop(j)
+		}
+		m.worker, m.outbox = worker, outbox{}
+	}
+	m.cluster, m.incarnation, m.term = w.GetClusterId(), w.GetIncarnation(), w.GetTerm()
+	m.silence = time.Duration(w.GetSilenceMs()) * time.Millisecond
+	m.attached = true
+
+	// metad cannot ask for what it has never heard of.
+	m.outbox.failures, m.outbox.hungry, m.outbox.leaving = nil, nil, m.leaving
+	for _, j := range inOrder(m.jobs) {
+		if j.failure != nil {
+			m.outbox.failures = append(m.outbox.failures, j.failure)
+		}
+		m.reportHunger(j)
+	}
+	return nil
+}
+
+// Step takes a message of the stream that was last welcomed.
+func (m *Machine) Step(step *metadv1.Step) {
+	if !m.attached {
+		return
+	}
+	for _, p := range step.GetPeers() {
+		m.peers[workerslot.WorkerID(p.GetWorkerId())] = p.GetAddress()
+	}
+	for _, item := range step.GetItems() {
+		m.take(item)
+	}
+}
+
+func (m *Machine) take(item *metadv1.Item) {
+	switch kind := item.GetKind().(type) {
+	case *metadv1.Item_Prepare:
+		m.prepare(kind.Prepare)
+	case *metadv1.Item_Abort:
+		if j := m.jobs[JobID(kind.Abort.GetJobId())]; j != nil && j.hasPrepared(changeID(kind.Abort.GetChangeId())) {
+			m.abort(j)
+		}
+	case *metadv1.Item_Barrier:
+		for _, id := range kind.Barrier.GetJobIds() {
+			m.with(id, func(j *job) error { return m.barrier(j, kind.Barrier) })
+		}
+	case *metadv1.Item_Commit:
+		for _, id := range kind.Commit.GetJobIds() {
+			if m.jobs[JobID(id)] == nil && kind.Commit.GetConfirm() {
+				m.outbox.confirm(JobID(id), Epoch(kind.Commit.GetEpoch()))
+			}
+			m.with(id, func(j *job) error { return m.commit(j, kind.Commit) })
+		}
+	case *metadv1.Item_Start:
+		m.with(kind.Start.GetJobId(), func(j *job) error { return m.start(j, kind.Start) })
+	case *metadv1.Item_Stop:
+		if j := m.jobs[JobID(kind.Stop.GetJobId())]; j != nil {
+			m.drop(j)
+		}
+	case *metadv1.Item_ListSplits:
+		m.with(kind.ListSplits.GetJobId(), func(j *job) error { return m.list(j, kind.ListSplits) })
+	case *metadv1.Item_AssignSplits:
+		m.with(kind.AssignSplits.GetJobId(), func(j *job) error { return m.assign(j, kind.AssignSplits) })
+	case *metadv1.Item_Keep:
+		if j := m.jobs[JobID(kind.Keep.GetJobId())]; j != nil {
+			j.keep = convert[Epoch](kind.Keep.GetEpochs())
+		}
+	case *metadv1.Item_Forget:
+		for _, id := range convert[FragmentID](kind.Forget.GetFragmentIds()) {
+			if !m.forgetting[id] {
+				m.forgetting[id] = true
+				m.orders = append(m.orders, Order{Task: Forget{Cluster: m.cluster, Fragment: id}})
+			}
+		}
+	}
+}
+
+// with applies an item to a job, unless that is absent or has failed. An error fails it.
+func (m *Machine) with(id uint32, apply func(*job) error) {
+	if j := m.jobs[JobID(id)]; j != nil && j.failure == nil {
+		if err := apply(j); err != nil {
+			m.fail(j, 0, errors.Wrap(err, "protocol violation"))
+		}
+	}
+}
+
+// Orders returns the orders given since the last call. Begin them in this order.
+func (m *Machine) Orders() []Order {
+	orders := m.orders
+	m.orders = nil
+	return orders
+}
+
+// Done takes the result of an order. Call it at most once for each.
+func (m *Machine) Done(order Order, result Result) {
+	if forget, ok := order.Task.(Forget); ok {
+		delete(m.forgetting, forget.Fragment)
+		if result.Err == nil {
+			m.outbox.forgotten = append(m.outbox.forgotten, uint32(forget.Fragment))
+		}
+		return
+	}
+	j := m.running(order.Run)
+	if j == nil {
+		return
+	}
+	switch task := order.Task.(type) {
+	case Stop, Interrupt:
+	case List:
+		m.listed(j, task, result)
+	case Probe:
+		m.probed(j, result)
+	default:
+		m.advance(j, task, result)
+	}
+}
+
+// Fail says that a run cannot go on. The actor is 0 if no one is to blame.
+func (m *Machine) Fail(run *Run, actor workerslot.ActorID, err error) {
+	if j := m.running(run); j != nil {
+		m.fail(j, actor, err)
+	}
+}
+
+// Hungry says that a reader has finished splits since the last barrier, and is
+// running out.
+func (m *Machine) Hungry(run *Run) {
+	if j := m.running(run); j != nil && !j.hungry {
+		j.hungry = true
+		m.reportHunger(j)
+	}
+}
+
+// Tick says that Welcome.heartbeat_ms has passed. There is then a Report, if only an
+// empty one, and a Probe for each barrier that was already here at the last Tick.
+func (m *Machine) Tick() {
+	m.outbox.heartbeat = true
+	for _, j := range inOrder(m.passing) {
+		if j.slow && j.probing == 0 {
+			j.probing = j.epoch
+			m.order(j, Probe{})
+		}
+		j.slow = true
+	}
+}
+
+// Leave asks metad to move the actors away, and then to dismiss the worker.
+func (m *Machine) Leave() { m.leaving, m.outbox.leaving = true, true }
+
+// Report returns all that there is to tell metad since the last call. It is nil if
+// there is nothing, or no welcomed stream to send it on.
+func (m *Machine) Report() *metadv1.Report {
+	if !m.attached {
+		return nil
+	}
+	return m.outbox.take()
+}
+
+// Address returns a worker's latest address, or "" if metad has sent none.
+func (m *Machine) Address(worker workerslot.WorkerID) string { return m.peers[worker] }
+
+// running returns the job of a run, or nil if the run has been stopped.
+func (m *Machine) running(run *Run) *job {
+	if j := m.jobs[run.Job]; j != nil && j.run == run && j.failure == nil {
+		return j
+	}
+	return nil
+}
+
+func inOrder(jobs map[JobID]*job) []*job {
+	sorted := make([]*job, 0, len(jobs))
+	for _, id := range slices.Sorted(maps.Keys(jobs)) {
+		sorted = append(sorted, jobs[id])
+	}
+	return sorted
+}

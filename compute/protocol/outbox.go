@@ -1,0 +1,102 @@
+package protocol
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	metadv1 "github.com/metad/metad/api/metad/v1"
+)
+
+const maxErrorText = 2048
+
+// outbox gathers the next Report.
+type outbox struct {
+	acks, confirmations []answer
+	failures            []*metadv1.Failure
+	prepared            []*metadv1.Prepared
+	listings            []*metadv1.SplitListing
+	holdups             []*metadv1.Holdup
+	hungry, forgotten   []uint32
+	leaving, heartbeat  bool
+}
+
+// answer is one job's part in an Ack or a Confirmation.
+type answer struct {
+	epoch    Epoch
+	job      JobID
+	finished []*metadv1.SplitIds
+}
+
+func (o *outbox) ack(j *job) {
+	o.acks = append(o.acks, answer{epoch: j.epoch, job: j.run.Job, finished: j.finished})
+}
+
+func (o *outbox) confirm(job JobID, epoch Epoch) {
+	o.confirmations = append(o.confirmations, answer{epoch: epoch, job: job})
+}
+
+func (o *outbox) answerPrepare(job JobID, change changeID, err error) {
+	prepared := &metadv1.Prepared{ChangeId: uint64(change), JobId: uint32(job)}
+	if err != nil {
+		prepared.Error = errorText(err)
+	}
+	o.prepared = append(o.prepared, prepared)
+}
+
+func (o *outbox) answerListing(listing *metadv1.SplitListing) {
+	if !slices.Contains(o.listings, listing) {
+		o.listings = append(o.listings, listing)
+	}
+}
+
+func (o *outbox) empty() bool {
+	return !o.leaving && !o.heartbeat && len(o.acks)+len(o.confirmations)+len(o.failures)+len(o.prepared)+
+		len(o.listings)+len(o.holdups)+len(o.hungry)+len(o.forgotten) == 0
+}
+
+// take empties the outbox into a Report, or returns nil if there is nothing in it.
+func (o *outbox) take() *metadv1.Report {
+	if o.empty() {
+		return nil
+	}
+	report := &metadv1.Report{
+		Failures: o.failures, Prepared: o.prepared, Listings: o.listings, Holdups: o.holdups,
+		HungryJobIds: o.hungry, ForgottenFragmentIds: o.forgotten, Leaving: o.leaving,
+	}
+	for _, ack := range byEpoch(o.confirmations) {
+		report.Confirmations = append(report.Confirmations, &metadv1.Confirmation{Epoch: ack.GetEpoch(), JobIds: ack.GetJobIds()})
+	}
+	report.Acks = byEpoch(o.acks)
+	*o = outbox{acks: o.acks[:0]}
+	return report
+}
+
+// byEpoch joins the answers of each epoch, and names each job once.
+func byEpoch(answers []answer) []*metadv1.Ack {
+	slices.SortFunc(answers, func(a, b answer) int { return cmp.Or(cmp.Compare(a.epoch, b.epoch), cmp.Compare(a.job, b.job)) })
+	var acks []*metadv1.Ack
+	for i, a := range answers {
+		if i == 0 || a.epoch != answers[i-1].epoch {
+			acks = append(acks, &metadv1.Ack{Epoch: uint64(a.epoch)})
+		} else if a.job == answers[i-1].job {
+			continue
+		}
+		ack := acks[len(acks)-1]
+		ack.JobIds = append(ack.JobIds, uint32(a.job))
+		ack.FinishedSplits = append(ack.FinishedSplits, a.finished...)
+	}
+	return acks
+}
+
+// errorText fits an error to the wire, where text is UTF-8 and empty means success.
+func errorText(err error) string {
+	text := ""
+	if err != nil {
+		text = err.Error()
+	}
+	if len(text) > maxErrorText {
+		text = text[:maxErrorText] + "..."
+	}
+	return cmp.Or(strings.ToValidUTF8(text, "\uFFFD"), "unknown error")
+}
