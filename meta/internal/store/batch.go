@@ -12,7 +12,7 @@ import (
 )
 
 // These keep a transaction within etcd's default limits of 1.5 MiB and 128 operations. A nested
-// transaction may have as many operations as its parent leaves unused, so 64 x 64 fit.
+// transaction may have as many operations as its parent leaves unused, so 63 x 64 fit, and one more.
 const (
 	maxPlainValue = 1 << 20
 	maxBatchBytes = 1<<20 + 1<<18

@@ -102,7 +102,8 @@ func (l *Leadership) finishStaged(ctx context.Context) error {
 // an answer. Only the first copy to arrive finds the sequence it expects; the others read instead.
 func (l *Leadership) write(ctx context.Context, b batch, extra ...clientv3.Op) error {
 	sequence := l.keys.key(sequenceName)
-	ops := nest(append(append(l.keys.ops(b), extra...), clientv3.OpPut(sequence, "")))
+	// This put is not nested: etcd 3.4 would let a transaction with only nested puts past its quota.
+	ops := append(nest(append(l.keys.ops(b), extra...)), clientv3.OpPut(sequence, ""))
 	conditions := []clientv3.Cmp{l.fenced(), clientv3.Compare(clientv3.Version(sequence), "=", l.sequence)}
 
 	resp, err := l.store.txn(ctx, l.store.writing(), clientv3.OpTxn(conditions, ops, l.keys.readStanding()))

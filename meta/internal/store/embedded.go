@@ -10,9 +10,11 @@ import (
 
 	"github.com/cockroachdb/errors"
 	"github.com/gofrs/flock"
+	"go.etcd.io/bbolt"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3client"
+	"go.etcd.io/etcd/server/v3/storage/datadir"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -88,9 +90,10 @@ func embeddedConfig(dir string, quota int64, log *slog.Logger) *embed.Config {
 	// Compaction must outrun the writes, in steps too short to hold one up.
 	cfg.CompactionBatchLimit, cfg.CompactionSleepInterval = 2000, time.Millisecond
 
-	// Only errors get through, among them the reason when etcd ends the process.
+	// Only the reason for ending the process gets through. etcd logs errors even on a healthy
+	// start, and those that matter come back from its calls.
 	encoder := zapcore.NewConsoleEncoder(zapcore.EncoderConfig{MessageKey: "message", ConsoleSeparator: " "})
-	core := zapcore.NewCore(encoder, zapcore.AddSync(etcdLog{log}), zapcore.ErrorLevel)
+	core := zapcore.NewCore(encoder, zapcore.AddSync(etcdLog{log}), zapcore.PanicLevel)
 	cfg.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.New(core))
 	return cfg
 }
@@ -103,6 +106,9 @@ func (e etcdLog) Write(line []byte) (int, error) {
 }
 
 func startEtcd(ctx context.Context, cfg *embed.Config) (*embed.Etcd, error) {
+	if err := checkDatabase(datadir.ToBackendFileName(cfg.Dir)); err != nil {
+		return nil, err
+	}
 	server, err := embed.StartEtcd(cfg)
 	if err != nil {
 		return nil, err
@@ -117,4 +123,16 @@ func startEtcd(ctx context.Context, cfg *embed.Config) (*embed.Etcd, error) {
 	}
 	server.Close()
 	return nil, err
+}
+
+// checkDatabase reports a file that does not open, over which etcd would panic.
+func checkDatabase(file string) error {
+	if info, err := os.Stat(file); errors.Is(err, os.ErrNotExist) || err == nil && info.Size() == 0 {
+		return nil // etcd creates it
+	}
+	db, err := bbolt.Open(file, 0o600, &bbolt.Options{ReadOnly: true, Timeout: time.Second})
+	if err != nil {
+		return errors.Wrapf(err, "opening %s", file)
+	}
+	return db.Close()
 }

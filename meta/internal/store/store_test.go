@@ -1,0 +1,195 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/goleak"
+
+	"github.com/metad/metad/catalog"
+)
+
+// victimDir makes the test binary a daemon that leads on that directory until it is killed.
+const victimDir = "METAD_TEST_VICTIM_DIR"
+
+func TestMain(m *testing.M) {
+	if dir := os.Getenv(victimDir); dir != "" {
+		panic(leadUntilKilled(dir))
+	}
+	// The members of a cluster leave HTTP connections to each other behind. The store makes none.
+	goleak.VerifyTestMain(m,
+		goleak.IgnoreAnyFunction("net/http.(*persistConn).readLoop"),
+		goleak.IgnoreAnyFunction("net/http.(*persistConn).writeLoop"),
+		goleak.IgnoreAnyFunction("net/http.(*connReader).backgroundRead"),
+		goleak.IgnoreAnyFunction("net/http.(*conn).serve"))
+}
+
+func leadUntilKilled(dir string) error {
+	ctx := context.Background()
+	s, err := Open(ctx, Config{DataDir: dir})
+	if err != nil {
+		return err
+	}
+	l, err := s.Campaign(ctx, "victim")
+	if err != nil {
+		return err
+	}
+	if err := l.Commit(ctx, put(record("k", "v"))); err != nil {
+		return err
+	}
+	fmt.Println("committed")
+	_, err = os.Stdin.Read(make([]byte, 1)) // returns if the test dies first
+	return err
+}
+
+func TestEmbeddedStoreSurvivesAKill(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	victim := exec.CommandContext(t.Context(), os.Args[0])
+	victim.Env, victim.Stderr = append(os.Environ(), victimDir+"="+dir), os.Stderr
+	_, err := victim.StdinPipe()
+	require.NoError(t, err)
+	stdout, err := victim.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, victim.Start())
+	_, err = fmt.Fscanf(stdout, "committed\n")
+	require.NoError(t, err)
+
+	_, err = Open(t.Context(), Config{DataDir: dir})
+	require.ErrorIs(t, err, ErrInUse)
+	require.ErrorContains(t, err, dir)
+
+	require.NoError(t, victim.Process.Kill())
+	require.Error(t, victim.Wait())
+	var logs strings.Builder
+	s := openStore(t, Config{DataDir: dir, Logger: slog.New(slog.NewTextHandler(&logs, nil))}, testTiming)
+	_, led := s.Leader()
+	require.False(t, led)
+	requireRecords(t, lead(t, s), record("k", "v"))
+	require.NoError(t, s.Close())
+	require.Empty(t, logs.String())
+}
+
+func TestOpenNamesADamagedDatabase(t *testing.T) {
+	t.Parallel()
+	cfg := Config{DataDir: t.TempDir()}
+	require.NoError(t, openStore(t, cfg, testTiming).Close())
+	file := filepath.Join(cfg.DataDir, "etcd", "member", "snap", "db")
+	require.NoError(t, os.WriteFile(file, noise(1, 64<<10), 0o600))
+	_, err := Open(t.Context(), cfg)
+	require.ErrorContains(t, err, file)
+}
+
+func TestOpenRefusesBadConfigs(t *testing.T) {
+	t.Parallel()
+	dir, file := filepath.Join(t.TempDir(), "data"), filepath.Join(t.TempDir(), "file")
+	require.NoError(t, os.WriteFile(file, nil, 0o600))
+	for message, cfg := range map[string]Config{
+		"data directory or etcd endpoints": {},
+		"two slashes":                      {DataDir: dir, Prefix: "/a//b"},
+		"TTL -1s is negative":              {DataDir: dir, LeaseTTL: -time.Second},
+		"-1 bytes is negative":             {DataDir: dir, QuotaBytes: -1},
+		"not a directory":                  {DataDir: file},
+		"endpoint is empty":                {Endpoints: []string{""}},
+		"and a password":                   {Endpoints: []string{freeURL(t)}, Username: "metad"},
+	} {
+		_, err := Open(t.Context(), cfg)
+		require.ErrorContains(t, err, message)
+	}
+	require.NoDirExists(t, dir)
+}
+
+func TestOpenNamesAnUnreachableEtcd(t *testing.T) {
+	t.Parallel()
+	endpoint, times := freeURL(t), testTiming
+	times.ask = 100 * time.Millisecond
+	_, err := open(t.Context(), Config{Endpoints: []string{endpoint}}, times)
+	require.ErrorIs(t, err, ErrNoQuorum)
+	require.ErrorContains(t, err, endpoint)
+	require.ErrorContains(t, err, "connection refused")
+
+	_, err = open(t.Context(), Config{Endpoints: []string{endpoint}, Username: "metad", Password: "secret"}, times)
+	require.ErrorIs(t, err, ErrNoQuorum)
+}
+
+func TestUserNeedsOnlyItsPrefix(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1, 0)
+	must := func(_ any, err error) { require.NoError(t, err) }
+	ctx := t.Context()
+	for _, name := range []string{"root", "metad"} {
+		must(c.admin.UserAdd(ctx, name, "secret"))
+		must(c.admin.RoleAdd(ctx, name))
+		must(c.admin.UserGrantRole(ctx, name, name))
+	}
+	must(c.admin.RoleGrantPermission(ctx, "metad", "/metad/", "/metad0", clientv3.PermissionType(clientv3.PermReadWrite)))
+	must(c.admin.AuthEnable(ctx))
+
+	cfg := c.config()
+	cfg.Username, cfg.Password = "metad", "mistyped"
+	_, err := Open(ctx, cfg)
+	require.ErrorContains(t, err, "authentication failed")
+	require.NotErrorIs(t, err, ErrNoQuorum)
+
+	cfg.Password = "secret"
+	s := openStore(t, cfg, testTiming)
+	l, records := lead(t, s), manyRecords(200, 10, 1)
+	require.NoError(t, l.Commit(ctx, put(records...)))
+	requireRecords(t, l, records...)
+	require.Positive(t, s.Health().SizeBytes)
+}
+
+func TestPrefixesAreApart(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1, 0)
+	prefixes := []string{"/metad", "/metad2", "/metad/other", "/metad/_staged", "/"}
+	own := func(prefix string) []catalog.Record {
+		return []catalog.Record{record("/k", prefix), record("k", prefix), record("other//k", prefix)}
+	}
+	var leaders []*Leadership
+	for _, prefix := range prefixes {
+		cfg := c.config()
+		cfg.Prefix = prefix
+		l := lead(t, openStore(t, cfg, testTiming))
+		require.NoError(t, l.Commit(t.Context(), put(own(prefix)...)))
+		leaders = append(leaders, l)
+	}
+	for i, l := range leaders {
+		requireRecords(t, l, own(prefixes[i])...)
+	}
+	plain, err := c.admin.Get(t.Context(), "/metad//k")
+	require.NoError(t, err)
+	require.Equal(t, "/metad", string(plain.Kvs[0].Value))
+}
+
+func TestGetNeedsNoLeadership(t *testing.T) {
+	t.Parallel()
+	s := openStore(t, Config{DataDir: t.TempDir()}, testTiming)
+	l := lead(t, s)
+	large := catalog.Record{Key: "job/1", Value: noise(1, maxPlainValue+1)}
+	require.NoError(t, l.Commit(t.Context(), put(record("format", "1"), large)))
+	l.Resign()
+
+	value, found, err := s.Get(t.Context(), "format")
+	require.NoError(t, err)
+	require.True(t, found)
+	require.Equal(t, "1", string(value))
+	_, found, err = s.Get(t.Context(), "job")
+	require.NoError(t, err)
+	require.False(t, found)
+	_, _, err = s.Get(t.Context(), large.Key)
+	require.ErrorContains(t, err, "too large")
+
+	require.NoError(t, s.Close())
+	_, _, err = s.Get(t.Context(), "format")
+	require.ErrorIs(t, err, errClosed)
+}
