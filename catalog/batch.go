@@ -19,8 +19,9 @@ func (c *Catalog) Dirty() bool {
 		len(t.workers)+len(t.jobs)+len(t.checkpoints)+len(t.events)+len(t.receipts)+len(t.tombstones) > 0
 }
 
-// Seal returns the changes since the last Seal, or since New or Load.
+// Seal returns the changes since the last Seal, or since New or LoadRecords.
 func (c *Catalog) Seal() *Batch {
+	c.stored = c.stored || c.Dirty()
 	b := &Batch{before: c.sealed, after: c.Clone(), touched: c.touched}
 	c.sealed, c.touched = b.after, touched{}
 	return b

@@ -133,7 +133,7 @@ func (b *builder) checkCycles() error {
 	if cycle != nil {
 		slices.Reverse(cycle)
 		return Refuse(ErrForbidden, "jobs that read each other could never be dropped: remove an edge between them",
-			"edges form a cycle of jobs: %s", path(cycle, func(id JobID) string { return b.catalog.Job(id).Name }))
+			"edges form a cycle of jobs: %s", path(cycle, b.catalog.jobName))
 	}
 	return nil
 }

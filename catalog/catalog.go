@@ -26,6 +26,7 @@ type Catalog struct {
 	readers       *btree.Map[FragmentID, []JobID] // other jobs with an edge from the fragment, sorted
 	loads         *btree.Map[workerslot.WorkerID, Load]
 
+	stored  bool     // a batch has changed something, so the store has its format and header
 	sealed  *Catalog // as of the last Seal; nil in a clone
 	touched touched
 }
@@ -53,6 +54,7 @@ func New() *Catalog {
 // changing c, so it must not run beside readers of c.
 func (c *Catalog) Clone() *Catalog {
 	return &Catalog{
+		stored:        c.stored,
 		header:        c.header,
 		workers:       c.workers.Copy(),
 		jobs:          c.jobs.Copy(),
@@ -142,6 +144,8 @@ func (c *Catalog) FragmentName(id FragmentID) string {
 	job := c.JobOf(id)
 	return job.Name + "/" + job.Fragment(id).Name
 }
+
+func (c *Catalog) jobName(id JobID) string { return c.Job(id).Name }
 
 // FindWorker returns the worker with this name, or with this id in decimal.
 func (c *Catalog) FindWorker(ref string) (*Worker, error) {

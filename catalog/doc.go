@@ -7,7 +7,7 @@
 // Catalog.Clone takes constant time. Any number of goroutines may read a catalog that none changes.
 //
 // A catalog remembers what was put since the last Seal. Seal returns that as a Batch, whose Write
-// holds only the records that differ; Load reads them back. The package does no I/O.
+// holds only the records that differ; LoadRecords reads them back. The package does no I/O.
 //
 // It is one of metad's own layers. Engines and clients need only the api and compute packages.
 package catalog

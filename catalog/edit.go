@@ -28,12 +28,18 @@ func (c *Catalog) DeleteWorker(id workerslot.WorkerID) {
 // PutJob adds a job, or replaces the one with its id and name, and leaves the revision alone.
 // Fragments that the job no longer has leave tombstones.
 func (c *Catalog) PutJob(j *Job) {
+	loads := loadDelta{}
+	c.putJob(j, loads)
+	c.addLoads(loads)
+}
+
+func (c *Catalog) putJob(j *Job, loads loadDelta) {
 	before, _ := c.jobs.Set(j.ID, j)
 	if before == nil {
 		before = &Job{ID: j.ID}
 		c.jobByName.Set(j.Name, j.ID)
 	}
-	c.reindex(before, j)
+	c.reindex(before, j, loads)
 }
 
 // Revise raises the revision by one, and puts the jobs as of it.
@@ -51,7 +57,9 @@ func (c *Catalog) DeleteJob(id JobID) {
 	before, _ := c.jobs.Delete(id)
 	c.jobByName.Delete(before.Name)
 	c.header.Revision++
-	c.reindex(before, &Job{ID: id})
+	loads := loadDelta{}
+	c.reindex(before, &Job{ID: id}, loads)
+	c.addLoads(loads)
 }
 
 // Checkpoint sets the committed epoch of a job that the catalog has.
@@ -62,17 +70,18 @@ func (c *Catalog) Checkpoint(id JobID, epoch Epoch, at time.Time) {
 	c.touched.checkpoints.add(id)
 }
 
-// reindex brings the indexes from one version of a job to the next.
-func (c *Catalog) reindex(before, after *Job) {
+// reindex brings the indexes from one version of a job to the next, but for the loads, whose
+// change it adds to the given one.
+func (c *Catalog) reindex(before, after *Job, loads loadDelta) {
 	c.touched.jobs.add(after.ID)
 	old := make(map[FragmentID]*Fragment, len(before.Fragments))
 	for _, f := range before.Fragments {
 		old[f.ID] = f
 	}
-	loads := loadDelta{}
 	for _, f := range after.Fragments {
 		if old[f.ID] == nil {
 			c.jobByFragment.Set(f.ID, after.ID)
+			c.DeleteTombstone(f.ID) // or putting an earlier version back would get its state deleted
 		}
 		loads.replace(placed(before, old[f.ID]), placed(after, f))
 		delete(old, f.ID)
@@ -83,7 +92,6 @@ func (c *Catalog) reindex(before, after *Job) {
 		c.touched.tombstones.add(id)
 		loads.replace(placed(before, f), Fragment{})
 	}
-	c.addLoads(loads)
 	if !slices.Equal(before.Edges, after.Edges) {
 		c.indexReader(before, false)
 		c.indexReader(after, true)
@@ -118,7 +126,7 @@ func placed(j *Job, f *Fragment) Fragment {
 	return *f
 }
 
-type loadDelta map[workerslot.WorkerID]Load
+type loadDelta map[workerslot.WorkerID]*Load
 
 func (d loadDelta) replace(before, after Fragment) {
 	if before.Layout != after.Layout || before.Source != after.Source {
@@ -139,7 +147,12 @@ func (d loadDelta) add(f Fragment, sign int) {
 	}
 	for _, a := range f.Layout.Actors() {
 		load := d[a.Worker]
-		d[a.Worker] = Load{Actors: load.Actors + sign, Splits: load.Splits + sign*splits[a.ID]}
+		if load == nil {
+			load = &Load{}
+			d[a.Worker] = load
+		}
+		load.Actors += sign
+		load.Splits += sign * splits[a.ID]
 	}
 }
 

@@ -127,6 +127,9 @@ func (j *Job) With(fragments ...*Fragment) *Job {
 func (j *Job) Hosts() []workerslot.WorkerID {
 	hosts := workerslot.Counts{}
 	for _, f := range j.Fragments {
+		if f.Layout == nil { // not placed yet
+			continue
+		}
 		for _, a := range f.Layout.Actors() {
 			hosts[a.Worker]++
 		}

@@ -1,10 +1,14 @@
 package catalog
 
+import "strings"
+
 // A Record is one stored key and its value. Keys are relative to the store's prefix.
 type Record struct {
 	Key   string
 	Value []byte
 }
+
+func compareKeys(a, b Record) int { return strings.Compare(a.Key, b.Key) }
 
 // A Write is a set of records to store and keys to remove, all or nothing. No key appears twice.
 type Write struct {

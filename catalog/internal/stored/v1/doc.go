@@ -1,0 +1,6 @@
+// Package storedv1 is the schema of the catalog's records in format 1.
+//
+// It is apart from the API's schema, so that either can change without the other. A field's number
+// and meaning never change, and a release refuses fields that it does not know: it would lose them
+// at its next write. A new field therefore needs a new format number.
+package storedv1
