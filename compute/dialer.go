@@ -1,0 +1,123 @@
+package compute
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	metadv1 "github.com/metad/metad/api/metad/v1"
+	"github.com/metad/metad/compute/protocol"
+)
+
+const (
+	minBackOff = 4 * time.Millisecond
+	maxBackOff = 250 * time.Millisecond
+	// leaveUnheard is how long a worker that wants to leave looks for a leader.
+	leaveUnheard = time.Second
+)
+
+// dialer keeps a worker attached to whichever daemon leads.
+type dialer struct {
+	worker  *worker
+	addrs   []string
+	options []grpc.DialOption
+
+	silence  time.Duration // From the last Welcome; 0 until there has been one.
+	attached atomic.Bool
+}
+
+// stayAttached returns when ctx ends or the worker must exit.
+func (d *dialer) stayAttached(ctx context.Context) error {
+	addr, next := d.addrs[0], 1
+	backOff, redirected := minBackOff, false
+	var warned time.Time
+	for {
+		err := d.attach(ctx, addr)
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // The caller ended the stream.
+		}
+		if over, err := d.final(addr, err); over {
+			return err
+		}
+		if d.attached.Swap(false) {
+			backOff, warned = minBackOff, time.Time{}
+		}
+		// A second redirect in a row means that the daemons disagree, or that their leader is gone.
+		leader := leaderIn(err)
+		if redirected = leader != "" && leader != addr && !redirected; redirected {
+			addr = leader
+			continue
+		}
+		if time.Since(warned) > 10*time.Second {
+			d.worker.log.Warn("not attached to a leader; trying again", "daemon", addr, "error", err.Error())
+			warned = time.Now()
+		}
+		addr, next = d.addrs[next%len(d.addrs)], next+1
+		select {
+		case <-time.After(backOff/2 + rand.N(backOff/2)):
+			backOff = min(2*backOff, maxBackOff)
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// final reports whether the end of a stream is the end of the worker, and what Run then returns.
+func (d *dialer) final(addr string, err error) (bool, error) {
+	var dismissed *DismissedError
+	if errors.As(err, &dismissed) {
+		if dismissed.Reason == metadv1.Dismissal_REASON_LEFT {
+			return true, nil
+		}
+		return true, dismissed
+	}
+	if d.silence != 0 {
+		return false, nil // It may have running jobs, which outlast a misconfigured daemon.
+	}
+	code := status.Code(err)
+	if errors.Is(err, errBadTarget) || code == codes.Unauthenticated || code == codes.PermissionDenied || code == codes.Unimplemented {
+		return true, errors.Wrapf(err, "attach to %s", addr)
+	}
+	return false, nil
+}
+
+func leaderIn(err error) string {
+	for _, detail := range status.Convert(err).Details() {
+		if detail, ok := detail.(*metadv1.ErrorDetail); ok {
+			return detail.GetLeader()
+		}
+	}
+	return ""
+}
+
+// leave waits for the request, passes it on, and returns when it is time to go undismissed.
+func (d *dialer) leave(ctx context.Context, request <-chan struct{}, limit time.Duration) {
+	select {
+	case <-request:
+	case <-ctx.Done():
+		return
+	}
+	d.worker.log.Info("leaving; waiting for the actors to move", "limit", limit)
+	d.worker.update((*protocol.Machine).Leave)
+	deadline, check := time.After(limit), time.Tick(leaveUnheard/10)
+	for heard := time.Now(); time.Since(heard) < leaveUnheard; {
+		select {
+		case <-check:
+			if d.attached.Load() {
+				heard = time.Now()
+			}
+		case <-deadline:
+			d.worker.log.Warn("left before the actors had moved", "limit", limit)
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+	d.worker.log.Warn("left with no leader to move the actors")
+}

@@ -1,0 +1,153 @@
+package compute
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	metadv1 "github.com/metad/metad/api/metad/v1"
+	"github.com/metad/metad/compute/protocol"
+)
+
+const (
+	// firstSilence stands in for Welcome.silence_ms until there has been a Welcome.
+	firstSilence = 8 * time.Second
+	maxStep      = 1 << 30
+)
+
+var (
+	errSilent    = errors.New("the daemon is silent")
+	errBadTarget = errors.New("bad address or dial options")
+)
+
+type stream = metadv1.WorkerService_AttachClient
+
+// attach runs one stream to one daemon, and returns why it ended.
+func (d *dialer) attach(ctx context.Context, addr string) error {
+	// A connection of its own spares each attempt gRPC's back-off, and a dead socket.
+	conn, err := grpc.NewClient(addr, d.options...)
+	if err != nil {
+		return errors.Mark(err, errBadTarget)
+	}
+	defer func() { _ = conn.Close() }()
+
+	// A frozen daemon accepts connections. Give up on its handshake early enough to find
+	// the next leader before that one gives up on us.
+	handshake := min(max(cmp.Or(d.silence, firstSilence)/4, maxBackOff), 2*time.Second)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watchdog := time.AfterFunc(handshake, func() { cancel(errSilent) })
+	defer watchdog.Stop()
+
+	var sender sync.WaitGroup
+	err = d.converse(ctx, conn, watchdog, &sender)
+	if errors.Is(context.Cause(ctx), errSilent) && status.Code(err) == codes.Canceled {
+		err = errSilent
+	}
+	cancel(nil)
+	sender.Wait() // It must not take a Report that the next stream is owed.
+	return err
+}
+
+func (d *dialer) converse(ctx context.Context, conn *grpc.ClientConn, watchdog *time.Timer, sender *sync.WaitGroup) error {
+	s, err := metadv1.NewWorkerServiceClient(conn).Attach(ctx)
+	if err != nil {
+		return err
+	}
+	watchdog.Reset(cmp.Or(d.silence, firstSilence))
+	welcome, err := d.greet(s)
+	if err != nil {
+		return err
+	}
+	d.silence = cmp.Or(time.Duration(welcome.GetSilenceMs())*time.Millisecond, firstSilence)
+	d.attached.Store(true)
+	d.worker.log.Info("attached", "leader", conn.Target(), "term", welcome.GetTerm(), "id", welcome.GetWorkerId())
+
+	heartbeat := cmp.Or(time.Duration(welcome.GetHeartbeatMs())*time.Millisecond, time.Second)
+	sender.Go(func() { d.worker.send(ctx, s, heartbeat) })
+	return d.receive(s, watchdog)
+}
+
+func (d *dialer) greet(s stream) (*metadv1.Welcome, error) {
+	var hello *metadv1.Hello
+	d.worker.update(func(m *protocol.Machine) { hello = m.Hello() })
+	// After io.EOF, Recv has the reason.
+	if err := s.Send(&metadv1.AttachRequest{Kind: &metadv1.AttachRequest_Hello{Hello: hello}}); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	response, err := recv(s)
+	if err != nil {
+		return nil, err
+	}
+	welcome := response.GetWelcome()
+	if welcome == nil {
+		return nil, errors.New("the daemon answered Hello with no Welcome")
+	}
+	d.worker.update(func(m *protocol.Machine) { err = m.Welcome(welcome) })
+	return welcome, err
+}
+
+// receive feeds Steps to the machine until the stream ends.
+func (d *dialer) receive(s stream, watchdog *time.Timer) error {
+	var parts []byte
+	for {
+		watchdog.Reset(d.silence)
+		response, err := recv(s)
+		if err != nil {
+			return err
+		}
+		step := response.GetStep()
+		if part := response.GetStepPart(); part != nil {
+			if parts = append(parts, part.GetData()...); len(parts) > maxStep {
+				return errors.New("a step is over 1 GiB")
+			}
+			if !part.GetLast() {
+				continue
+			}
+			step = &metadv1.Step{}
+			if err := proto.Unmarshal(parts, step); err != nil {
+				return errors.Wrap(err, "join a step's parts")
+			}
+			parts = nil
+		}
+		d.worker.update(func(m *protocol.Machine) { m.Step(step) })
+	}
+}
+
+// recv returns the next message, or a Dismissal as an error.
+func recv(s stream) (*metadv1.AttachResponse, error) {
+	response, err := s.Recv()
+	if dismissal := response.GetDismissal(); dismissal != nil {
+		return nil, &DismissedError{Reason: dismissal.GetReason(), Message: dismissal.GetMessage()}
+	}
+	return response, err
+}
+
+// send passes the machine's Reports on until the stream ends.
+func (w *worker) send(ctx context.Context, s stream, heartbeat time.Duration) {
+	ticker := time.NewTicker(heartbeat)
+	defer ticker.Stop()
+	for {
+		w.mu.Lock()
+		report := w.machine.Report()
+		w.mu.Unlock()
+		if report != nil && s.Send(&metadv1.AttachRequest{Kind: &metadv1.AttachRequest_Report{Report: report}}) != nil {
+			return // Recv fails too, with the reason.
+		}
+		select {
+		case <-w.news:
+		case <-ticker.C:
+			w.update((*protocol.Machine).Tick)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
