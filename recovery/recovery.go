@@ -7,7 +7,25 @@ import (
 	"github.com/metad/metad/scale"
 )
 
-// Plan moves a dataflow's actors off lost workers.
+// Plan moves the actors of a whole dataflow that cannot stay where they are. If all can, the plan is
+// empty. If there is no room, the error is a [catalog.ErrNoRoom] that says what the job waits for.
 func Plan(c scale.Cluster, dataflow []catalog.JobID) (scale.Plan, error) {
-	return scale.Plan{}, errors.New("this planner is not written yet")
+	draft := scale.NewDraft(c)
+	groups := draft.Groups(dataflow...)
+	for _, g := range groups {
+		g.Vacate(func(w *catalog.Worker) bool { return w.Lost || !g.Admits(w) })
+	}
+	scale.Shed(groups)
+	for _, g := range groups {
+		switch {
+		case !g.Adaptive():
+			g.KeepActors()
+		case g.Actors() > 0:
+			g.Aim(g.Actors())
+		}
+	}
+	if err := scale.Fill(groups); err != nil {
+		return scale.Plan{}, errors.Wrap(err, "waiting for workers")
+	}
+	return draft.Plan()
 }

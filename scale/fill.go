@@ -1,0 +1,152 @@
+package scale
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/metad/metad/workerslot"
+)
+
+// Fill adds actors to groups of one draft until each has what it aims for. Where max_actors is tight
+// they take turns, and adaptive ones make way for those in need. If a group is still short, Fill
+// has placed all that it can, and returns an ErrNoRoom error that says what stands in the way.
+func Fill(groups []*Group) error {
+	fill(groups)
+	for _, g := range groups {
+		if g.short() {
+			return g.refuseRoom()
+		}
+	}
+	return nil
+}
+
+func (g *Group) short() bool { return g.total < g.need }
+
+func (g *Group) hungry() bool { return g.total < g.want }
+
+func fill(groups []*Group) {
+	// An adaptive group that has grown elsewhere can give up a place that was its only one.
+	for again := true; again; {
+		for _, class := range byDifficulty(choosers(groups, (*Group).short)) {
+			takeTurns(class, (*Group).short)
+		}
+		again = evictFor(groups)
+		growing := choosers(groups, (*Group).hungry)
+		again = takeTurns(growing, (*Group).hungry) && slices.ContainsFunc(groups, (*Group).short) || again
+		for _, c := range growing {
+			wanted := func(o option) bool { return c.wanted(&o) }
+			c.group.capped = c.group.Adaptive() && c.group.hungry() && slices.ContainsFunc(c.options, wanted)
+		}
+	}
+}
+
+func choosers(groups []*Group, lacks func(*Group) bool) []*chooser {
+	var all []*chooser
+	for _, g := range groups {
+		if lacks(g) {
+			all = append(all, g.chooser(anyLoad))
+		}
+	}
+	return all
+}
+
+// byDifficulty sorts groups into classes, the hardest to fit first: those with the fewest workers
+// to choose from, then those with the most members.
+func byDifficulty(all []*chooser) (classes [][]*chooser) {
+	harder := func(a, b *chooser) int {
+		return cmp.Or(cmp.Compare(len(a.options), len(b.options)), cmp.Compare(b.group.cost(), a.group.cost()))
+	}
+	slices.SortStableFunc(all, harder)
+	start := 0
+	for i, c := range all {
+		if i+1 == len(all) || harder(c, all[i+1]) != 0 {
+			classes, start = append(classes, all[start:i+1]), i+1
+		}
+	}
+	return classes
+}
+
+// takeTurns adds an actor to the smallest group that lacks one, for as long as there is room.
+// It reports whether it added any.
+func takeTurns(all []*chooser, lacks func(*Group) bool) (added bool) {
+	all = slices.Clone(all)
+	for size := 0; len(all) > 0; size++ {
+		all = slices.DeleteFunc(all, func(c *chooser) bool {
+			if c.group.total > size {
+				return false
+			}
+			placed := lacks(c.group) && c.place()
+			added = added || placed
+			return !placed
+		})
+	}
+	return added
+}
+
+// evictFor gives the groups that are short the room of adaptive ones, a worker at a time.
+// It reports whether that placed any actor.
+func evictFor(groups []*Group) (placed bool) {
+	for _, g := range groups {
+		if !g.short() {
+			continue
+		}
+		donors := slices.DeleteFunc(slices.Clone(groups), func(o *Group) bool { return o == g || !o.Adaptive() })
+		queue := slices.Clone(g.draft.allNodes())
+		for ; len(queue) > 0 && g.short(); queue = queue[1:] {
+			if n := queue[0]; g.mayUse(n) && evict(donors, n, g.cost()) {
+				g.add(n, 1)
+				queue, placed = append(queue, n), true
+			}
+		}
+	}
+	return placed
+}
+
+// evict makes this much room on a node by shrinking the largest donors, or changes nothing.
+func evict(donors []*Group, n *node, room int) bool {
+	spare := func(g *Group) int { return max(0, min(g.counts[n.ID], g.total-g.need)) }
+	possible := n.room()
+	for _, g := range donors {
+		possible += spare(g) * g.cost()
+	}
+	if possible < room {
+		return false
+	}
+	for n.room() < room {
+		slices.MaxFunc(donors, func(a, b *Group) int {
+			return cmp.Or(cmp.Compare(min(spare(a), 1), min(spare(b), 1)), cmp.Compare(a.total, b.total))
+		}).add(n, -1)
+	}
+	return true
+}
+
+// Shed takes actors of these groups off the workers that are above their max_actors: first what
+// adaptive groups can spare, then from the group that has the most there.
+func Shed(groups []*Group) {
+	over := map[workerslot.WorkerID]*node{}
+	for _, g := range groups {
+		for id := range g.counts {
+			if n := g.draft.node(id); n.room() < 0 {
+				over[id] = n
+			}
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(over)) {
+		expendable := func(g *Group) int {
+			if g.Adaptive() && g.total > 1 {
+				return min(g.counts[id], 1)
+			}
+			return 0
+		}
+		for over[id].room() < 0 {
+			g := slices.MaxFunc(groups, func(a, b *Group) int {
+				return cmp.Or(cmp.Compare(expendable(a), expendable(b)), cmp.Compare(a.counts[id], b.counts[id]))
+			})
+			if g.counts[id] == 0 {
+				break
+			}
+			g.add(over[id], -1)
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package scale
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/vnode"
+	"github.com/metad/metad/workerslot"
+)
+
+// layOut gives the group's members the layouts that its counts ask for.
+func (g *Group) layOut() error {
+	var moves map[vnode.ID]workerslot.WorkerID
+	if g.keepActors {
+		moves = g.relocations()
+	}
+	lead, err := g.lead(moves)
+	if err != nil {
+		return errors.Wrapf(err, "laying out %s", g.name())
+	}
+	g.draft.setLayout(g.leader.ID, lead)
+	for _, f := range g.members {
+		var layout *workerslot.Layout
+		switch {
+		case f == g.leader:
+			continue
+		case g.keepActors:
+			layout = f.Layout.Relocate(moves)
+		case g.joined && !g.follows(f):
+			layout, err = align(f.Layout, lead, g.draft.next.Actor)
+		default:
+			layout, err = f.Layout.Follow(g.leader.Layout, lead, g.draft.next.Actor)
+		}
+		if err != nil {
+			return errors.Wrapf(err, "laying out %s", g.draft.catalog.FragmentName(f.ID))
+		}
+		g.draft.setLayout(f.ID, layout)
+	}
+	return nil
+}
+
+// lead returns the leader's next layout.
+func (g *Group) lead(moves map[vnode.ID]workerslot.WorkerID) (*workerslot.Layout, error) {
+	switch before := g.leader.Layout; {
+	case before == nil:
+		return workerslot.Spread(g.decider.VNodes, g.counts, g.draft.next.Actor)
+	case g.keepActors:
+		return before.Relocate(moves), nil
+	case g.joined && maps.Equal(g.counts, before.Counts()):
+		return before, nil
+	default:
+		return before.Rebalance(g.counts, g.draft.next.Actor)
+	}
+}
+
+// relocations sends the actors that a worker has too many of to the workers with too few.
+func (g *Group) relocations() map[vnode.ID]workerslot.WorkerID {
+	places := maps.Clone(g.counts)
+	var surplus []workerslot.Actor
+	for _, a := range g.leader.Layout.Actors() {
+		if places[a.Worker] > 0 {
+			places[a.Worker]--
+		} else {
+			surplus = append(surplus, a)
+		}
+	}
+	moves := make(map[vnode.ID]workerslot.WorkerID, len(surplus))
+	for _, id := range places.Workers() {
+		for range places[id] {
+			moves[surplus[len(moves)].VNodes.First()] = id
+		}
+	}
+	return moves
+}
+
+// follows reports whether a member is new, or already the leader's partner.
+func (g *Group) follows(f *catalog.Fragment) bool {
+	_, err := f.Layout.Follow(g.leader.Layout, g.leader.Layout, g.draft.next.Actor)
+	return f.Layout == nil || err == nil
+}
+
+// align makes l a partner of lead, whatever it was before. Slot by slot, its actors keep their ids.
+func align(l, lead *workerslot.Layout, next workerslot.ActorID) (*workerslot.Layout, error) {
+	ids := map[workerslot.WorkerID][]workerslot.ActorID{}
+	for _, a := range l.Actors() {
+		ids[a.Worker] = append(ids[a.Worker], a.ID)
+	}
+	fresh, err := (*workerslot.Layout)(nil).Follow(nil, lead, next)
+	if err != nil {
+		return nil, err
+	}
+	aligned := slices.Clone(fresh.Actors())
+	for i, a := range aligned {
+		if kept := ids[a.Worker]; len(kept) > 0 {
+			aligned[i].ID, ids[a.Worker] = kept[0], kept[1:]
+		}
+	}
+	return workerslot.NewLayout(lead.VNodeCount(), aligned)
+}
+
+// setLayout gives a fragment its next layout, and moves the splits that must move with it.
+func (d *Draft) setLayout(id catalog.FragmentID, layout *workerslot.Layout) {
+	f := *d.fragment(id)
+	if f.Layout == layout {
+		return
+	}
+	if f.Source != nil && len(f.Source.Splits) > 0 {
+		f.Source = d.reassign(f.Source, f.Layout, layout)
+	}
+	f.Layout = layout
+	d.next.Actor = max(d.next.Actor, layout.Actors()[len(layout.Actors())-1].ID+1)
+	d.put(&f)
+}

@@ -1,0 +1,84 @@
+package scale
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/metad/metad/catalog"
+)
+
+// Rebalance evens out all unfinished jobs: each group is shared out again by the workers' weights,
+// zones and loads, and adaptive ones follow the cluster. Custom groups stay unless includeCustom,
+// and so does a group that finds no room. An actor moves only if that makes things better, so once
+// the plan is applied, the next is empty.
+func Rebalance(c Cluster, includeCustom bool) (Plan, error) {
+	d := NewDraft(c)
+	var movable, adaptive []*Group
+	for job := range c.Catalog.Jobs() {
+		for _, g := range d.Groups(job.ID) {
+			if g.policy != catalog.Custom || includeCustom {
+				movable = append(movable, g)
+			}
+			if g.Adaptive() {
+				g.adapt()
+				adaptive = append(adaptive, g)
+			}
+		}
+	}
+	// Overloaded workers give first, or others would give what they must then take back.
+	improve(movable, d.meanLoad())
+	// Each round that changes anything adds an actor or lowers the sum of the chooser's ranks, so rounds end.
+	for again := true; again; {
+		again = grow(adaptive)
+		again = improve(movable, 0) || again
+	}
+	return d.Plan()
+}
+
+// meanLoad returns the actors for each unit of weight, if all were on schedulable workers.
+func (d *Draft) meanLoad() float64 {
+	actors, weight := 0, 0
+	for _, n := range d.allNodes() {
+		if n.Schedulable() {
+			weight += n.weight()
+		}
+		if !n.Cordoned || n.Draining() {
+			actors += n.actors
+		}
+	}
+	return ratio(actors, max(weight, 1))
+}
+
+// improve shares out each group again, and reports whether any changed.
+func improve(groups []*Group, tolerance float64) (changed bool) {
+	for _, g := range groups {
+		size := g.total
+		g.respread(size)
+		for c := g.chooser(tolerance); g.short(); {
+			if !c.place() {
+				g.Vacate(func(*catalog.Worker) bool { return true })
+				for id, count := range g.home {
+					g.add(g.draft.node(id), count)
+				}
+			}
+		}
+		changed = changed || !maps.Equal(g.counts, g.home)
+	}
+	return changed
+}
+
+// grow gives adaptive groups the free slots, a job at a time, and reports whether any grew.
+func grow(groups []*Group) (grew bool) {
+	for len(groups) > 0 {
+		end := slices.IndexFunc(groups, func(g *Group) bool { return g.decider != groups[0].decider })
+		if end < 0 {
+			end = len(groups)
+		}
+		for _, g := range groups[:end] {
+			g.want = g.decider.VNodes
+		}
+		grew = takeTurns(choosers(groups[:end], (*Group).hungry), (*Group).hungry) || grew
+		groups = groups[end:]
+	}
+	return grew
+}
