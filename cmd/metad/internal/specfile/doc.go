@@ -1,0 +1,14 @@
+// Package specfile reads job and plan files as people save them.
+//
+// A file is YAML or JSON, with any number of documents (or of JSON values), in
+// UTF-8 or UTF-16, with or without a byte-order mark, and with any line ends.
+// A number may be quoted, and a keyword spelt NO_SHUFFLE or no-shuffle. What
+// could be read in two ways is refused, not guessed.
+//
+// Every error gives the file and the line, and an unknown name comes with the
+// nearest known one. A file may have 8 MiB, or 32 MiB with its aliases written
+// out, and be nested 100 deep.
+//
+// The package checks form only. Whether a graph, a name or a count makes sense
+// is for the daemon to say.
+package specfile

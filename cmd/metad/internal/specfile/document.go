@@ -1,0 +1,152 @@
+package specfile
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"github.com/cockroachdb/errors"
+	"go.yaml.in/yaml/v4"
+	"golang.org/x/text/encoding/unicode"
+)
+
+const (
+	maxFileBytes     = 8 << 20
+	maxExpandedBytes = 32 << 20
+	maxDepth         = 100
+	// nodeBytes is what a value counts for besides its text, so that empty ones are not free.
+	nodeBytes = 8
+)
+
+// lineError is a fault at a line of a file whose name is added later.
+type lineError struct {
+	line    int
+	message string
+}
+
+func (e *lineError) Error() string { return fmt.Sprintf("line %d: %s", e.line, e.message) }
+
+func errorAt(line int, hint, format string, args ...any) error {
+	return errors.WithHint(&lineError{line, fmt.Sprintf(format, args...)}, hint)
+}
+
+// eachDocument calls visit with the root of each document that is not empty.
+func eachDocument(name string, r io.Reader, visit func(*yaml.Node) error) error {
+	roots, err := readDocuments(r)
+	if err != nil {
+		return errors.Wrapf(err, "%s", name)
+	}
+	budget := maxExpandedBytes
+	for _, root := range roots {
+		if err = resolveAliases(root, 0, &budget); err == nil && !isNull(root) {
+			err = visit(root)
+		}
+		if err != nil {
+			return errors.Wrapf(err, "%s", name)
+		}
+	}
+	return nil
+}
+
+func readDocuments(r io.Reader) ([]*yaml.Node, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxFileBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxFileBytes {
+		return nil, errors.WithHint(errors.Newf("the file is larger than %d MiB", maxFileBytes>>20), "Split it into several files.")
+	}
+	text, err := toUTF8(data)
+	if err != nil {
+		return nil, err
+	}
+	if roots, ok := parseJSON(text); ok {
+		return roots, nil
+	}
+	return parseYAML(text)
+}
+
+// toUTF8 returns a file's text with no byte-order mark, and with \n for every line end.
+func toUTF8(data []byte) ([]byte, error) {
+	// A file starts with a mark or with ASCII, so two bytes tell UTF-16.
+	if len(data) >= 2 && (data[0] == 0 || data[1] == 0 || data[0] >= 0xfe && data[1] >= 0xfe) {
+		order := unicode.LittleEndian
+		if data[0] == 0 {
+			order = unicode.BigEndian
+		}
+		var err error
+		if data, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data); err != nil {
+			return nil, errors.Wrap(err, "reading UTF-16")
+		}
+	}
+	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+
+	var text []byte
+	number := 0
+	for line := range bytes.Lines(data) {
+		number++
+		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
+			return nil, errorAt(number, "Save the file as UTF-8.", "the text is neither UTF-8 nor UTF-16")
+		}
+		// Files that were joined have a mark at the start of each.
+		text = append(text, bytes.TrimLeft(line, "\ufeff")...)
+	}
+	return text, nil
+}
+
+func parseYAML(text []byte) ([]*yaml.Node, error) {
+	loader, err := yaml.NewLoader(bytes.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	var roots []*yaml.Node
+	for {
+		var document yaml.Node
+		err := loader.Load(&document)
+		if errors.Is(err, io.EOF) {
+			return roots, nil
+		}
+		if err != nil {
+			return nil, syntaxError(err)
+		}
+		roots = append(roots, document.Content...)
+	}
+}
+
+func syntaxError(err error) error {
+	const hint = "The file must be YAML or JSON. Check its brackets and quotes, and indent with spaces."
+	var e *yaml.LoadError
+	switch {
+	case !errors.As(err, &e):
+		return errors.WithHint(err, hint)
+	case e.Mark.Line == 0:
+		return errors.WithHint(errors.Newf("%s", e.Message), hint)
+	case e.ContextMsg != "" && e.ContextMark.Line != e.Mark.Line:
+		return errorAt(e.Mark.Line, hint, "%s (%s that starts at line %d)", e.Message, e.ContextMsg, e.ContextMark.Line)
+	default:
+		return errorAt(e.Mark.Line, hint, "%s", e.Message)
+	}
+}
+
+// resolveAliases replaces each alias by the node that it stands for. It charges
+// for every use, so that what is left can be walked without further care.
+func resolveAliases(n *yaml.Node, depth int, budget *int) error {
+	const hint = "Use fewer aliases within aliases."
+	if *budget -= nodeBytes + len(n.Value); *budget < 0 {
+		return errorAt(n.Line, hint, "with its aliases written out, the file is larger than %d MiB", maxExpandedBytes>>20)
+	}
+	if depth > maxDepth {
+		return errorAt(n.Line, "Nest less, and let no alias contain itself.", "values are nested more than %d deep", maxDepth)
+	}
+	for i, child := range n.Content {
+		if child.Kind == yaml.AliasNode {
+			n.Content[i] = child.Alias
+		}
+		if err := resolveAliases(n.Content[i], depth+1, budget); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package specfile
+
+import (
+	"io"
+	"math"
+	"strconv"
+
+	"github.com/cockroachdb/errors"
+	"go.yaml.in/yaml/v4"
+
+	metadv1 "github.com/metad/metad/api/metad/v1"
+)
+
+const jobHint = "The least job is {name: demo, fragments: [{name: only}]}."
+
+// Jobs reads a file of one or more jobs: one to a document, or a list of them.
+// The name is for errors.
+func Jobs(name string, r io.Reader) ([]*metadv1.JobSpec, error) {
+	var jobs []*metadv1.JobSpec
+	err := eachDocument(name, r, func(root *yaml.Node) error {
+		for _, n := range oneOrMany(root) {
+			job, err := readJob(n)
+			if err != nil {
+				return err
+			}
+			jobs = append(jobs, job)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(jobs) == 0 {
+		return nil, errors.WithHint(errors.Newf("%s has no job in it", name), jobHint)
+	}
+	return jobs, nil
+}
+
+func readJob(n *yaml.Node) (*metadv1.JobSpec, error) {
+	job := &metadv1.JobSpec{}
+	err := fields{
+		"name":                text(&job.Name),
+		"parallelism":         parallelism(&job.Parallelism),
+		"vnodes":              count(&job.Vnodes),
+		"placement":           labels(&job.Placement),
+		"deploy":              keyword(&job.Deploy, metadv1.Deploy_value, "DEPLOY_"),
+		"max_concurrent":      count(&job.MaxConcurrent),
+		"split_batch":         count(&job.SplitBatch),
+		"checkpoint_interval": duration(&job.CheckpointInterval),
+		"fragments":           list(&job.Fragments, readFragment),
+		"edges":               list(&job.Edges, readEdge),
+	}.read("a job", n)
+	switch {
+	case err != nil:
+		return nil, err
+	case job.Name == "":
+		return nil, errorAt(n.Line, jobHint, "the job has no name")
+	case len(job.Fragments) == 0:
+		return nil, errorAt(n.Line, jobHint, "the job has no fragments")
+	}
+	return job, nil
+}
+
+func readFragment(n *yaml.Node) (*metadv1.FragmentSpec, error) {
+	f := &metadv1.FragmentSpec{}
+	err := fields{
+		"name":         text(&f.Name),
+		"operator":     text(&f.Operator),
+		"config":       config(&f.Config),
+		"source":       boolean(&f.Source),
+		"distribution": keyword(&f.Distribution, metadv1.Distribution_value, "DISTRIBUTION_"),
+		"parallelism":  parallelism(&f.Parallelism),
+	}.read("a fragment", n)
+	if err == nil && f.Name == "" {
+		err = errorAt(n.Line, "Give it one, as in {name: count}.", "the fragment has no name")
+	}
+	return f, err
+}
+
+func readEdge(n *yaml.Node) (*metadv1.EdgeSpec, error) {
+	e := &metadv1.EdgeSpec{}
+	err := fields{
+		"from": text(&e.From),
+		"to":   text(&e.To),
+		"type": keyword(&e.Type, metadv1.EdgeType_value, "EDGE_TYPE_"),
+	}.read("an edge", n)
+	if err == nil && (e.From == "" || e.To == "") {
+		err = errorAt(n.Line, "Write it as {from: words, to: count}.", `the edge needs both "from" and "to"`)
+	}
+	return e, err
+}
+
+func parallelism(to *string) reader {
+	return func(name string, n *yaml.Node) error {
+		if fold(n.Value) == "adaptive" {
+			*to = "adaptive"
+			return nil
+		}
+		v, err := integer(name, n, 0, math.MaxUint32)
+		if err != nil {
+			return wrongValue(name, n, `"adaptive" or a whole number`, "Write adaptive to use every slot, or a number of actors such as 4.")
+		}
+		*to = strconv.FormatInt(v, 10)
+		return nil
+	}
+}
+
+func labels(to *map[string]string) reader {
+	return func(name string, n *yaml.Node) error {
+		*to = map[string]string{}
+		return eachEntry(name, n, func(key, value *yaml.Node) error {
+			if isNull(value) {
+				return errorAt(key.Line, "Write it as {zone: a}, with a space after the colon.", "the label %s has no value", quote(key.Value))
+			}
+			var label string
+			err := text(&label)("the label "+quote(key.Value), value)
+			(*to)[key.Value] = label
+			return err
+		})
+	}
+}

@@ -1,0 +1,61 @@
+package specfile
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/proto"
+
+	metadv1 "github.com/metad/metad/api/metad/v1"
+)
+
+const planYAML = `reschedule_revision: 7
+reschedule_plan:
+  3:
+    actor_count_diff: {1: -1, 2: +1}
+  4:
+    actor_count_diff:
+      1: 2
+`
+
+func TestPlan(t *testing.T) {
+	want := &metadv1.RescheduleRequest{Revision: new(uint64(7)), Plan: map[uint32]*metadv1.WorkerDeltas{
+		3: {Deltas: map[uint32]int32{1: -1, 2: 1}},
+		4: {Deltas: map[uint32]int32{1: 2}},
+	}}
+	for _, text := range []string{
+		planYAML,
+		"\ufeff" + strings.ReplaceAll(planYAML, "\n", "\r\n"),
+		strings.Replace(planYAML, "  4:", "---\nreschedule_plan:\n  4:", 1),
+		`{"reschedule_revision": "7", "reschedule_plan": {"3": {"actor_count_diff": {"1": -1, "2": "+1"}}, "4": {"actor_count_diff": {"1": 2}}}}`,
+	} {
+		got, err := Plan("plan", strings.NewReader(text))
+		require.NoError(t, err)
+		require.True(t, proto.Equal(want, got), "got %v", got)
+	}
+}
+
+func TestPlanWithoutRevision(t *testing.T) {
+	got, err := Plan("plan", strings.NewReader("reschedule_plan: {3: {actor_count_diff: {1: 1}}}"))
+	require.NoError(t, err)
+	require.Nil(t, got.Revision)
+}
+
+func TestBadPlans(t *testing.T) {
+	for text, message := range map[string]string{
+		"reschedule_revision: 7":                  "plan.yaml has no plan in it",
+		planYAML + "      01: 1":                  "line 8: worker 1 is given twice",
+		planYAML + "      w2: 1":                  `line 8: a worker must be given by its id, not "w2"`,
+		planYAML + "      2: 2147483648":          `line 8: a change in the number of actors must be a whole number, not "2147483648"`,
+		planYAML + "      2:":                     "must be a whole number, not nothing",
+		planYAML + "    actor_count_dif: {}":      `line 8: a fragment's plan has no field "actor_count_dif"`,
+		planYAML + "---\n" + planYAML:             "line 11: fragment 3 is given twice",
+		planYAML + "---\nreschedule_revision: 8":  "line 9: reschedule_revision is 8 here, and 7 in an earlier document",
+		"reschedule_plan: {4294967296: {}}":       "a fragment must be given by its id",
+		"reschedule_plan: [{actor_count_diff: }]": "reschedule_plan must be a mapping, not a list",
+	} {
+		_, err := Plan("plan.yaml", strings.NewReader(text))
+		require.ErrorContains(t, err, message)
+	}
+}
