@@ -3,6 +3,7 @@ package catalog
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,8 +16,9 @@ import (
 )
 
 var (
-	noon   = time.Date(2026, 3, 1, 12, 0, 0, 5, time.UTC)
-	arrows = map[string]EdgeType{">": Hash, "*": Broadcast, "!": Simple, "=": NoShuffle}
+	readableKey = regexp.MustCompile(`^[a-z][!-~]{0,300}$`)
+	noon        = time.Date(2026, 3, 1, 12, 0, 0, 5, time.UTC)
+	arrows      = map[string]EdgeType{">": Hash, "*": Broadcast, "!": Simple, "=": NoShuffle}
 )
 
 // sketch makes a spec of text such as "a = b, b > c, other/x ! c, d". See arrows for the edges' types.
@@ -128,14 +130,15 @@ func (c *cluster) commit() Write {
 	require.Equal(c.t, w, batch.Write())
 	require.True(c.t, slices.IsSortedFunc(w.Puts, compareKeys) && slices.IsSorted(w.Deletes))
 	for _, r := range w.Puts {
-		require.Regexp(c.t, `^[a-z][!-~]{0,300}$`, r.Key)
+		require.Regexp(c.t, readableKey, r.Key)
 		require.NotContains(c.t, w.Deletes, r.Key)
 		old, had := c.store[r.Key]
 		require.False(c.t, had && slices.Equal(old, r.Value), "%s is rewritten unchanged", r.Key)
 		c.store[r.Key] = r.Value
 	}
 	for _, key := range w.Deletes {
-		require.True(c.t, slices.Contains(c.keys(), key), "%s is deleted, but was not stored", key)
+		_, had := c.store[key]
+		require.True(c.t, had, "%s is deleted, but was not stored", key)
 		delete(c.store, key)
 	}
 	return w
@@ -184,5 +187,6 @@ func requireRefusal(t require.TestingT, err, kind error, want string) {
 	require.NotEmpty(t, errors.FlattenHints(err))
 	text := fmt.Sprintf("%v; %s", err, errors.FlattenHints(err))
 	require.Contains(t, text, want)
-	require.Regexp(t, `^[[:print:]\pL]{1,1000}$`, text)
+	require.Regexp(t, `^[[:print:]\pL]+$`, text)
+	require.Less(t, len(text), 1000)
 }

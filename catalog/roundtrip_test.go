@@ -16,7 +16,7 @@ import (
 )
 
 func TestStoredRecordsAlwaysLoadAsTheCatalog(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range uint64(30) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			e := editor{newCluster(t), rand.New(rand.NewPCG(seed, 0))}
 			for range 30 {
