@@ -1,0 +1,180 @@
+package coordinator
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/recovery"
+	"github.com/metad/metad/workerslot"
+)
+
+const (
+	firstRetry, lastRetry = 100 * time.Millisecond, 10 * time.Second
+	// stableAfter is how long a dataflow must run for its earlier faults to be forgotten.
+	stableAfter = 10 * time.Second
+)
+
+// A fault is why a dataflow cannot go on.
+type fault struct {
+	cause string
+	// own says that the dataflow is to blame, and so may well fail again.
+	own bool
+}
+
+// stuck reports whether a dataflow that is down should not be expected up soon.
+func (h *health) stuck() bool { return h.blocked != "" || h.faults > 1 }
+
+// failAt handles a job's failure on one worker of its crew.
+func (c *Coordinator) failAt(j *job, w workerslot.WorkerID, why fault) {
+	switch r := j.flow.round; {
+	case r != nil && r.reversible() && !has(j.hosts, w):
+		c.abandon(r, interrupted(why)) // it was about to join
+	case j.hasLeft(w):
+		c.answered(j, w) // those that stay publish its share
+	default:
+		c.fail(j.flow, why)
+	}
+}
+
+// fail stops a dataflow, which will be rebuilt from its committed epoch. A change that has sent
+// its barrier takes all its dataflows along, as some of their actors may have switched to it.
+func (c *Coordinator) fail(f *dataflow, why fault) {
+	if !f.live() {
+		return
+	}
+	r := f.round
+	victims := []*dataflow{f}
+	if r != nil && !r.reversible() {
+		victims = r.flows
+	}
+	for _, v := range victims {
+		if v.live() {
+			c.takeDown(v, why)
+		}
+	}
+	switch {
+	case r == nil:
+	case r.reversible():
+		c.abandon(r, interrupted(why))
+	default:
+		c.release(r)
+		if r.change != nil {
+			c.endChange(r, interrupted(why))
+		}
+	}
+}
+
+func interrupted(why fault) error {
+	return catalog.Refuse(catalog.ErrRetry, "nothing has changed; try again", "the change was interrupted: %s", why.cause)
+}
+
+// takeDown stops a dataflow's actors and gives it a new run. The run is stored ahead of any later
+// edit, so no leader can mistake a worker that missed the Stop for one that is up to date.
+func (c *Coordinator) takeDown(f *dataflow, why fault) {
+	if f.state == up && c.now.Sub(f.upSince) >= stableAfter {
+		f.faults = 0
+	}
+	f.state, f.cause, f.retryAt = down, clip(why.cause), c.now
+	if why.own {
+		if f.faults++; f.faults > 1 {
+			f.retryAt = c.now.Add(backOff(f.faults-1, firstRetry, lastRetry))
+		}
+	}
+	for _, j := range f.jobs {
+		for _, w := range j.crew {
+			if s := c.sessionOf(w); s != nil {
+				c.sendStop(s, j.id)
+			}
+		}
+		j.feeds = nil
+		c.releaseWaiters(j, why.cause)
+		if stored := c.head.Job(j.id); stored != nil {
+			next := *stored
+			next.Run++
+			c.head.PutJob(&next)
+		}
+	}
+	c.stir(f)
+}
+
+// rebuild places a down dataflow's lost actors, and starts it.
+func (c *Coordinator) rebuild(f *dataflow) {
+	plan, err := recovery.Plan(c.cluster(), f.jobIDs())
+	if err != nil {
+		c.block(f, err)
+		return
+	}
+	c.reserve(plan.Next)
+	if len(plan.Jobs) > 0 {
+		c.store(plan)
+	}
+	changes := describeChanges(plan)
+	r := &round{flows: []*dataflow{f}, jobs: f.jobs, stages: rebuildStages, changeID: c.stamp()}
+	f.state, f.blocked = rebuilding, ""
+	for _, j := range f.jobs {
+		if f.cause != "" {
+			next := *c.head.Job(j.id)
+			next.Restarts, next.LastError = next.Restarts+1, f.cause
+			c.head.PutJob(&next)
+			c.logf("recovery", next.Name, "restarting from epoch %d (%s): %s", next.Committed, summarize(changes, next.Name), f.cause)
+		}
+		c.planPrepares(r, j, nil, c.head)
+		j.hosts = j.crew
+	}
+	c.begin(r)
+}
+
+// block leaves a dataflow down for want of room. It is tried again when a worker joins, and now
+// and then in case other jobs have made room.
+func (c *Coordinator) block(f *dataflow, err error) {
+	blocked := clip(fmt.Sprint("cannot be placed: ", err))
+	for _, j := range f.jobs {
+		if f.blocked == "" {
+			c.logf("recovery_blocked", c.head.Job(j.id).Name, "%s", blocked)
+		}
+		c.releaseWaiters(j, blocked)
+	}
+	f.blocked, f.retryAt = blocked, c.now.Add(c.cfg.WorkerTimeout)
+	c.dueIn(f, f.retryAt)
+}
+
+// unblockAll tries the dataflows that wait for room again.
+func (c *Coordinator) unblockAll() {
+	for f := range c.dataflows() {
+		if f.state == down {
+			if f.blocked != "" {
+				f.retryAt = c.now
+			}
+			c.stir(f)
+		}
+	}
+}
+
+func (c *Coordinator) completeRebuild(f *dataflow) {
+	f.state, f.cause, f.upSince, f.checkpointAt = up, "", c.now, c.nextTick(f)
+	for _, j := range f.jobs {
+		c.releaseWaiters(j, "")
+		c.unsettle(j) // the cluster may have changed while it was down
+	}
+}
+
+// releaseWaiters answers the requests that waited for a job to run. They have committed, so if it
+// will not run just yet they succeed with a warning.
+func (c *Coordinator) releaseWaiters(j *job, trouble string) {
+	for _, t := range j.waiters {
+		if trouble != "" {
+			t.warn("the job is not running: " + trouble)
+		}
+		c.answer(t, nil)
+	}
+	j.waiters = nil
+}
+
+func (f *dataflow) jobIDs() []catalog.JobID {
+	ids := make([]catalog.JobID, len(f.jobs))
+	for i, j := range f.jobs {
+		ids[i] = j.id
+	}
+	return ids
+}

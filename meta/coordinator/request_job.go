@@ -1,0 +1,92 @@
+package coordinator
+
+import (
+	"slices"
+
+	"github.com/cockroachdb/errors"
+
+	metadv1 "github.com/metad/metad/api/metad/v1"
+	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/scale"
+)
+
+func (c *Coordinator) createJob(t *task, r *metadv1.CreateJobRequest) error {
+	spec, err := decodeSpec(r.GetSpec())
+	if err != nil {
+		return err
+	}
+	if _, err := c.findJob(t, spec.Name); errors.Is(err, errNotYet) {
+		return err
+	}
+	plan, err := scale.Create(c.cluster(), spec)
+	if err != nil {
+		return err
+	}
+	plan.Jobs[len(plan.Jobs)-1].Run = 1
+	for _, f := range c.flowsOf(c.jobsAffected(plan)) {
+		if f.state == down && f.stuck() {
+			return catalog.Refuse(catalog.ErrForbidden, "try again when it runs",
+				"job %s, which this one would be joined to, is recovering: %s", c.head.Job(f.jobs[0].id).Name, f.trouble())
+		} else if f.state == down {
+			return t.standAside()
+		}
+	}
+	t.kind = "job_created"
+	return c.apply(t, plan)
+}
+
+func (c *Coordinator) updateJob(t *task, r *metadv1.UpdateJobRequest) error {
+	spec, err := decodeSpec(r.GetSpec())
+	if err != nil {
+		return err
+	}
+	j, err := c.claimJob(t, spec.Name)
+	if err != nil {
+		return err
+	}
+	plan, restart, err := scale.Update(c.cluster(), spec, r.GetAllowStateLoss())
+	if err != nil {
+		return err
+	}
+	t.kind = "job_updated"
+	if !restart || t.dryRun {
+		return c.apply(t, plan)
+	}
+	if !c.claim(t, c.jobsAffected(plan)...) {
+		return errNotYet
+	}
+	flows := c.flowsOf(t.scope)
+	if slices.ContainsFunc(flows, (*dataflow).mayPublishSoon) {
+		return t.standAside()
+	}
+	next := plan.Jobs[slices.IndexFunc(plan.Jobs, func(p *catalog.Job) bool { return p.ID == j.ID })]
+	c.haltAll(t, flows, next, func() {
+		// The halt's checkpoint has changed the job, so it is planned again.
+		plan, _, err := scale.Update(c.cluster(), spec, r.GetAllowStateLoss())
+		if err != nil {
+			c.regroup(flows...)
+			c.answer(t, err)
+			return
+		}
+		c.describe(t, plan)
+		c.warnUnpublished(t, flows)
+		c.reserve(plan.Next)
+		c.store(plan)
+		c.record(t)
+		for _, f := range flows {
+			f.retryNow("job " + j.Name + " was updated")
+		}
+		c.regroup(flows...)
+		c.answerWhenUp(t, c.job(j.ID))
+	})
+	return nil
+}
+
+// answerWhenUp answers a task that has committed once its job runs, unless that is suspended.
+func (c *Coordinator) answerWhenUp(t *task, j *job) {
+	if j.flow.state == parked {
+		c.answer(t, nil)
+	} else {
+		j.waiters = append(j.waiters, t)
+	}
+}
