@@ -120,11 +120,11 @@ func TestWorkerValidate(t *testing.T) {
 }
 
 func TestParsePolicy(t *testing.T) {
-	for text, want := range map[string]Policy{"": Unset, " Adaptive ": Adaptive, "1": 1, "32768": vnode.MaxCount} {
-		got, err := ParsePolicy(text)
+	for text, want := range map[string]Policy{"": Unset, "Adaptive": Adaptive, "1": 1, "32768": vnode.MaxCount} {
+		got, err := ParsePolicy(" " + text + " ")
 		require.NoError(t, err)
 		require.Equal(t, want, got)
-		require.Equal(t, strings.ToLower(strings.TrimSpace(text)), got.String())
+		require.Equal(t, strings.ToLower(text), got.String())
 	}
 	for _, text := range []string{"0", "-1", "32769", "custom", "1.5"} {
 		_, err := ParsePolicy(text)
