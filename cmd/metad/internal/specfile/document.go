@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/cockroachdb/errors"
@@ -109,20 +110,32 @@ func parseYAML(text []byte) ([]*yaml.Node, error) {
 			return roots, nil
 		}
 		if err != nil {
-			return nil, syntaxError(err)
+			return nil, syntaxError(err, text)
 		}
 		roots = append(roots, document.Content...)
 	}
 }
 
-func syntaxError(err error) error {
-	const hint = "The file must be YAML or JSON. Check its brackets and quotes, and indent with spaces."
+func syntaxError(err error, text []byte) error {
+	const hint = "The file must be YAML or JSON. Check its brackets, quotes and indentation."
 	var e *yaml.LoadError
-	switch {
-	case !errors.As(err, &e):
+	if !errors.As(err, &e) {
 		return errors.WithHint(err, hint)
-	case e.Mark.Line == 0:
+	}
+	if e.Mark.Line == 0 {
 		return errors.WithHint(errors.Newf("%s", e.Message), hint)
+	}
+	// The parser's words do not help with what cannot be seen, or was pasted along.
+	lines := bytes.SplitN(text, []byte("\n"), e.Mark.Line+1)
+	line, upToLine := lines[min(e.Mark.Line, len(lines))-1], lines[:min(e.Mark.Line, len(lines))]
+	nbsp := slices.IndexFunc(upToLine, func(l []byte) bool { return bytes.ContainsRune(l, '\u00a0') })
+	switch {
+	case bytes.HasPrefix(line, []byte("```")):
+		return errorAt(e.Mark.Line, "Delete the lines with ```.", "a Markdown fence is not YAML")
+	case bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")) && !bytes.HasPrefix(text, []byte("{")):
+		return errorAt(e.Mark.Line, "Indent with spaces.", "YAML cannot be indented with a tab")
+	case nbsp >= 0:
+		return errorAt(e.Mark.Line, "Replace it by a plain space.", "%s; line %d has a no-break space", e.Message, nbsp+1)
 	case e.ContextMsg != "" && e.ContextMark.Line != e.Mark.Line:
 		return errorAt(e.Mark.Line, hint, "%s (%s that starts at line %d)", e.Message, e.ContextMsg, e.ContextMark.Line)
 	default:

@@ -72,6 +72,7 @@ func TestJobAsPeopleSaveIt(t *testing.T) {
 		"aliased":            with("- name: read", "- name: &first read", "from: read", "from: *first"),
 		"JSON":               wordcountJSON,
 		"JSON, UTF-16":       utf16(t, wordcountJSON, unicode.LittleEndian, unicode.UseBOM),
+		"JSON, commented":    "// A job.\n" + wordcountJSON,
 		"JSON, in a list":    "[" + wordcountJSON + "]",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -143,7 +144,9 @@ func TestBadJobs(t *testing.T) {
 		{start + "    config: {mode: 0755}", `line 4: the config's "0755" could be decimal, octal or text`, "quotes"},
 		{start + "    config: {n: .inf}", "is not a number that JSON has", "quotes"},
 		{start + "name: k", `line 4: a job has "name" twice, first at line 1`, "---"},
-		{start + "\toperator: x", "line 4: ", "indent with spaces"},
+		{start + "\toperator: x", "line 4: YAML cannot be indented with a tab", "Indent with spaces"},
+		{"```yaml\n" + start + "```", "line 1: a Markdown fence is not YAML", "Delete"},
+		{"name:\u00a0j\nfragments: []", "line 1 has a no-break space", "plain space"},
 		{start + "# caf\xe9", "line 4: the text is neither UTF-8 nor UTF-16", "Save the file as UTF-8"},
 		{start + "---\n" + start + "nmae: k", `line 8: a job has no field "nmae"`, `Did you mean "name"?`},
 		{"{\n\t\"name\": \"j\",\n\t\"fragment\": []\n}", `line 3: a job has no field "fragment"`, `Did you mean "fragments"?`},

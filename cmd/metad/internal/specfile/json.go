@@ -5,14 +5,19 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"regexp"
 
 	"github.com/cockroachdb/errors"
 	"go.yaml.in/yaml/v4"
 )
 
+// commentLine cannot match within a JSON string, which never spans lines.
+var commentLine = regexp.MustCompile(`(?m)^[ \t]*//.*`)
+
 // parseJSON reads text as a series of JSON values, if that is what it is. YAML
 // covers only most of JSON: not surrogate pairs, nor one value to a line.
 func parseJSON(text []byte) (roots []*yaml.Node, ok bool) {
+	text = commentLine.ReplaceAll(text, nil)
 	p := jsonParser{Decoder: json.NewDecoder(bytes.NewReader(text)), text: text, line: 1}
 	p.UseNumber()
 	for p.More() {

@@ -16,6 +16,9 @@ import (
 func Plan(name string, r io.Reader) (*metadv1.RescheduleRequest, error) {
 	request := &metadv1.RescheduleRequest{Plan: map[uint32]*metadv1.WorkerDeltas{}}
 	err := eachDocument(name, r, func(root *yaml.Node) error {
+		if err := checkRevisionIsFilled(root); err != nil {
+			return err
+		}
 		return fields{
 			"reschedule_revision": revision(&request.Revision),
 			"reschedule_plan":     byID(request.Plan, "fragment", readDeltas),
@@ -29,6 +32,16 @@ func Plan(name string, r io.Reader) (*metadv1.RescheduleRequest, error) {
 			"A plan looks like reschedule_plan: {3: {actor_count_diff: {1: -1, 2: 1}}}.")
 	}
 	return request, nil
+}
+
+// checkRevisionIsFilled keeps a template whose variable was empty from losing its guard in silence.
+func checkRevisionIsFilled(root *yaml.Node) error {
+	return eachEntry("a plan", root, func(key, value *yaml.Node) error {
+		if key.Value == "reschedule_revision" && isNull(value) {
+			return errorAt(key.Line, "Give the revision that the plan was made at, or leave the field out.", "reschedule_revision is empty")
+		}
+		return nil
+	})
 }
 
 func revision(to **uint64) reader {

@@ -45,6 +45,7 @@ func TestPlanWithoutRevision(t *testing.T) {
 func TestBadPlans(t *testing.T) {
 	for text, message := range map[string]string{
 		"reschedule_revision: 7":                  "plan.yaml has no plan in it",
+		strings.Replace(planYAML, "7", "", 1):     "line 1: reschedule_revision is empty",
 		planYAML + "      01: 1":                  "line 8: worker 1 is given twice",
 		planYAML + "      w2: 1":                  `line 8: a worker must be given by its id, not "w2"`,
 		planYAML + "      2: 2147483648":          `line 8: a change in the number of actors must be a whole number, not "2147483648"`,
