@@ -29,7 +29,7 @@ func (g *Group) layOut() error {
 			continue
 		case g.keepActors:
 			layout = f.Layout.Relocate(moves)
-		case g.joined && !g.follows(f):
+		case g.joined && f.Layout != nil && !g.follows(f):
 			layout, err = align(f.Layout, lead, g.draft.next.Actor)
 		default:
 			layout, err = f.Layout.Follow(g.leader.Layout, lead, g.draft.next.Actor)
@@ -76,10 +76,10 @@ func (g *Group) relocations() map[vnode.ID]workerslot.WorkerID {
 	return moves
 }
 
-// follows reports whether a member is new, or already the leader's partner.
+// follows reports whether a member that has a layout is the leader's partner.
 func (g *Group) follows(f *catalog.Fragment) bool {
 	_, err := f.Layout.Follow(g.leader.Layout, g.leader.Layout, g.draft.next.Actor)
-	return f.Layout == nil || err == nil
+	return err == nil
 }
 
 // align makes l a partner of lead, whatever it was before. Slot by slot, its actors keep their ids.
