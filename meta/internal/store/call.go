@@ -11,7 +11,7 @@ import (
 
 // timing holds how long the store waits for things.
 type timing struct {
-	attempt time.Duration // for the first answer to a call; each retry waits twice as long
+	attempt time.Duration // for the first answer to a call; doubled after each round of the members
 	ask     time.Duration // for any answer, when the caller loses nothing by trying again
 	write   time.Duration // for any answer, when giving up ends the leadership
 	poll    time.Duration // between looks at the election key and at etcd's size
@@ -35,7 +35,9 @@ func (s *Store) writing() policy { return policy{s.timing.write, &s.writeTrouble
 
 // retry calls etcd until it answers or refuses for good, or until patience runs out. The call must
 // be safe to repeat, since it may have been applied whatever its error.
-func (s *Store) retry(ctx context.Context, p policy, call func(context.Context) error) error {
+//
+// Calls stay with one member until it fails, so a frozen member costs one timeout, not one in turn.
+func (s *Store) retry(ctx context.Context, p policy, call func(context.Context, member) error) error {
 	if p.trouble != nil {
 		defer p.trouble.set(nil)
 	}
@@ -45,8 +47,12 @@ func (s *Store) retry(ctx context.Context, p policy, call func(context.Context) 
 		InitialInterval: 10 * time.Millisecond, MaxInterval: time.Second, Multiplier: 2, RandomizationFactor: 0.2,
 	}
 	var last error
-	for timeout := s.timing.attempt; patient.Err() == nil; timeout = min(2*timeout, p.patience) {
-		err := s.attempt(clientv3.WithRequireLeader(patient), timeout, call)
+	members, timeout := s.etcd.members, s.timing.attempt
+	for try := 1; patient.Err() == nil; try++ {
+		strikes := s.etcd.strikes.Load()
+		err := s.attempt(clientv3.WithRequireLeader(patient), timeout, func(ctx context.Context) error {
+			return call(ctx, members[strikes%int64(len(members))])
+		})
 		if err == nil {
 			return nil
 		}
@@ -62,6 +68,11 @@ func (s *Store) retry(ctx context.Context, p policy, call func(context.Context) 
 		}
 		if errors.Is(last, ErrNoSpace) {
 			s.reclaim(patient)
+		} else {
+			s.etcd.strikes.CompareAndSwap(strikes, strikes+1) // calls that fail together move on once
+		}
+		if try%len(members) == 0 {
+			timeout = min(2*timeout, p.patience)
 		}
 		sleep(patient, pauses.NextBackOff())
 	}
@@ -85,8 +96,8 @@ func (s *Store) attempt(ctx context.Context, timeout time.Duration, call func(co
 }
 
 func (s *Store) do(ctx context.Context, p policy, op clientv3.Op) (resp clientv3.OpResponse, err error) {
-	err = s.retry(ctx, p, func(ctx context.Context) error {
-		resp, err = s.etcd.client.Do(ctx, op)
+	err = s.retry(ctx, p, func(ctx context.Context, m member) error {
+		resp, err = m.kv.Do(ctx, op)
 		return err
 	})
 	return resp, err

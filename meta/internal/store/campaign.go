@@ -77,9 +77,9 @@ func (k keyspace) dropUncommitted() clientv3.Op {
 func (s *Store) nominate(ctx context.Context, advertise string) (*Leadership, error) {
 	var grant *clientv3.LeaseGrantResponse
 	var asked time.Time
-	err := s.retry(ctx, s.asking(), func(ctx context.Context) (err error) {
+	err := s.retry(ctx, s.asking(), func(ctx context.Context, m member) (err error) {
 		asked = time.Now()
-		grant, err = s.etcd.client.Grant(ctx, int64((s.leaseTTL+time.Second-1)/time.Second))
+		grant, err = m.lease.Grant(ctx, int64((s.leaseTTL+time.Second-1)/time.Second))
 		return err
 	})
 	if err != nil {
@@ -117,8 +117,8 @@ func (l *Leadership) claim(ctx context.Context, vacant clientv3.Cmp) (won bool, 
 
 // revoke ends a lease, and with it the election key that it holds.
 func (s *Store) revoke(ctx context.Context, lease clientv3.LeaseID) error {
-	return s.retry(ctx, s.asking(), func(ctx context.Context) error {
-		_, err := s.etcd.client.Revoke(ctx, lease)
+	return s.retry(ctx, s.asking(), func(ctx context.Context, m member) error {
+		_, err := m.lease.Revoke(ctx, lease)
 		if errors.Is(err, rpctypes.ErrLeaseNotFound) {
 			return nil
 		}

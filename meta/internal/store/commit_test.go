@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/status"
 
 	"github.com/metad/metad/catalog"
@@ -244,6 +245,29 @@ func TestFailedWriteCannotLandAfterTheNextLoad(t *testing.T) {
 	requireRecords(t, next)
 	c.deliver(late)
 	requireRecords(t, next)
+}
+
+func TestFailingMemberIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1, 0)
+	var failing atomic.Pointer[grpc.ClientConn]
+	var failures atomic.Int32
+	failFirstUsed := grpc.WithChainUnaryInterceptor(func(ctx context.Context, method string, request, reply any,
+		conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption,
+	) error {
+		if _, ok := request.(*pb.TxnRequest); ok && (failing.CompareAndSwap(nil, conn) || failing.Load() == conn) {
+			failures.Add(1)
+			return errBroken
+		}
+		return invoke(ctx, method, request, reply, conn, opts...)
+	})
+	cfg := c.config()
+	cfg.Endpoints = slices.Repeat(c.endpoints, 3) // three connections stand for three members
+	l := lead(t, openStore(t, cfg, testTiming, failFirstUsed))
+	for range 10 {
+		require.NoError(t, l.Commit(t.Context(), put(record("k", "v"))))
+	}
+	require.EqualValues(t, 1, failures.Load())
 }
 
 func TestCommitGivesUpAndSaysWhy(t *testing.T) {

@@ -40,6 +40,8 @@ func (s *Store) openEmbedded(ctx context.Context, dir string) error {
 	s.etcd = &backend{
 		client: client,
 		members: []member{{
+			kv:         client,
+			lease:      client,
 			status:     func(ctx context.Context) (*clientv3.StatusResponse, error) { return client.Status(ctx, "") },
 			defragment: func(context.Context) error { return server.Server.Defragment() }, // the client's panics
 		}},

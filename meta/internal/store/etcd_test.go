@@ -117,12 +117,7 @@ func (c *cluster) start(i int) {
 	cfg.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
 	server, err := embed.StartEtcd(cfg)
 	require.NoError(c.t, err)
-	c.stops[i] = func() {
-		if len(c.peers) > 1 {
-			server.Server.HardStop() // as in a crash, it hands nothing over
-		}
-		server.Close()
-	}
+	c.stops[i] = server.Close // after HardStop, a call still being served would panic
 }
 
 func (c *cluster) stop(i int) {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -12,7 +13,6 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
-	"google.golang.org/grpc/status"
 )
 
 func (s *Store) openExternal(ctx context.Context, cfg Config, dial []grpc.DialOption) error {
@@ -44,7 +44,7 @@ func (s *Store) connect(ctx context.Context, cfg Config, dial []grpc.DialOption)
 		// Pings take a frozen member out of the rotation. gRPC sends them no more often than this.
 		DialKeepAliveTime:    10 * time.Second,
 		DialKeepAliveTimeout: 5 * time.Second,
-		DialOptions:          append(dial, redial),
+		DialOptions:          append(dial, redial, grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32))),
 		MaxUnaryRetries:      2, // enough to renew a token; retry does the rest, and keeps the cause
 		Logger:               zap.NewNop(),
 	})
@@ -58,14 +58,11 @@ func (s *Store) connect(ctx context.Context, cfg Config, dial []grpc.DialOption)
 		return err
 	}
 	seen, err := s.readSeat(ctx)
-	if errors.Is(err, ErrNoQuorum) {
-		return s.diagnose(ctx, err)
-	}
 	s.seat.Store(&seen)
 	return err
 }
 
-// dialMembers keeps a connection to each member, where the client would dial one for every call.
+// dialMembers keeps a connection to each member, so that the store can choose whom to call.
 func dialMembers(client *clientv3.Client) (*backend, error) {
 	var conns []*grpc.ClientConn
 	b := &backend{client: client, close: func() error {
@@ -81,9 +78,11 @@ func dialMembers(client *clientv3.Client) (*backend, error) {
 			return nil, errors.CombineErrors(err, b.close())
 		}
 		conns = append(conns, conn)
-		// Without the client's call options, a call to a member that is down fails at once.
+		// Without the client's call options, a call to a member that is down fails at once, and says why.
 		api := clientv3.NewMaintenanceFromMaintenanceClient(etcdserverpb.NewMaintenanceClient(conn), nil)
 		b.members = append(b.members, member{
+			kv:     clientv3.NewKVFromKVClient(etcdserverpb.NewKVClient(conn), nil),
+			lease:  clientv3.NewLeaseFromLeaseClient(etcdserverpb.NewLeaseClient(conn), client, 0),
 			status: func(ctx context.Context) (*clientv3.StatusResponse, error) { return api.Status(ctx, endpoint) },
 			defragment: func(ctx context.Context) error {
 				_, err := api.Defragment(ctx, endpoint)
@@ -92,13 +91,4 @@ func dialMembers(client *clientv3.Client) (*backend, error) {
 		})
 	}
 	return b, nil
-}
-
-// diagnose looks for a better cause than the client's timeout, such as a refused connection or a
-// bad certificate.
-func (s *Store) diagnose(ctx context.Context, timeout error) error {
-	if _, err := s.usageOf(ctx, s.etcd.members[0]); err != nil {
-		return noQuorum(errors.New(status.Convert(err).Message()))
-	}
-	return timeout
 }

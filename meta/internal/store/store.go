@@ -69,13 +69,16 @@ type Store struct {
 
 // A backend is an etcd, embedded or external.
 type backend struct {
-	client  *clientv3.Client
+	client  *clientv3.Client // takes the members in turn
 	members []member
+	strikes atomic.Int64 // how often the preferred member has failed; picks the next
 	close   func() error
 }
 
-// A member is one server of an etcd, for the calls that concern it alone.
+// A member is one server of an etcd.
 type member struct {
+	kv         clientv3.KV
+	lease      clientv3.Lease
 	status     func(context.Context) (*clientv3.StatusResponse, error)
 	defragment func(context.Context) error
 }

@@ -111,6 +111,24 @@ func TestWriteLargerThanTheQuotaDoesNotWedgeTheStore(t *testing.T) {
 	requireRecords(t, l, record("k", "v"), record("more", "v"))
 }
 
+func TestDebrisIsDroppedWhileNoOneCanLead(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1, 4*mib)
+	times := testTiming
+	times.ask = time.Second
+	s := openStore(t, c.config(), times)
+	l := lead(t, s)
+	result := commitAsync(t, l, put(catalog.Record{Key: "large", Value: noise(1, 40*mib)}))
+	eventually(t, "etcd is full", func() bool { return errors.Is(s.Health().Err, ErrNoSpace) })
+	l.Resign()
+	require.ErrorIs(t, <-result, ErrNotLeader)
+	require.Contains(t, c.names(), stagedName(0))
+
+	_, err := s.Campaign(t.Context(), "daemon")
+	require.ErrorIs(t, err, ErrNoSpace)
+	require.Equal(t, []string{sequenceName}, c.names(), "an operator's compaction can now free the space")
+}
+
 func TestEmbeddedStoreStaysBounded(t *testing.T) {
 	t.Parallel()
 	s := openStore(t, Config{DataDir: t.TempDir()}, testTiming)
