@@ -1,0 +1,69 @@
+package meta
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+
+	"github.com/cockroachdb/errors"
+)
+
+// Config is a daemon's settings. The zero value of each field gives its default.
+type Config struct {
+	// Listen is the gRPC address: 127.0.0.1:5690 by default. Port 0 picks a free one.
+	Listen string
+	// Advertise is where others reach that address. By default it is the address itself.
+	Advertise string
+	// HTTP is the address of the health probes: 127.0.0.1:5691 by default.
+	HTTP string
+
+	// DataDir holds the embedded etcd: metad-data by default. It is unused if Etcd is set.
+	DataDir string
+	// Etcd lists the client URLs of an external etcd, which several daemons can share.
+	Etcd []string
+	// Prefix sets this cluster's keys apart from others in that etcd: /metad by default.
+	Prefix string
+	// CompactEtcd lets metad compact and defragment an external etcd, which discards the history of
+	// all its keys. The embedded one is always kept so.
+	CompactEtcd bool
+	// QuotaBytes is the embedded etcd's quota, or the one to assume of an external etcd that does
+	// not tell: 2 GiB by default.
+	QuotaBytes int64
+	// LeaseTTL is how long a silent leader keeps its seat: 3 s by default.
+	LeaseTTL time.Duration
+
+	// CheckpointInterval is for jobs that set none: 1 s by default.
+	CheckpointInterval time.Duration
+	// CheckpointTimeout is how long a barrier may take before its dataflow restarts: 5 min by default.
+	CheckpointTimeout time.Duration
+	// WorkerTimeout is how long a worker may be silent before it is lost: 5 s by default.
+	WorkerTimeout time.Duration
+	// NoAutoScale keeps adaptive jobs from following the workers that join.
+	NoAutoScale bool
+
+	// Logger is silent by default.
+	Logger *slog.Logger
+}
+
+// complete fills in the defaults, and checks the result.
+func (c Config) complete() (Config, error) {
+	c.Listen = cmp.Or(c.Listen, "127.0.0.1:5690")
+	c.HTTP = cmp.Or(c.HTTP, "127.0.0.1:5691")
+	c.DataDir = cmp.Or(c.DataDir, "metad-data")
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	for _, d := range []struct {
+		name            string
+		value           *time.Duration
+		fallback, least time.Duration
+	}{
+		{"lease TTL", &c.LeaseTTL, 3 * time.Second, time.Second},
+		{"checkpoint interval", &c.CheckpointInterval, time.Second, time.Millisecond},
+		{"checkpoint timeout", &c.CheckpointTimeout, 5 * time.Minute, 10 * time.Millisecond},
+		{"worker timeout", &c.WorkerTimeout, 5 * time.Second, 50 * time.Millisecond},
+	} {
+		if *d.value = cmp.Or(*d.value, d.fallback); *d.value < d.least {
+			return c, errors.WithHintf(errors.Newf("the %s is %v, which is too short", d.name, *d.value), "give at least %v", d.least)
+		}
+	}
+	return c, nil
+}

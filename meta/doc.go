@@ -1,0 +1,10 @@
+// Package meta runs a metad daemon inside the calling process.
+//
+// A daemon opens its store, which is an embedded etcd unless Config.Etcd names another, and stands
+// for election. While it leads, it serves the gRPC API of package metadv1. While it does not, it
+// answers every call with UNAVAILABLE and the leader's address. It stands again whenever a term
+// ends, and stops by itself only if the store holds something that it cannot read.
+//
+// The decisions are made in package coordinator. Under internal/, the driver performs them, the
+// store keeps them, and the server speaks gRPC.
+package meta

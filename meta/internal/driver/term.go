@@ -1,0 +1,191 @@
+package driver
+
+import (
+	"context"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/meta/coordinator"
+	"github.com/metad/metad/meta/internal/store"
+)
+
+// eventBacklog bounds both the events that wait, and those that one step takes.
+const eventBacklog = 4096
+
+// ErrTermOver marks the end of a call whose term ended first. A change may or may not have been made.
+var ErrTermOver = errors.New("the leader stepped down")
+
+// A Term is one spell of leading. Its exported methods are safe for concurrent use.
+type Term struct {
+	leadership *store.Leadership
+	log        *slog.Logger
+	ctx        context.Context // lasts as long as the term
+	end        context.CancelCauseFunc
+
+	events  chan coordinator.Event
+	batches chan *catalog.Batch
+	latest  atomic.Pointer[edition]
+	logged  uint64 // the sequence of the last event logged
+
+	mu      sync.Mutex
+	lastID  uint64
+	streams map[coordinator.SessionID]*Stream
+	calls   map[coordinator.CallerID]chan<- coordinator.Answer
+}
+
+func newTerm(ctx context.Context, leadership *store.Leadership, log *slog.Logger) *Term {
+	t := &Term{
+		leadership: leadership, log: log,
+		events:  make(chan coordinator.Event, eventBacklog),
+		batches: make(chan *catalog.Batch, 1),
+		streams: map[coordinator.SessionID]*Stream{},
+		calls:   map[coordinator.CallerID]chan<- coordinator.Answer{},
+	}
+	t.ctx, t.end = context.WithCancelCause(ctx)
+	return t
+}
+
+// run steps a coordinator until the term ends, and returns why it did. It calls ready once there is a view.
+func (t *Term) run(stored *catalog.Catalog, cfg coordinator.Config, ready func()) (err error) {
+	var writer sync.WaitGroup
+	defer writer.Wait()
+	defer func() {
+		// A bug costs the term and no more: the next one starts from the store, and restarts nothing.
+		if p := recover(); p != nil {
+			t.log.Error("the coordinator panicked", "panic", p, "stack", string(debug.Stack()))
+			t.end(errors.Newf("the coordinator panicked: %v", p))
+		}
+		err = context.Cause(t.ctx)
+	}()
+	writer.Go(t.write)
+
+	for e := range stored.Events(0) {
+		t.logged = e.Sequence
+	}
+	c := coordinator.New(cfg, stored, time.Now())
+	ready = sync.OnceFunc(ready)
+	alarm := time.NewTimer(0)
+	defer alarm.Stop()
+	var events []coordinator.Event
+	for {
+		select {
+		case e := <-t.events:
+			events = append(events, e)
+		case <-alarm.C:
+		case <-t.ctx.Done():
+			return nil
+		}
+		for n := len(t.events); n > 0; n-- {
+			events = append(events, <-t.events)
+		}
+		effects := c.Step(time.Now(), events...)
+		clear(events)
+		events = events[:0]
+		t.perform(effects)
+		alarm.Reset(time.Until(effects.Wake))
+		if effects.View != nil {
+			ready()
+		}
+	}
+}
+
+func (t *Term) perform(effects coordinator.Effects) {
+	if effects.View != nil {
+		t.publish(effects.View)
+	}
+	if effects.Store != nil {
+		t.batches <- effects.Store // the last one has been taken, or there would not be another
+	}
+	t.mu.Lock()
+	for _, send := range effects.Sends {
+		t.deliver(send)
+	}
+	for _, answer := range effects.Answers {
+		if call := t.calls[answer.Caller]; call != nil {
+			call <- answer
+		}
+	}
+	t.mu.Unlock()
+	if effects.View != nil {
+		t.logEvents(effects.View.Catalog)
+	}
+	if effects.Resign {
+		t.end(errors.New("the term has used up its epochs"))
+	}
+}
+
+// write commits batches, and ends the term when the leadership is lost.
+func (t *Term) write() {
+	for {
+		select {
+		case batch := <-t.batches:
+			if err := t.leadership.Commit(t.ctx, batch.Write()); err != nil {
+				t.end(err)
+			} else {
+				t.post(coordinator.Stored{})
+			}
+		case <-t.leadership.Done():
+			t.end(t.leadership.Err())
+			return
+		case <-t.ctx.Done():
+			return
+		}
+	}
+}
+
+// post queues an event, unless the term is over.
+func (t *Term) post(e coordinator.Event) {
+	select {
+	case t.events <- e:
+	case <-t.ctx.Done():
+	}
+}
+
+func (t *Term) logEvents(c *catalog.Catalog) {
+	for e := range c.Events(t.logged) {
+		t.logged = e.Sequence
+		t.log.Info(e.Kind, "subject", e.Subject, "detail", e.Message)
+	}
+}
+
+func (t *Term) held() bool { return t.ctx.Err() == nil && t.leadership.Err() == nil }
+
+func (t *Term) over() error {
+	cause := context.Cause(t.ctx)
+	if errors.Is(cause, context.Canceled) {
+		return ErrTermOver
+	}
+	return errors.Mark(errors.Wrap(cause, ErrTermOver.Error()), ErrTermOver)
+}
+
+// Submit has the coordinator carry out a request, and waits for its answer.
+func (t *Term) Submit(ctx context.Context, request coordinator.Request) coordinator.Answer {
+	answers := make(chan coordinator.Answer, 1)
+	t.mu.Lock()
+	t.lastID++
+	caller := coordinator.CallerID(t.lastID)
+	t.calls[caller] = answers
+	t.mu.Unlock()
+	defer func() {
+		t.mu.Lock()
+		delete(t.calls, caller)
+		t.mu.Unlock()
+	}()
+
+	t.post(coordinator.Requested{Caller: caller, Request: request})
+	select {
+	case answer := <-answers:
+		return answer
+	case <-ctx.Done():
+		t.post(coordinator.Cancelled{Caller: caller})
+		return coordinator.Answer{Err: ctx.Err()}
+	case <-t.ctx.Done():
+		return coordinator.Answer{Err: t.over()}
+	}
+}

@@ -1,0 +1,80 @@
+package server
+
+import (
+	"context"
+
+	metadv1 "github.com/metad/metad/api/metad/v1"
+	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/meta/coordinator"
+	"github.com/metad/metad/vnode"
+)
+
+type scaleService struct {
+	metadv1.UnimplementedScaleServiceServer
+	leader
+}
+
+func (s scaleService) Reschedule(ctx context.Context, r *metadv1.RescheduleRequest) (*metadv1.Outcome, error) {
+	return s.submit(ctx, r)
+}
+
+func (s scaleService) ScaleJob(ctx context.Context, r *metadv1.ScaleJobRequest) (*metadv1.Outcome, error) {
+	return s.submit(ctx, r)
+}
+
+func (s scaleService) Rebalance(ctx context.Context, r *metadv1.RebalanceRequest) (*metadv1.Outcome, error) {
+	return s.submit(ctx, r)
+}
+
+func (s scaleService) fragment(ref string) (*catalog.Catalog, *catalog.Fragment, error) {
+	view, err := s.view()
+	if err != nil {
+		return nil, nil, err
+	}
+	f, err := view.Catalog.FindFragment(ref)
+	return view.Catalog, f, err
+}
+
+func (s scaleService) GetMapping(_ context.Context, r *metadv1.GetMappingRequest) (*metadv1.Mapping, error) {
+	c, f, err := s.fragment(r.GetFragment())
+	if err != nil {
+		return nil, err
+	}
+	whole := new(mappingFeed).next(c, f)
+	return &metadv1.Mapping{
+		VnodeCount: whole.GetVnodeCount(), Runs: whole.GetRuns(), FragmentId: whole.GetFragmentId(),
+		Revision: whole.GetRevision(), Workers: whole.GetWorkers(),
+	}, nil
+}
+
+func (s scaleService) Locate(_ context.Context, r *metadv1.LocateRequest) (*metadv1.Location, error) {
+	c, f, err := s.fragment(r.GetFragment())
+	if err != nil {
+		return nil, err
+	}
+	v := vnode.Of(r.GetKey(), f.Layout.VNodeCount())
+	owner := f.Layout.Mapping().Owner(v)
+	worker := addressOf(c, owner.Slot.Worker)
+	return &metadv1.Location{
+		Vnode: uint32(v), ActorId: uint32(owner.Actor), WorkerId: worker.GetId(), Slot: uint32(owner.Slot.Index),
+		Address: worker.GetAddress(), WorkerName: worker.GetName(),
+	}, nil
+}
+
+func (s scaleService) WatchMapping(r *metadv1.WatchMappingRequest, wire metadv1.ScaleService_WatchMappingServer) error {
+	var feed mappingFeed
+	var watched catalog.FragmentID
+	return s.watch(wire.Context(), func(view *coordinator.View) error {
+		f, err := view.Catalog.FindFragment(r.GetFragment())
+		if watched != 0 && (err != nil || f.ID != watched) {
+			return catalog.Refuse(catalog.ErrNotFound, "metad events says what became of it", "fragment %s is gone", r.GetFragment())
+		} else if err != nil {
+			return err
+		}
+		watched = f.ID
+		if update := feed.next(view.Catalog, f); len(update.GetRuns())+len(update.GetWorkers()) > 0 {
+			return wire.Send(update)
+		}
+		return nil
+	})
+}

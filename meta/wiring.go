@@ -1,0 +1,42 @@
+package meta
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+
+	"github.com/metad/metad/meta/coordinator"
+	"github.com/metad/metad/meta/internal/driver"
+	"github.com/metad/metad/meta/internal/store"
+)
+
+// openStore opens the configured store, if this release can use it.
+func openStore(ctx context.Context, cfg Config) (*store.Store, error) {
+	st, err := store.Open(ctx, store.Config{
+		DataDir: cfg.DataDir, Endpoints: cfg.Etcd, Prefix: cfg.Prefix, LeaseTTL: cfg.LeaseTTL,
+		Compact: cfg.CompactEtcd, QuotaBytes: cfg.QuotaBytes, Logger: cfg.Logger,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := driver.CheckFormat(ctx, st); err != nil {
+		return nil, errors.CombineErrors(err, st.Close())
+	}
+	return st, nil
+}
+
+func (c Config) driver(advertise string) driver.Config {
+	return driver.Config{
+		Advertise: advertise,
+		Logger:    c.Logger,
+		Coordinator: coordinator.Config{
+			ClusterID:          strings.ToLower(rand.Text()[:12]),
+			CheckpointInterval: c.CheckpointInterval,
+			CheckpointTimeout:  c.CheckpointTimeout,
+			WorkerTimeout:      c.WorkerTimeout,
+			AutoScale:          !c.NoAutoScale,
+		},
+	}
+}
