@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/metad/metad/api/client"
+	metadv1 "github.com/metad/metad/api/metad/v1"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	return a.calls(&cobra.Command{
+		Use:   "status",
+		Short: "Show the leader, the cluster's size, and what needs attention",
+		Example: `  metad status
+  metad status --addr meta1:5690,meta2:5690 -o json`,
+		Args: operands(),
+	}, func(ctx context.Context, c *client.Client, _ []string) error {
+		status, err := c.Cluster.GetStatus(ctx, &metadv1.GetStatusRequest{})
+		if err != nil {
+			return err
+		}
+		a.print(status, func() { a.out.Status(status) })
+		return nil
+	})
+}
+
+func (a *app) slotsCommand() *cobra.Command {
+	return a.calls(&cobra.Command{
+		Use:     "slots",
+		Short:   "List the slots of the active workers",
+		Long:    "List the slots of the active workers. A slot is a place for one actor of each fragment.",
+		Example: "  metad slots",
+		Args:    operands(),
+	}, func(ctx context.Context, c *client.Client, _ []string) error {
+		list, err := c.ListSlots(ctx)
+		if err != nil {
+			return err
+		}
+		a.print(list, func() { a.out.Slots(list.Slots, workerNames(ctx, c)) })
+		return nil
+	})
+}
+
+func (a *app) eventsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "events",
+		Short: "Show what happened and why, oldest first",
+		Example: `  metad events
+  metad events --follow -o json`,
+		Args: operands(),
+	}
+	follow := cmd.Flags().Bool("follow", false, "keep printing events as they happen, until Ctrl-C")
+	after := cmd.Flags().Uint64("after", 0, "only events with a sequence number above `N`")
+	return a.calls(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
+		for event, err := range c.ListEvents(ctx, *after, *follow) {
+			if err != nil {
+				return unlessInterrupted(err)
+			}
+			if a.print(event, func() { a.out.Event(event) }); a.out.Err() != nil {
+				break
+			}
+		}
+		return nil
+	})
+}

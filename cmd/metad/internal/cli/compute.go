@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/metad/metad/compute/engine"
+)
+
+func (a *app) computeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "compute --name NAME",
+		Short: "Run a compute node of the reference engine",
+		Long: `Run a compute node of the reference engine. All nodes of a cluster share one
+--state-dir. On SIGTERM the node has its actors moved away and then exits, so no
+job restarts. Ctrl-C, or a second signal, stops it at once.`,
+		Example: `  metad compute --name w1
+  metad compute --name w2 --parallelism 4 --label zone=a --addr meta1:5690,meta2:5690`,
+		Args:              operands(),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	config := &engine.Config{}
+	computeFlags(cmd, config)
+	labels := cmd.Flags().StringSlice("label", nil, "a `KEY=VALUE` that a job's placement can ask for; may be repeated")
+	logger := a.logFlags(cmd, slog.LevelInfo)
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if config.Labels, err = parseLabels(*labels); err != nil {
+			return err
+		}
+		if config.Parallelism < 1 || config.MaxActors < 0 {
+			return usagef("--parallelism must be at least 1, and --max-actors at least 0")
+		}
+		// The node would retry a malformed address for ever.
+		c, err := a.connect()
+		if err != nil {
+			return err
+		}
+		_ = c.Close()
+
+		ctx, leave, stop := leaveOnSignal(cmd.Context())
+		defer stop()
+		config.Addrs, config.Leave, config.Logger = a.addrs, leave, logger()
+		return unlessInterrupted(engine.Run(ctx, *config))
+	}
+	return cmd
+}
+
+func computeFlags(cmd *cobra.Command, config *engine.Config) {
+	flags := cmd.Flags()
+	flags.StringVar(&config.Name, "name", "", "the worker's `NAME`, which is its identity across restarts")
+	flags.IntVar(&config.Parallelism, "parallelism", runtime.GOMAXPROCS(0), "its weight: it should get `N` actors of each fragment")
+	flags.IntVar(&config.MaxActors, "max-actors", 0, "host at most `N` actors in all; no limit by default")
+	flags.StringVar(&config.Listen, "listen", "127.0.0.1:0", "the `HOST:PORT` for records from other nodes")
+	flags.StringVar(&config.Advertise, "advertise", "", "the `HOST:PORT` at which other nodes reach this one; by default that of --listen")
+	flags.StringVar(&config.StateDir, "state-dir", "metad-state", "the `DIR` for state, shared by all nodes")
+	flags.StringVar(&config.FilesRoot, "files-root", ".", "the `DIR` that the paths in jobs start from, and cannot leave")
+	durationFlag(cmd, &config.LeaveTimeout, "leave-timeout", 30*time.Second, "after SIGTERM, how long to wait for the actors to move away")
+	require(cmd, "name")
+}
+
+func parseLabels(pairs []string) (map[string]string, error) {
+	labels := map[string]string{}
+	for _, pair := range pairs {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok || key == "" {
+			return nil, usagef("--label must be KEY=VALUE, not %q", pair)
+		}
+		if _, twice := labels[key]; twice {
+			return nil, usagef("--label gives %q twice", key)
+		}
+		labels[key] = value
+	}
+	return labels, nil
+}
+
+// leaveOnSignal closes leave at a first SIGTERM, and ends ctx at Ctrl-C or at a second signal.
+func leaveOnSignal(parent context.Context) (ctx context.Context, leave chan struct{}, stop context.CancelFunc) {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	ctx, stop = context.WithCancel(parent)
+	leave = make(chan struct{})
+	next := func() os.Signal {
+		select {
+		case s := <-signals:
+			return s
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	go func() {
+		defer signal.Stop(signals)
+		defer stop()
+		if next() == syscall.SIGTERM {
+			close(leave)
+			next()
+		}
+	}()
+	return ctx, leave, stop
+}

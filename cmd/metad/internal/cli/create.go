@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/cockroachdb/errors"
+	"github.com/spf13/cobra"
+
+	"github.com/metad/metad/api/client"
+	metadv1 "github.com/metad/metad/api/metad/v1"
+	"github.com/metad/metad/cmd/metad/internal/specfile"
+)
+
+func (a *app) createCommand() *cobra.Command {
+	return a.sendsJobs(&cobra.Command{
+		Use:   "create -f FILE",
+		Short: "Create the jobs in a file",
+		Long: `Create the jobs in a YAML or JSON file, in order, and show each once it runs.
+Nothing is sent unless the whole file can be read. A job looks like this, and
+needs only its name and its fragments:
+
+  name: wordcount
+  parallelism: adaptive      # or a number
+  vnodes: 256
+  placement: {zone: a}       # only workers with these labels
+  deploy: all_at_once        # or phased, with max_concurrent: 2
+  split_batch: 500
+  checkpoint_interval: 1s
+  fragments:                 # each may have a parallelism, or distribution: single
+    - {name: read,  operator: files, source: true, config: {path: input}}
+    - {name: words, operator: words}
+    - {name: count, operator: count}
+    - {name: write, operator: sink, config: {path: output}}
+  edges:                     # hash, broadcast, simple or no_shuffle; from may be job/fragment
+    - {from: read,  to: words, type: no_shuffle}
+    - {from: words, to: count, type: hash}
+    - {from: count, to: write, type: no_shuffle}`,
+		Example: `  metad job create -f wordcount.yaml
+  echo '{name: demo, fragments: [{name: only}]}' | metad job create -f -`,
+	}, func(ctx context.Context, c *client.Client, spec *metadv1.JobSpec, requestID string) error {
+		outcome, err := c.Jobs.CreateJob(ctx, &metadv1.CreateJobRequest{Spec: spec, RequestId: requestID})
+		if err != nil {
+			return err
+		}
+		if err := a.showJob(ctx, c, spec.Name, false); err != nil {
+			// To fail now would say that there is no job.
+			a.diag.Linef("warning: job %s was created, but cannot be shown: %v", spec.Name, err)
+		}
+		a.diag.Remarks(outcome)
+		return nil
+	})
+}
+
+func (a *app) updateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "update -f FILE",
+		Short: "Change jobs to what a file says, and keep their state",
+		Long: `Change the jobs in a file, which gives each whole, as for 'metad job create'.
+Fragments are matched by name, and keep their state. A change of operators,
+configs or edges restarts the dataflow from a fresh checkpoint.`,
+		Example: `  metad job update -f wordcount.yaml --dry-run
+  metad job update -f wordcount.yaml --allow-state-loss`,
+	}
+	request := &metadv1.UpdateJobRequest{}
+	cmd.Flags().BoolVar(&request.AllowStateLoss, "allow-state-loss", false, "let fragments be removed, with their state")
+	dryRunFlag(cmd, &request.DryRun)
+	return a.sendsJobs(cmd, func(ctx context.Context, c *client.Client, spec *metadv1.JobSpec, requestID string) error {
+		request.Spec, request.RequestId = spec, requestID
+		outcome, err := c.Jobs.UpdateJob(ctx, request)
+		if err != nil {
+			return err
+		}
+		a.printOutcome(ctx, c, outcome, "Updated "+spec.Name)
+		return nil
+	})
+}
+
+// sendsJobs makes cmd one that reads a whole job file, then sends its jobs in
+// order until one fails. Each has a request id of its own, made from the
+// command's, so that the command as a whole is safe to repeat.
+func (a *app) sendsJobs(cmd *cobra.Command, send func(context.Context, *client.Client, *metadv1.JobSpec, string) error) *cobra.Command {
+	path := cmd.Flags().StringP("file", "f", "", "the job `FILE`, or - for standard input")
+	require(cmd, "file")
+	cmd.Args = operands()
+	var specs []*metadv1.JobSpec
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) (err error) {
+		specs, err = readFile(cmd, *path, specfile.Jobs)
+		return err
+	}
+	return a.changes(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
+		for i, spec := range specs {
+			requestID := a.requestID
+			if i > 0 {
+				requestID = fmt.Sprintf("%s.%d", requestID, i)
+			}
+			if i > 0 && !a.wantsJSON() {
+				a.out.Linef("")
+			}
+			if err := send(ctx, c, spec, requestID); err != nil {
+				return failedAt(err, specs, i)
+			}
+		}
+		return nil
+	})
+}
+
+// failedAt says how far a file of several jobs got.
+func failedAt(err error, specs []*metadv1.JobSpec, i int) error {
+	if len(specs) > 1 {
+		err = errors.Wrapf(err, "job %s (%d of %d)", specs[i].Name, i+1, len(specs))
+	}
+	if i > 0 {
+		err = errors.WithHintf(err, "The file's jobs up to %s went through. Those after %s were not sent.", specs[i-1].Name, specs[i].Name)
+	}
+	return err
+}

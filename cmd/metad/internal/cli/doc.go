@@ -1,0 +1,16 @@
+// Package cli is the metad command line: its commands, flags and exit codes.
+//
+// Results go to standard output; progress, notes, warnings and errors go to
+// standard error. Every error comes with a hint. The exit code is
+//
+//	0  success: a change has taken effect
+//	1  a refusal or a failure
+//	2  bad usage
+//	3  a change whose outcome could not be learnt
+//
+// Each flag has a variable, METAD_DRY_RUN for --dry-run, and the command line
+// wins over it.
+//
+// Commands decide nothing: the daemon checks graphs, names and limits, so that
+// whatever a command can do, an RPC can.
+package cli

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"github.com/spf13/cobra"
+
+	"github.com/metad/metad/api/client"
+	metadv1 "github.com/metad/metad/api/metad/v1"
+	"github.com/metad/metad/cmd/metad/internal/render"
+)
+
+const drainPoll = 100 * time.Millisecond
+
+func (a *app) drainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "drain NAME...",
+		Short: "Move all actors off workers, with no job restarting",
+		Long: `Cordon workers, move all their actors away with no job restarting, and wait
+until they are empty. After the timeout, or Ctrl-C, the drain goes on without
+this command. 'metad worker uncordon' ends it.`,
+		Example: `  metad worker drain w2
+  metad worker drain w1 w2 --timeout 30s`,
+	}
+	var timeout time.Duration
+	durationFlag(cmd, &timeout, "timeout", 5*time.Minute, "how long to wait; 0 is no limit")
+	return a.changesWorkers(cmd, "Drained", func(ctx context.Context, c *client.Client, workers []string) (*metadv1.Outcome, error) {
+		outcome, err := c.Cluster.DrainWorkers(ctx, &metadv1.DrainWorkersRequest{Workers: workers, RequestId: a.requestID})
+		if err != nil {
+			return nil, err
+		}
+		return outcome, a.awaitDrain(ctx, c, workers, timeout)
+	})
+}
+
+func (a *app) awaitDrain(ctx context.Context, c *client.Client, workers []string, timeout time.Duration) error {
+	const goesOn = "The drain goes on. Follow it with 'metad worker list', or end it with 'metad worker uncordon'."
+	defer a.diag.EndProgress()
+	for start := time.Now(); ; time.Sleep(drainPoll) {
+		list, err := c.ListWorkers(ctx)
+		if err != nil {
+			return errors.WithHint(errors.Wrap(err, "the drain has begun, but cannot be followed"), goesOn)
+		}
+		busy := slices.DeleteFunc(list.Workers, func(w *metadv1.Worker) bool { return w.Actors == 0 || !isNamed(w, workers) })
+		if len(busy) == 0 {
+			return nil
+		}
+		if i := slices.IndexFunc(busy, func(w *metadv1.Worker) bool { return !w.Cordoned }); i >= 0 {
+			return errors.WithHint(errors.Newf("%s was uncordoned before it was empty", busy[i].Name), "Drain it again if it should be.")
+		}
+		if timeout > 0 && time.Since(start) >= timeout {
+			return errors.WithHint(errors.Newf("timed out after %s: %s", timeout, render.DrainState(busy)), goesOn)
+		}
+		a.diag.DrainProgress(busy)
+	}
+}
+
+func isNamed(w *metadv1.Worker, namesOrIDs []string) bool {
+	return slices.ContainsFunc(namesOrIDs, func(given string) bool {
+		id, err := strconv.ParseUint(given, 10, 32)
+		return given == w.Name || err == nil && uint32(id) == w.Id
+	})
+}

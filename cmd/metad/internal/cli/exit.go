@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/metad/metad/api/client"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+	exitUnknown = 3
+)
+
+var errUsage = errors.New("bad usage")
+
+func usagef(format string, args ...any) error {
+	return errors.Mark(errors.Newf(format, args...), errUsage)
+}
+
+// report tells the user the cause of err and the way out, and returns the exit code.
+func (a *app) report(cmd *cobra.Command, err error) int {
+	if err == nil {
+		return 0
+	}
+	code, message, hints := exitFailure, err.Error(), errors.GetAllHints(err)
+	switch {
+	case !a.parsed || errors.Is(err, errUsage):
+		code = exitUsage
+		// cobra puts its suggestions in the message.
+		if cause, near, ok := strings.Cut(message, "\n\nDid you mean this?"); ok {
+			message, hints = cause, []string{fmt.Sprintf("Did you mean %q?", strings.Fields(near)[0])}
+		}
+	case errors.Is(err, client.ErrUnknownOutcome):
+		code = exitUnknown
+		hints = []string{
+			client.Detail(err).GetHint(),
+			fmt.Sprintf("Run the same command again with --request-id %s: it is applied once at most.", a.requestID),
+		}
+	case errors.Is(err, context.Canceled):
+		message, hints = "interrupted", []string{"Nothing was undone. Run the command again to go on."}
+	case status.Code(err) == codes.Unavailable && client.Detail(err) == nil:
+		hints = []string{"Start a daemon with 'metad serve' or 'metad playground', or point --addr at one that runs."}
+	}
+	if code == exitUsage || len(hints) == 0 {
+		hints = append(hints, fmt.Sprintf("See '%s --help'.", cmd.CommandPath()))
+	}
+
+	a.diag.EndProgress()
+	a.diag.Linef("error: %s", message)
+	for _, hint := range hints {
+		for line := range strings.Lines(hint) {
+			a.diag.Linef("hint: %s", strings.TrimSuffix(line, "\n"))
+		}
+	}
+	return code
+}

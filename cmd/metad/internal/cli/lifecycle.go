@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/metad/metad/api/client"
+	metadv1 "github.com/metad/metad/api/metad/v1"
+)
+
+func (a *app) dropCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "drop JOB",
+		Short: "End a job at a checkpoint, and forget it and its state",
+		Example: `  metad job drop wordcount
+  metad job drop wordcount --force`,
+	}
+	force := cmd.Flags().Bool("force", false, "take no checkpoint first; output may be left unpublished")
+	return a.changesJob(cmd, "Dropped", func(ctx context.Context, c *client.Client, job string) (*metadv1.Outcome, error) {
+		return c.Jobs.DropJob(ctx, &metadv1.DropJobRequest{Job: job, Force: *force, RequestId: a.requestID})
+	})
+}
+
+func (a *app) suspendCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "suspend JOB",
+		Short: "Stop a job, and those joined to it, at a checkpoint",
+		Example: `  metad job suspend wordcount
+  metad job suspend wordcount --force`,
+	}
+	force := cmd.Flags().Bool("force", false, "take no checkpoint first; output may stay unpublished until it is resumed")
+	return a.changesJob(cmd, "Suspended", func(ctx context.Context, c *client.Client, job string) (*metadv1.Outcome, error) {
+		return c.Jobs.SuspendJob(ctx, &metadv1.SuspendJobRequest{Job: job, Force: *force, RequestId: a.requestID})
+	})
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	return a.changesJob(&cobra.Command{
+		Use:     "resume JOB",
+		Short:   "Run a suspended job, and those joined to it, from where it stopped",
+		Example: "  metad job resume wordcount",
+	}, "Resumed", func(ctx context.Context, c *client.Client, job string) (*metadv1.Outcome, error) {
+		return c.Jobs.ResumeJob(ctx, &metadv1.ResumeJobRequest{Job: job, RequestId: a.requestID})
+	})
+}
+
+func (a *app) restartCommand() *cobra.Command {
+	return a.changesJob(&cobra.Command{
+		Use:     "restart JOB",
+		Short:   "Rebuild a job, and those joined to it, from the last checkpoint",
+		Example: "  metad job restart wordcount",
+	}, "Restarted", func(ctx context.Context, c *client.Client, job string) (*metadv1.Outcome, error) {
+		return c.Jobs.RestartJob(ctx, &metadv1.RestartJobRequest{Job: job, RequestId: a.requestID})
+	})
+}
+
+// changesJob makes cmd one that takes a job, changes it, and names all the jobs that it acted on.
+func (a *app) changesJob(cmd *cobra.Command, done string, change func(context.Context, *client.Client, string) (*metadv1.Outcome, error)) *cobra.Command {
+	return a.changes(a.takesJob(cmd), func(ctx context.Context, c *client.Client, args []string) error {
+		outcome, err := change(ctx, c, args[0])
+		if err != nil {
+			return err
+		}
+		var jobs []string
+		for _, job := range outcome.Jobs {
+			jobs = append(jobs, job.Name)
+		}
+		a.print(outcome, func() { a.out.Linef("%s %s.", done, cmp.Or(strings.Join(jobs, ", "), args[0])) })
+		a.diag.Remarks(outcome)
+		return nil
+	})
+}

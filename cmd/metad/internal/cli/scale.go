@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/metad/metad/api/client"
+	metadv1 "github.com/metad/metad/api/metad/v1"
+)
+
+func (a *app) scaleCommand() *cobra.Command {
+	cmd := a.takesJob(&cobra.Command{
+		Use:   "scale JOB --parallelism N|adaptive",
+		Short: "Set how many actors a job's fragments have, while it runs",
+		Example: `  metad job scale wordcount --parallelism 6 --dry-run
+  metad job scale wordcount --fragment count --parallelism 24
+  metad job scale wordcount --parallelism adaptive`,
+	})
+	request := &metadv1.ScaleJobRequest{}
+	cmd.Flags().StringVar(&request.Parallelism, "parallelism", "", "`N` actors for each fragment, or adaptive for one on every slot")
+	cmd.Flags().StringVar(&request.Fragment, "fragment", "", "scale only the fragment of this `NAME`, and its no_shuffle partners")
+	dryRunFlag(cmd, &request.DryRun)
+	require(cmd, "parallelism")
+	completeFlag(cmd, "parallelism", cobra.FixedCompletions([]string{"adaptive"}, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "fragment", a.completer(completeFragmentOfJob))
+
+	return a.changes(cmd, func(ctx context.Context, c *client.Client, args []string) error {
+		request.Job, request.RequestId, request.Parallelism = args[0], a.requestID, strings.ToLower(request.Parallelism)
+		if _, err := strconv.ParseUint(request.Parallelism, 10, 64); err != nil && request.Parallelism != "adaptive" {
+			return usagef("--parallelism must be a number or adaptive, not %q", request.Parallelism)
+		}
+		outcome, err := c.Scale.ScaleJob(ctx, request)
+		if err != nil {
+			return err
+		}
+		a.printMoves(ctx, c, outcome, "Scaled")
+		return nil
+	})
+}
+
+func (a *app) rebalanceCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "rebalance",
+		Short: "Even out fixed jobs and single fragments over the workers",
+		Long: `Even out fixed jobs and single fragments over the workers, as after the cluster
+has grown. Adaptive jobs follow the cluster by themselves.`,
+		Example: `  metad rebalance --dry-run
+  metad rebalance --include-custom`,
+		Args: operands(),
+	}
+	request := &metadv1.RebalanceRequest{}
+	cmd.Flags().BoolVar(&request.IncludeCustom, "include-custom", false, "also move fragments that were placed by 'metad reschedule'")
+	dryRunFlag(cmd, &request.DryRun)
+	return a.changes(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
+		request.RequestId = a.requestID
+		outcome, err := c.Scale.Rebalance(ctx, request)
+		if err != nil {
+			return err
+		}
+		a.printMoves(ctx, c, outcome, "Rebalanced")
+		return nil
+	})
+}
+
+// printMoves is printOutcome for a change whose point is to move actors.
+func (a *app) printMoves(ctx context.Context, c *client.Client, o *metadv1.Outcome, done string) {
+	if len(o.Fragments) == 0 && !a.wantsJSON() {
+		a.out.Linef("No actor needs to move.")
+		done = "Done"
+	}
+	a.printOutcome(ctx, c, o, fmt.Sprintf("%s at revision %d", done, o.Revision))
+}

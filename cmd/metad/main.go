@@ -1,0 +1,11 @@
+// Command metad is the daemon, the reference compute node and the command line
+// that talks to them. Run "metad --help" to see what it does.
+package main
+
+import (
+	"os"
+
+	"github.com/metad/metad/cmd/metad/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
