@@ -1,6 +1,9 @@
 package scale
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // What decides where a group's next actor goes, the weightiest first.
 const (
@@ -26,7 +29,8 @@ type chooser struct {
 	// The workers that the group may use have weight in all, and share size of its actors.
 	size, weight int
 	options      []option
-	zones        *lazyHeap[*zoneOption]
+	allZones     []*zoneOption
+	zones        lazyHeap[*zoneOption]
 }
 
 // An option is a worker that the group may use.
@@ -39,31 +43,32 @@ type option struct {
 type zoneOption struct {
 	count, weight int
 	members       []*option
-	workers       *lazyHeap[*option]
+	workers       lazyHeap[*option]
 }
 
-func (g *Group) chooser(tolerance float64) *chooser {
+// reset turns the chooser to a group, in the same memory: Rebalance turns one to every group there is.
+func (c *chooser) reset(g *Group, tolerance float64) {
 	nodes := g.draft.allNodes()
-	c := &chooser{group: g, tolerance: tolerance, size: g.want - g.total, options: make([]option, 0, len(nodes))}
-	byIndex := make([]zoneOption, len(g.draft.zones))
-	var zones []*zoneOption
+	c.group, c.tolerance, c.size, c.weight = g, tolerance, g.want-g.total, 0
+	c.options = slices.Grow(c.options[:0], len(nodes))
+	for len(c.allZones) < len(g.draft.zones) {
+		c.allZones = append(c.allZones, new(zoneOption))
+	}
+	for _, z := range c.allZones {
+		z.count, z.weight, z.members = 0, 0, z.members[:0]
+	}
 	for _, n := range nodes {
-		if !g.mayUse(n) {
-			continue
+		if g.mayUse(n) {
+			c.options = append(c.options, option{node: n, count: g.counts[n.ID], home: g.home[n.ID]})
+			o, z := &c.options[len(c.options)-1], c.allZones[n.zone.index]
+			z.count, z.weight, z.members = z.count+o.count, z.weight+n.weight(), append(z.members, o)
+			c.size, c.weight = c.size+o.count, c.weight+n.weight()
 		}
-		c.options = append(c.options, option{node: n, count: g.counts[n.ID], home: g.home[n.ID]})
-		o, z := &c.options[len(c.options)-1], &byIndex[n.zone.index]
-		if z.members = append(z.members, o); len(z.members) == 1 {
-			zones = append(zones, z)
-		}
-		z.count, z.weight = z.count+o.count, z.weight+n.weight()
-		c.size, c.weight = c.size+o.count, c.weight+n.weight()
 	}
-	for _, z := range zones {
-		z.workers = newLazyHeap(z.members, c.rankWorker)
+	for _, z := range c.allZones {
+		z.workers.reset(z.members, c.rankWorker)
 	}
-	c.zones = newLazyHeap(zones, c.rankZone)
-	return c
+	c.zones.reset(c.allZones, c.rankZone)
 }
 
 // place adds one actor, and reports whether there was room.

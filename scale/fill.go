@@ -31,9 +31,10 @@ func fill(groups []*Group) {
 		for _, class := range byDifficulty(choosers(groups, (*Group).short)) {
 			takeTurns(class, (*Group).short)
 		}
-		again = evictFor(groups)
+		evicted := evictFor(groups)
 		growing := choosers(groups, (*Group).hungry)
-		again = takeTurns(growing, (*Group).hungry) && slices.ContainsFunc(groups, (*Group).short) || again
+		grew := takeTurns(growing, (*Group).hungry)
+		again = (evicted || grew) && slices.ContainsFunc(groups, (*Group).short)
 		for _, c := range growing {
 			wanted := func(o option) bool { return c.wanted(&o) }
 			c.group.capped = c.group.Adaptive() && c.group.hungry() && slices.ContainsFunc(c.options, wanted)
@@ -45,7 +46,9 @@ func choosers(groups []*Group, lacks func(*Group) bool) []*chooser {
 	var all []*chooser
 	for _, g := range groups {
 		if lacks(g) {
-			all = append(all, g.chooser(anyLoad))
+			c := new(chooser)
+			c.reset(g, anyLoad)
+			all = append(all, c)
 		}
 	}
 	return all

@@ -1,5 +1,7 @@
 package scale
 
+import "slices"
+
 // A rank orders choices. The lower is the better, and each criterion only breaks the ties of those before it.
 type rank [criteria]float64
 
@@ -26,7 +28,14 @@ type ranked[T any] struct {
 }
 
 func newLazyHeap[T any](items []T, rank func(T) (rank, bool)) *lazyHeap[T] {
-	h := &lazyHeap[T]{entries: make([]ranked[T], 0, len(items)), rank: rank}
+	h := new(lazyHeap[T])
+	h.reset(items, rank)
+	return h
+}
+
+// reset starts again with other items, in the same memory.
+func (h *lazyHeap[T]) reset(items []T, rank func(T) (rank, bool)) {
+	h.entries, h.rank = slices.Grow(h.entries[:0], len(items)), rank
 	for _, item := range items {
 		if r, ok := rank(item); ok {
 			h.entries = append(h.entries, ranked[T]{item, r})
@@ -35,7 +44,6 @@ func newLazyHeap[T any](items []T, rank func(T) (rank, bool)) *lazyHeap[T] {
 	for i := len(h.entries)/2 - 1; i >= 0; i-- {
 		h.sink(i)
 	}
-	return h
 }
 
 // best returns the best item and its rank, and leaves it in the heap.

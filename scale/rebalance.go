@@ -51,20 +51,26 @@ func (d *Draft) meanLoad() float64 {
 
 // improve shares out each group again, and reports whether any changed.
 func improve(groups []*Group, tolerance float64) (changed bool) {
+	var c chooser
 	for _, g := range groups {
-		size := g.total
-		g.respread(size)
-		for c := g.chooser(tolerance); g.short(); {
+		g.respread(g.total)
+		c.reset(g, tolerance)
+		for g.short() {
 			if !c.place() {
-				g.Vacate(func(*catalog.Worker) bool { return true })
-				for id, count := range g.home {
-					g.add(g.draft.node(id), count)
-				}
+				g.goHome()
 			}
 		}
 		changed = changed || !maps.Equal(g.counts, g.home)
 	}
 	return changed
+}
+
+// goHome undoes respread, and all that was placed since.
+func (g *Group) goHome() {
+	g.Vacate(func(*catalog.Worker) bool { return true })
+	for id, count := range g.home {
+		g.add(g.draft.node(id), count)
+	}
 }
 
 // grow gives adaptive groups the free slots, a job at a time, and reports whether any grew.
