@@ -1,6 +1,7 @@
 version: v2
 modules:
   - path: api
+  - path: compute/engine/internal/proto
   - path: catalog/internal
 lint:
   use: [STANDARD, COMMENT_SERVICE, COMMENT_RPC, COMMENT_MESSAGE, COMMENT_ENUM]

@@ -1,0 +1,136 @@
+package engine
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/metad/metad/compute/engine/internal/exchange"
+	"github.com/metad/metad/compute/engine/internal/operator"
+	"github.com/metad/metad/workerslot"
+)
+
+// queueLength is how many batches may wait for an actor.
+const queueLength = 16
+
+// actor is a goroutine that feeds a task.
+type actor struct {
+	id    workerslot.ActorID
+	task  operator.Task
+	out   *exchange.Writer
+	queue chan exchange.Batch
+	woken chan struct{}
+	halts chan rest
+
+	busy    atomic.Bool // It is in its task, and not waiting for input or room.
+	removed bool        // Written only while it rests.
+}
+
+// rest is a barrier, as an actor sees it.
+type rest struct {
+	reached chan<- struct{}
+	over    <-chan struct{}
+}
+
+func newActor(id workerslot.ActorID, op operator.Operator, outlet *exchange.Outlet) *actor {
+	out := outlet.NewWriter(id)
+	return &actor{
+		id: id, task: op.Task(id, out.Write), out: out,
+		queue: make(chan exchange.Batch, queueLength), woken: make(chan struct{}, 1), halts: make(chan rest, 1),
+	}
+}
+
+// halt returns when the actors have worked off their queues and flushed their output.
+// They then rest until resume is called. Their inlet must be aligned.
+func halt(ctx context.Context, actors []*actor) (resume func(), err error) {
+	reached, over := make(chan struct{}, len(actors)), make(chan struct{})
+	for _, a := range actors {
+		a.halts <- rest{reached: reached, over: over}
+	}
+	for range actors {
+		select {
+		case <-reached:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	return func() { close(over) }, nil
+}
+
+// wake has the task polled soon.
+func (a *actor) wake() {
+	select {
+	case a.woken <- struct{}{}:
+	default:
+	}
+}
+
+func (a *actor) run(ctx context.Context) error {
+	alarm := time.AfterFunc(operator.Never, a.wake)
+	defer alarm.Stop()
+	for !a.removed {
+		var err error
+		select {
+		case batch := <-a.queue:
+			err = a.process(ctx, batch)
+		case <-a.woken:
+			err = a.poll(ctx, alarm)
+		case r := <-a.halts:
+			err = a.rest(ctx, r, alarm)
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// process takes a batch, and others that are at hand, so that output is batched under load.
+func (a *actor) process(ctx context.Context, batch exchange.Batch) error {
+	process := func(record []byte) error { return a.task.Process(ctx, record) }
+	a.busy.Store(true)
+	err := batch.Each(process)
+	for more := len(a.queue); more > 0 && err == nil && !a.out.Full(); more-- {
+		err = (<-a.queue).Each(process)
+	}
+	a.busy.Store(false)
+	if err != nil {
+		return err
+	}
+	return a.out.Flush(ctx)
+}
+
+func (a *actor) poll(ctx context.Context, alarm *time.Timer) error {
+	a.busy.Store(true)
+	next, err := a.task.Poll()
+	a.busy.Store(false)
+	if err != nil {
+		return err
+	}
+	if next == 0 {
+		a.wake()
+	} else {
+		alarm.Reset(next)
+	}
+	return a.out.Flush(ctx)
+}
+
+func (a *actor) rest(ctx context.Context, r rest, alarm *time.Timer) error {
+	for len(a.queue) > 0 {
+		if err := a.process(ctx, <-a.queue); err != nil {
+			return err
+		}
+	}
+	if err := a.poll(ctx, alarm); err != nil {
+		return err
+	}
+	r.reached <- struct{}{}
+	select {
+	case <-r.over:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

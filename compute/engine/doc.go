@@ -1,0 +1,17 @@
+// Package engine is the reference compute node: a small stream processor, written
+// against package compute alone. It exists to prove the protocol, and to show engine
+// authors the way. A record is any bytes, and is its own key.
+//
+//	pass       forwards its input; the default
+//	words      emits each run of bytes between ASCII white space
+//	count      emits each record, a tab, and how often it has come
+//	sink       writes lines to *.out files under path, as their epochs commit
+//	files      a source: the lines of each file under path; follow looks for new files
+//	sequence   a source: splits (1) splits of records (0: endless) numbers, modulo keys
+//
+// Every source takes a rate, in records a second for each actor.
+//
+// Results are exact through reschedules and failures, provided that all workers share
+// StateDir and FilesRoot, and that an input file does not change once it is there.
+// During a reschedule, only the records of vnodes that change worker wait for the commit.
+package engine

@@ -1,0 +1,177 @@
+package operator
+
+import (
+	"context"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/errors"
+)
+
+const (
+	// One Poll reads at most so many records and opens at most so many splits, so that a
+	// barrier never waits long.
+	pollRecords = 512
+	pollOpens   = 64
+	// idlePoll is the pause when no open split has a record.
+	idlePoll = 5 * time.Millisecond
+)
+
+type split struct {
+	id     string
+	data   []byte
+	offset int64
+	done   bool
+	reader Reader
+}
+
+// readTask reads an actor's splits: all the endless ones and one bounded one, in turns.
+type readTask struct {
+	source Source
+	emit   func([]byte)
+	hungry func()
+	pace   pace
+
+	mu        sync.Mutex
+	posted    []*split
+	withdrawn []string
+
+	waiting []*split
+	open    []*split // The first has the next turn.
+	bounded bool     // One of them is.
+	idle    int      // Turns in a row that gave no record.
+
+	// Since the last barrier.
+	moved    map[string]int64
+	finished []string
+	asked    bool
+}
+
+// post may be called from any goroutine.
+func (t *readTask) post(splits []*split, withdrawn []string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.posted, t.withdrawn = append(t.posted, splits...), append(t.withdrawn, withdrawn...)
+}
+
+// Process forwards the input of a source that has one.
+func (t *readTask) Process(_ context.Context, record []byte) error {
+	t.emit(record)
+	return nil
+}
+
+func (t *readTask) Poll() (time.Duration, error) {
+	t.mu.Lock()
+	posted, withdrawn := t.posted, t.withdrawn
+	t.posted, t.withdrawn = nil, nil
+	t.mu.Unlock()
+	t.waiting = append(t.waiting, posted...)
+	t.drop(withdrawn)
+
+	next, err := t.read()
+	if !t.asked && len(t.finished) > 0 && len(t.waiting) == 0 {
+		t.asked = true
+		t.hungry()
+	}
+	return next, err
+}
+
+func (t *readTask) read() (time.Duration, error) {
+	budget := t.pace.allowance(time.Now(), pollRecords)
+	for opens := 0; ; {
+		switch {
+		case !t.bounded && len(t.waiting) > 0:
+			if opens++; opens > pollOpens {
+				return 0, nil
+			}
+			if err := t.openNext(); err != nil {
+				return 0, err
+			}
+		case len(t.open) == 0:
+			return Never, nil
+		case budget == 0:
+			return t.pace.wait(), nil
+		case t.idle >= len(t.open):
+			t.idle = 0
+			return idlePoll, nil
+		default:
+			n, err := t.turn(budget)
+			if err != nil {
+				return 0, err
+			}
+			t.pace.spend(n)
+			budget = max(budget-n, 0)
+		}
+	}
+}
+
+func (t *readTask) openNext() error {
+	s := t.waiting[0]
+	t.waiting = t.waiting[1:]
+	if s.done {
+		t.finished = append(t.finished, s.id)
+		return nil
+	}
+	var err error
+	if s.reader, err = t.source.Open(s.id, s.data, s.offset); err != nil {
+		return errors.Wrapf(err, "open split %s", s.id)
+	}
+	t.open, t.bounded, t.idle = append(t.open, s), !s.reader.Endless(), 0
+	return nil
+}
+
+// turn reads from the next open split, and returns the number of records.
+func (t *readTask) turn(limit int) (int, error) {
+	s, n := t.open[0], 0
+	offset, err := s.reader.Read(limit, func(record []byte) {
+		n++
+		t.emit(record)
+	})
+	switch {
+	case errors.Is(err, io.EOF):
+		t.open, t.finished = t.open[1:], append(t.finished, s.id)
+		t.release(s)
+		return n, nil
+	case err != nil:
+		return 0, errors.Wrapf(err, "read split %s", s.id)
+	case offset != s.offset:
+		s.offset, t.moved[s.id] = offset, offset
+	}
+	if t.idle++; n > 0 {
+		t.idle = 0
+	}
+	t.open = append(t.open[1:], s)
+	return n, nil
+}
+
+// drop stops reading some splits, if the task has them.
+func (t *readTask) drop(ids []string) {
+	if len(ids) == 0 {
+		return
+	}
+	gone := map[string]bool{}
+	for _, id := range ids {
+		gone[id] = true
+	}
+	t.waiting = slices.DeleteFunc(t.waiting, func(s *split) bool { return gone[s.id] })
+	t.open = slices.DeleteFunc(t.open, func(s *split) bool {
+		if gone[s.id] {
+			t.release(s)
+		}
+		return gone[s.id]
+	})
+}
+
+func (t *readTask) release(s *split) {
+	t.bounded = t.bounded && s.reader.Endless()
+	s.reader.Close()
+	delete(t.moved, s.id)
+}
+
+func (t *readTask) close() {
+	for _, s := range t.open {
+		s.reader.Close()
+	}
+}

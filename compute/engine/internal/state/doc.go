@@ -1,0 +1,18 @@
+// Package state saves the reference engine's state in a folder that all workers share.
+//
+// At each barrier, a worker writes one immutable file for each of its fragments that
+// has state:
+//
+//	<cluster>/<fragment>/<epoch>-<worker>-<base>
+//
+// A worker's files with the same base are a chain. The first has all the worker's
+// state, and each later one what changed. A new chain begins with each run, and
+// when the changes outweigh the base.
+//
+//   - State as of an epoch is in the chains that have a file of exactly that epoch.
+//     Epochs are never reused and a chain ends with its run, so these hold only what
+//     was committed, whatever a zombie writes beside them.
+//   - A vnode that no such chain covers, a gap in a chain, or a bad checksum is an error.
+//   - A chain is deleted only if it ends before an epoch known to have committed, and
+//     has no epoch to keep. That stays true for ever, so a zombie's clean-up is safe.
+package state

@@ -1,0 +1,36 @@
+package engine
+
+import "github.com/metad/metad/compute/engine/internal/operator"
+
+// NewSource makes a source from its fragment's config, a JSON object, less the field
+// rate. It should refuse unknown fields. It is also called just to check a config, so
+// it acquires nothing.
+type NewSource = func(config []byte) (Source, error)
+
+// Source is a source operator on one worker. The engine keeps the offsets, and sets
+// the pace. Open is called concurrently, and beside List.
+//
+//	// List returns at most limit splits. The cursor is empty at first, and
+//	// afterwards may come from any worker.
+//	List(ctx context.Context, cursor []byte, limit int) (compute.Listing, error)
+//
+//	// Open reads a split from an offset that Read returned, or at first from 0.
+//	Open(id string, data []byte, offset int64) (Reader, error)
+//
+// If its listing can repeat a split that has finished, give it the method Repeats() bool
+// as well. The engine then remembers finished splits, and does not read them again.
+type Source = operator.Source
+
+// Reader reads one split, for one goroutine.
+//
+//	// Read emits up to limit records that are at hand, and never waits for more.
+//	// It returns the offset after them, with io.EOF at the end of the split.
+//	// Emit copies the record.
+//	Read(limit int, emit func(record []byte)) (offset int64, err error)
+//
+//	// Endless says that the split never ends. An actor keeps all such splits open,
+//	// and the others one at a time.
+//	Endless() bool
+//
+//	Close()
+type Reader = operator.Reader
