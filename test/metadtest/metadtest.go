@@ -1,0 +1,73 @@
+// Package metadtest starts a real metad inside a test: the daemon and its embedded etcd, on free
+// loopback ports and in a temporary folder. It takes a few tens of milliseconds.
+//
+//	server := metadtest.Start(t, meta.Config{})
+//	go runMyComputeNode(t.Context(), server.Addr)
+//	_, err := server.Client.Jobs.CreateJob(t.Context(), request)
+package metadtest
+
+import (
+	"cmp"
+	"testing"
+	"time"
+
+	"github.com/metad/metad/api/client"
+	"github.com/metad/metad/meta"
+)
+
+// A Server is a daemon that runs until its test ends.
+type Server struct {
+	// Addr is the gRPC address, for compute nodes and clients. HTTPAddr is the HTTP one.
+	Addr, HTTPAddr string
+	// Client is connected to the daemon, and outlasts a Restart.
+	Client *client.Client
+
+	tb     testing.TB
+	cfg    meta.Config
+	daemon *meta.Daemon
+}
+
+// Start starts a daemon, or fails the test. Where cfg is silent, the addresses are free ports, the
+// data folder is temporary, and the checkpoint interval is 20 ms.
+func Start(tb testing.TB, cfg meta.Config) *Server {
+	tb.Helper()
+	cfg.Listen, cfg.HTTP = cmp.Or(cfg.Listen, "127.0.0.1:0"), cmp.Or(cfg.HTTP, "127.0.0.1:0")
+	cfg.DataDir = cmp.Or(cfg.DataDir, tb.TempDir())
+	cfg.CheckpointInterval = cmp.Or(cfg.CheckpointInterval, 20*time.Millisecond)
+	s := &Server{tb: tb, cfg: cfg}
+	s.start()
+	tb.Cleanup(s.Stop)
+
+	var err error
+	if s.Client, err = client.New([]string{s.Addr}); err != nil {
+		tb.Fatalf("connecting to metad: %v", err)
+	}
+	tb.Cleanup(func() { _ = s.Client.Close() })
+	return s
+}
+
+// Restart stops the daemon, if it runs, and starts it on the same store and gRPC address. To compute
+// nodes that is a change of leader.
+func (s *Server) Restart() {
+	s.tb.Helper()
+	s.Stop()
+	s.start()
+}
+
+// Stop stops the daemon. Compute nodes run on, and keep trying to reach it.
+func (s *Server) Stop() {
+	s.tb.Helper()
+	if err := s.daemon.Close(); err != nil {
+		s.tb.Errorf("metad: %v", err)
+	}
+}
+
+func (s *Server) start() {
+	s.tb.Helper()
+	daemon, err := meta.Start(s.tb.Context(), s.cfg)
+	if err != nil {
+		s.tb.Fatalf("starting metad: %v", err)
+	}
+	s.daemon, s.Addr, s.HTTPAddr = daemon, daemon.Addr(), daemon.HTTPAddr()
+	s.cfg.Listen = s.Addr
+}
