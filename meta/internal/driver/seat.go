@@ -137,7 +137,7 @@ func (e *NotLeading) Error() string {
 
 // Term returns the current term, or else a *NotLeading.
 func (s *Seat) Term() (*Term, error) {
-	if t := s.term.Load(); t != nil && t.held() {
+	if t := s.term.Load(); t != nil && t.ctx.Err() == nil && t.leadership.Held() {
 		return t, nil
 	}
 	if leader, known := s.store.Leader(); known && leader != s.cfg.Advertise {

@@ -154,8 +154,6 @@ func (t *Term) logEvents(c *catalog.Catalog) {
 	}
 }
 
-func (t *Term) held() bool { return t.ctx.Err() == nil && t.leadership.Err() == nil }
-
 func (t *Term) over() error {
 	cause := context.Cause(t.ctx)
 	if errors.Is(cause, context.Canceled) {

@@ -24,6 +24,8 @@ type Leadership struct {
 	address string
 	lease   clientv3.LeaseID
 	fence   atomic.Int64 // the election key's create revision; never 0 once Campaign has returned
+	// expires is when the lease may run out. It is nil until the lease is being renewed.
+	expires atomic.Pointer[time.Time]
 
 	ctx      context.Context // lasts as long as the leadership
 	end      context.CancelCauseFunc
@@ -40,6 +42,13 @@ func (l *Leadership) Done() <-chan struct{} { return l.ctx.Done() }
 // Err is nil until Done is closed. Then it says why: ErrNotLeader, ErrNoQuorum, ErrNoSpace, or
 // whatever else made a Commit fail.
 func (l *Leadership) Err() error { return context.Cause(l.ctx) }
+
+// Held reports whether no other daemon can have been elected. Unlike Err, it knows so in the very
+// instant that a frozen process wakes, before any timer has fired.
+func (l *Leadership) Held() bool {
+	expires := l.expires.Load()
+	return l.Err() == nil && (expires == nil || time.Now().Before(*expires))
+}
 
 // Resign ends the leadership at once, and waits a second at most for etcd to free the seat for
 // another daemon. It may be called more than once.
@@ -71,6 +80,8 @@ func (l *Leadership) holdLease(renewed time.Time, ttl time.Duration) {
 	defer tick.Stop()
 
 	for l.Err() == nil {
+		expires := renewed.Add(ttl)
+		l.expires.Store(&expires)
 		select {
 		case <-tick.C:
 			renewals.Go(func() { l.renew(ttl, confirmed) })
@@ -78,7 +89,7 @@ func (l *Leadership) holdLease(renewed time.Time, ttl time.Duration) {
 			if sent.After(renewed) {
 				renewed = sent
 			}
-		case <-time.After(time.Until(renewed.Add(ttl))):
+		case <-time.After(time.Until(expires)):
 			l.end(noQuorum(errors.Newf("the leader's lease was not renewed for %s", ttl)))
 		case <-l.Done():
 		}
