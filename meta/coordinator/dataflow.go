@@ -123,7 +123,7 @@ func (c *Coordinator) jobsOn(w workerslot.WorkerID) []*job {
 // track starts to follow a job, as a dataflow of its own until it is regrouped.
 func (c *Coordinator) track(id catalog.JobID) *job {
 	j := &job{id: id}
-	j.flow = &dataflow{jobs: []*job{j}}
+	j.flow = &dataflow{jobs: []*job{j}, interval: c.cfg.CheckpointInterval}
 	c.jobs.Set(id, j)
 	return j
 }
