@@ -13,7 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/metad/metad/compute/engine"
+	"github.com/metad/metad/compute/kafka"
 )
+
+// sources are the operators that this binary adds to the engine's own.
+var sources = map[string]engine.NewSource{"kafka": kafka.New}
 
 func (a *app) computeCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -27,7 +31,7 @@ job restarts. Ctrl-C, or a second signal, stops it at once.`,
 		Args:              operands(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	config := &engine.Config{}
+	config := &engine.Config{Sources: sources}
 	computeFlags(cmd, config)
 	labels := cmd.Flags().StringSlice("label", nil, "a `KEY=VALUE` that a job's placement can ask for; may be repeated")
 	logger := a.logFlags(cmd, slog.LevelInfo)

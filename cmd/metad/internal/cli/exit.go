@@ -38,7 +38,7 @@ func (a *app) report(cmd *cobra.Command, err error) int {
 		if cause, near, ok := strings.Cut(message, "\n\nDid you mean this?"); ok {
 			message, hints = cause, []string{fmt.Sprintf("Did you mean %q?", strings.Fields(near)[0])}
 		}
-	case errors.Is(err, client.ErrUnknownOutcome):
+	case errors.Is(err, client.ErrUnknownOutcome) && a.requestID != "":
 		code = exitUnknown
 		hints = []string{
 			client.Detail(err).GetHint(),

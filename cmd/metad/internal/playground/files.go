@@ -36,8 +36,7 @@ func listFiles(paths []string, own string) ([]file, error) {
 		if err != nil {
 			return nil, err
 		}
-		// A source passes over hidden files, and these were asked for.
-		base := cmp.Or(strings.TrimLeft(filepath.Base(absolute), "./"), "root")
+		base := cmp.Or(strings.TrimPrefix(filepath.Base(absolute), "/"), "root")
 		name := base
 		for n := 2; taken[strings.ToLower(name)]; n++ { // some file systems ignore case
 			name = fmt.Sprintf("%s-%d", base, n)

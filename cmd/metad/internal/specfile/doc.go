@@ -6,8 +6,8 @@
 // could be read in two ways is refused, not guessed.
 //
 // Every error gives the file and the line, and an unknown name comes with the
-// nearest known one. A file may have 8 MiB, or 32 MiB with its aliases written
-// out, and be nested 100 deep.
+// nearest known one. A file may have 80 MiB (128 with its aliases written out)
+// and a million lines, commas and brackets, and be nested 100 deep.
 //
 // The package checks form only. Whether a graph, a name or a count makes sense
 // is for the daemon to say.

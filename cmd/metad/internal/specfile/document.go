@@ -13,11 +13,14 @@ import (
 )
 
 const (
-	maxFileBytes     = 8 << 20
-	maxExpandedBytes = 32 << 20
+	// maxFileBytes has room for the largest job that a daemon takes, which is nearly all config.
+	maxFileBytes = 80 << 20
+	// maxSeparators bounds the number of values before any is parsed, as each takes far more memory than text.
+	maxSeparators    = 1_000_000
+	maxExpandedBytes = 128 << 20
 	maxDepth         = 100
 	// nodeBytes is what a value counts for besides its text, so that empty ones are not free.
-	nodeBytes = 8
+	nodeBytes = 32
 )
 
 // lineError is a fault at a line of a file whose name is added later.
@@ -55,8 +58,8 @@ func readDocuments(r io.Reader) ([]*yaml.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(data) > maxFileBytes {
-		return nil, errors.WithHint(errors.Newf("the file is larger than %d MiB", maxFileBytes>>20), "Split it into several files.")
+	if err := checkSize(data); err != nil {
+		return nil, err
 	}
 	text, err := toUTF8(data)
 	if err != nil {
@@ -66,6 +69,21 @@ func readDocuments(r io.Reader) ([]*yaml.Node, error) {
 		return roots, nil
 	}
 	return parseYAML(text)
+}
+
+func checkSize(data []byte) error {
+	const hint = "Split it into several files."
+	if len(data) > maxFileBytes {
+		return errors.WithHint(errors.Newf("the file is larger than %d MiB", maxFileBytes>>20), hint)
+	}
+	separators := max(bytes.Count(data, []byte("\n")), bytes.Count(data, []byte("\r")))
+	for _, separator := range []byte(",[{") {
+		separators += bytes.Count(data, []byte{separator})
+	}
+	if separators > maxSeparators {
+		return errors.WithHint(errors.Newf("the file has more than %d lines, commas and brackets", maxSeparators), hint)
+	}
+	return nil
 }
 
 // toUTF8 returns a file's text with no byte-order mark, and with \n for every line end.

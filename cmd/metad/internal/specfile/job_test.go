@@ -148,12 +148,13 @@ func TestBadJobs(t *testing.T) {
 		{"```yaml\n" + start + "```", "line 1: a Markdown fence is not YAML", "Delete"},
 		{"name:\u00a0j\nfragments: []", "line 1 has a no-break space", "plain space"},
 		{start + "# caf\xe9", "line 4: the text is neither UTF-8 nor UTF-16", "Save the file as UTF-8"},
-		{start + "---\n" + start + "nmae: k", `line 8: a job has no field "nmae"`, `Did you mean "name"?`},
+		{start + "---\n" + start + "nane: k", `line 8: a job has no field "nane"`, `Did you mean "name"?`},
 		{"{\n\t\"name\": \"j\",\n\t\"fragment\": []\n}", `line 3: a job has no field "fragment"`, `Did you mean "fragments"?`},
 		{`{"name": "j", "fragments": [`, "line ", "brackets"},
 		{"a: &a [*a]", "nested more than 100 deep", "alias"},
 		{aliasBomb(), "with its aliases written out, the file is larger than", "fewer aliases"},
 		{strings.Repeat("#", maxFileBytes+1), "the file is larger than", "Split it"},
+		{"[" + strings.Repeat("0,", maxSeparators) + "]", "lines, commas and brackets", "Split it"},
 	} {
 		_, err := Jobs("job.yaml", strings.NewReader(c.text))
 		require.ErrorContains(t, err, c.message)
