@@ -1,0 +1,16 @@
+// Package cli tests the metad binary as people use it. Each script in testdata
+// is a story, told against real daemon and compute processes on free ports.
+//
+// Scripts have testscript's own commands, and these:
+//
+//	metad ARGS...           run metad, which must exit with 0
+//	fails CODE ARGS...      run metad, which must exit with CODE and give a hint
+//	until REGEXP ARGS...    run metad again and again, until its output matches
+//	json PATH VALUE         check the last output; * in PATH takes every item, length counts them
+//	start NAME ARGS...      run metad in the background, with its output in NAME.log
+//	await FILE REGEXP [VAR] wait until FILE matches, and set VAR to the first group
+//	end NAME SIGNAL CODE    send INT, TERM, KILL or none, and expect the exit code
+//	cluster [WORKER...]     start a daemon, and workers of parallelism 2 in turn
+//	closedport VAR          set VAR to a loopback address that was just closed
+//	counted INPUT OUTPUT    check that OUTPUT is the exact word count of INPUT
+package cli
