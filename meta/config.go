@@ -14,8 +14,11 @@ type Config struct {
 	Listen string
 	// Advertise is where others reach that address. By default it is the address itself.
 	Advertise string
-	// HTTP is the address of the health probes: 127.0.0.1:5691 by default.
+	// HTTP is the address of the dashboard, the JSON API, the probes and the metrics: 127.0.0.1:5691 by default.
 	HTTP string
+	// HTTPHosts are names by which that address may be asked for, besides IP addresses, localhost, the
+	// machine's name, and the hosts in HTTP and Advertise.
+	HTTPHosts []string
 
 	// DataDir holds the embedded etcd: metad-data by default. It is unused if Etcd is set.
 	DataDir string

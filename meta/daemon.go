@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net"
-	"net/http"
 	"os"
 	"sync"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/metad/metad/meta/internal/driver"
+	"github.com/metad/metad/meta/internal/metrics"
 	"github.com/metad/metad/meta/internal/server"
 	"github.com/metad/metad/meta/internal/store"
 	"github.com/metad/metad/meta/internal/web"
@@ -48,11 +48,12 @@ func Start(ctx context.Context, cfg Config) (_ *Daemon, err error) {
 	if err != nil {
 		return nil, errors.CombineErrors(err, errors.Join(d.rpcListener.Close(), d.webListener.Close()))
 	}
-	seat := driver.NewSeat(st, cfg.driver(cmp.Or(cfg.Advertise, reachable(d.rpcListener.Addr()))))
+	meter := metrics.NewMeter()
+	seat := driver.NewSeat(st, cfg.driver(cmp.Or(cfg.Advertise, reachable(d.rpcListener.Addr())), meter))
 
 	var running context.Context
 	running, d.stop = context.WithCancel(context.WithoutCancel(ctx))
-	go d.run(running, cfg, st, seat)
+	go d.run(running, cfg, st, seat, meter)
 	if len(cfg.Etcd) > 0 {
 		return d, nil
 	}
@@ -66,10 +67,10 @@ func Start(ctx context.Context, cfg Config) (_ *Daemon, err error) {
 	}
 }
 
-func (d *Daemon) run(ctx context.Context, cfg Config, st *store.Store, seat *driver.Seat) {
+func (d *Daemon) run(ctx context.Context, cfg Config, st *store.Store, seat *driver.Seat, meter *metrics.Meter) {
 	defer close(d.done)
 	rpc := server.New(seat, server.Config{SendTimeout: 2 * cfg.WorkerTimeout, Logger: cfg.Logger})
-	site := &http.Server{Handler: web.New(seat), ReadHeaderTimeout: 10 * time.Second}
+	site := web.New(web.Config{API: rpc, Seat: seat, Metrics: metrics.Handler(meter, seat), Hosts: cfg.hosts(), Logger: cfg.Logger})
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)

@@ -6,5 +6,5 @@
 // ends, and stops by itself only if the store holds something that it cannot read.
 //
 // The decisions are made in package coordinator. Under internal/, the driver performs them, the
-// store keeps them, and the server speaks gRPC.
+// store keeps them, the server speaks gRPC, and web and metrics speak HTTP.
 package meta

@@ -3,6 +3,7 @@ package meta
 import (
 	"context"
 	"crypto/rand"
+	"os"
 	"strings"
 
 	"github.com/cockroachdb/errors"
@@ -27,10 +28,17 @@ func openStore(ctx context.Context, cfg Config) (*store.Store, error) {
 	return st, nil
 }
 
-func (c Config) driver(advertise string) driver.Config {
+// hosts returns the names that the HTTP address answers to.
+func (c Config) hosts() []string {
+	machine, _ := os.Hostname() // if it has none, that is one name fewer
+	return append([]string{machine, c.HTTP, c.Advertise}, c.HTTPHosts...)
+}
+
+func (c Config) driver(advertise string, meter driver.Meter) driver.Config {
 	return driver.Config{
 		Advertise: advertise,
 		Logger:    c.Logger,
+		Meter:     meter,
 		Coordinator: coordinator.Config{
 			ClusterID:          strings.ToLower(rand.Text()[:12]),
 			CheckpointInterval: c.CheckpointInterval,

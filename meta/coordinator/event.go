@@ -72,6 +72,7 @@ type Effects struct {
 	Wake time.Time
 	// Resign says that the term is running out of epochs, and a new one is needed.
 	Resign bool
+	Tally  Tally
 }
 
 // A Send is a message for a worker, the end of its stream, or the one and then the other.

@@ -129,7 +129,7 @@ func (c *Coordinator) register(w *catalog.Worker) *catalog.Worker {
 		w.Cordoned, w.Drained = known.Cordoned, known.Drained
 		c.logf("worker_restarted", w.Name, "a new process joined with parallelism %d", w.Parallelism)
 		c.hangUp(c.members[w.ID].session, superseded(w))
-		c.evict(w.ID, fmt.Sprintf("worker %s restarted", w.Name))
+		c.evict(w.ID, fault{kind: WorkerRestarted, cause: fmt.Sprintf("worker %s restarted", w.Name)})
 	case known.Lost:
 		*w = *known
 		w.Lost = false
@@ -203,7 +203,7 @@ func (c *Coordinator) lose(w *catalog.Worker, dismissal *metadv1.Dismissal) {
 	lost.Lost = true
 	c.head.PutWorker(&lost)
 	c.hangUp(c.members[w.ID].session, dismissal)
-	c.evict(w.ID, fmt.Sprintf("worker %s was lost", w.Name))
+	c.evict(w.ID, fault{kind: WorkerLost, cause: fmt.Sprintf("worker %s was lost", w.Name)})
 }
 
 func (c *Coordinator) forget(w *catalog.Worker, dismissal *metadv1.Dismissal) {
@@ -213,11 +213,11 @@ func (c *Coordinator) forget(w *catalog.Worker, dismissal *metadv1.Dismissal) {
 }
 
 // evict fails all that depended on a worker's process.
-func (c *Coordinator) evict(w workerslot.WorkerID, cause string) {
+func (c *Coordinator) evict(w workerslot.WorkerID, why fault) {
 	for _, j := range c.jobsOn(w) {
 		if c.job(j.id) == j && has(j.crew, w) { // an earlier failure may have taken care of it
 			c.stir(j.flow)
-			c.failAt(j, w, fault{cause: cause})
+			c.failAt(j, w, why)
 		}
 	}
 }

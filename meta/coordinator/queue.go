@@ -170,6 +170,7 @@ func (c *Coordinator) flowsOf(jobs []catalog.JobID) []*dataflow {
 // record adds a task's receipt and events to the edits that carry it out, so that all are stored or none.
 func (c *Coordinator) record(t *task) {
 	t.recorded, t.outcome.Revision = true, uint64(c.head.Header().Revision)
+	c.effects.Tally.addMoves(t.outcome.GetFragments())
 	if t.id != "" {
 		answer, _ := proto.MarshalOptions{Deterministic: true}.Marshal(t.outcome) // all its text is valid UTF-8
 		c.head.PutReceipt(&catalog.Receipt{ID: t.id, Digest: t.digest, Time: c.now, Answer: answer})

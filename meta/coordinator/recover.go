@@ -17,6 +17,7 @@ const (
 
 // A fault is why a dataflow cannot go on.
 type fault struct {
+	kind  FaultKind // empty if it was stopped at a checkpoint
 	cause string
 	// own says that the dataflow is to blame, and so may well fail again.
 	own bool
@@ -76,6 +77,9 @@ func (c *Coordinator) takeDown(f *dataflow, why fault) {
 		f.faults = 0
 	}
 	f.state, f.cause, f.retryAt = down, clip(why.cause), c.now
+	if why.kind != "" {
+		c.effects.Tally.Faults = append(c.effects.Tally.Faults, why.kind)
+	}
 	if why.own {
 		if f.faults++; f.faults > 1 {
 			f.retryAt = c.now.Add(backOff(f.faults-1, firstRetry, lastRetry))
@@ -110,6 +114,7 @@ func (c *Coordinator) rebuild(f *dataflow) {
 		c.store(plan)
 	}
 	changes := describeChanges(plan)
+	c.effects.Tally.addMoves(changes)
 	r := &round{flows: []*dataflow{f}, jobs: f.jobs, stages: rebuildStages, changeID: c.stamp()}
 	f.state, f.blocked = rebuilding, ""
 	for _, j := range f.jobs {

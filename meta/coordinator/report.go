@@ -63,7 +63,7 @@ func (c *Coordinator) onFailure(w workerslot.WorkerID, failure *metadv1.Failure)
 	if actor := failure.GetActorId(); actor != 0 {
 		who = fmt.Sprintf("actor %d failed", actor)
 	}
-	c.failAt(j, w, fault{cause: clip(fmt.Sprintf("%s on worker %s: %s", who, c.workerName(w), failure.GetError())), own: true})
+	c.failAt(j, w, fault{kind: JobFailed, cause: clip(fmt.Sprintf("%s on worker %s: %s", who, c.workerName(w), failure.GetError())), own: true})
 }
 
 func (c *Coordinator) onConfirmation(w workerslot.WorkerID, confirmation *metadv1.Confirmation) {
@@ -89,7 +89,7 @@ func (c *Coordinator) onPrepared(w workerslot.WorkerID, prepared *metadv1.Prepar
 	if r.reversible() {
 		c.abandon(r, catalog.Refuse(catalog.ErrForbidden, "nothing has changed; mend the job or that worker, then try again", "%s", cause))
 	} else {
-		c.fail(j.flow, fault{cause: cause, own: true})
+		c.fail(j.flow, fault{kind: JobFailed, cause: cause, own: true})
 	}
 }
 

@@ -111,7 +111,7 @@ func (c *Coordinator) restartJob(t *task, r *metadv1.RestartJobRequest) error {
 // flowToStop returns a job's dataflow once the task may stop it. With force, it is down by then.
 func (c *Coordinator) flowToStop(t *task, j *catalog.Job, force bool, cause string) (*dataflow, error) {
 	if force {
-		c.fail(c.job(j.ID).flow, fault{cause: cause})
+		c.fail(c.job(j.ID).flow, fault{kind: Forced, cause: cause})
 		if f := c.job(j.ID).flow; f.round != nil { // it is down, and held by a change to other dataflows
 			c.claim(t, j.ID)
 			return nil, errNotYet

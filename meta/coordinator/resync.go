@@ -26,7 +26,7 @@ func (c *Coordinator) adoptAll() {
 func (c *Coordinator) adopt(f *dataflow) {
 	for _, j := range f.jobs {
 		if i := slices.IndexFunc(j.hosts, c.isLost); i >= 0 {
-			c.fail(f, fault{cause: fmt.Sprintf("worker %s is lost", c.workerName(j.hosts[i]))})
+			c.fail(f, fault{kind: WorkerLost, cause: fmt.Sprintf("worker %s is lost", c.workerName(j.hosts[i]))})
 			return
 		}
 	}
@@ -86,11 +86,11 @@ func (c *Coordinator) takeReport(r *round, j *job, s *session, h *metadv1.Hosted
 	name := c.workerName(s.worker)
 	switch {
 	case h.GetError() != "":
-		c.fail(j.flow, fault{cause: fmt.Sprintf("failed on worker %s: %s", name, h.GetError()), own: true})
+		c.fail(j.flow, fault{kind: JobFailed, cause: fmt.Sprintf("failed on worker %s: %s", name, h.GetError()), own: true})
 	case h == nil || epoch < committed:
-		c.fail(j.flow, fault{cause: fmt.Sprintf("worker %s was not running it when a new leader took over", name)})
+		c.fail(j.flow, fault{kind: LeaderChanged, cause: fmt.Sprintf("worker %s was not running it when a new leader took over", name)})
 	case h.GetStopping() || (epoch > committed && h.GetEpochHasChange()):
-		c.fail(j.flow, fault{cause: "the leader changed in the middle of a change"})
+		c.fail(j.flow, fault{kind: LeaderChanged, cause: "the leader changed in the middle of a change"})
 	default:
 		if epoch > committed && r.epoch == 0 {
 			r.epoch, r.stages = epoch, slices.Concat(r.stages, checkpointStages)

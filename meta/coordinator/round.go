@@ -47,8 +47,9 @@ type round struct {
 
 	stage   stage
 	stages  []stage // those to come
-	since   time.Time
-	awaited int // answers that the stage still needs
+	began   time.Time
+	since   time.Time // when the stage began
+	awaited int       // answers that the stage still needs
 	over    bool
 
 	epoch    catalog.Epoch
@@ -62,6 +63,7 @@ type round struct {
 func (r *round) reversible() bool { return r.change != nil && r.stage <= preparing }
 
 func (c *Coordinator) begin(r *round) {
+	r.began = c.now
 	for _, f := range r.flows {
 		f.round = r
 	}
@@ -180,6 +182,7 @@ func (c *Coordinator) commit(r *round) {
 }
 
 func (c *Coordinator) complete(r *round) {
+	c.effects.Tally.addRound(r, c.now)
 	confirmed := r.stage == confirming || r.stage == starting
 	for _, j := range r.jobs {
 		j.flow.published = j.flow.published || confirmed
@@ -225,7 +228,7 @@ func (c *Coordinator) checkDeadline(r *round, f *dataflow) {
 	if r.reversible() {
 		c.abandon(r, catalog.Refuse(catalog.ErrForbidden, "look at that worker's log, then try again", "%s", cause))
 	} else {
-		c.fail(j.flow, fault{cause: cause, own: true})
+		c.fail(j.flow, fault{kind: TimedOut, cause: cause, own: true})
 	}
 }
 

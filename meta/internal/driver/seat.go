@@ -26,6 +26,13 @@ type Config struct {
 	Advertise   string
 	Coordinator coordinator.Config
 	Logger      *slog.Logger
+	Meter       Meter
+}
+
+// A Meter is told what terms do. Its methods are called concurrently, and must not block.
+type Meter interface {
+	Stepped(tally coordinator.Tally)
+	Committed(took time.Duration)
 }
 
 // A Seat is one daemon's place in the election. Its methods are safe for concurrent use.
@@ -100,7 +107,7 @@ func (s *Seat) lead(ctx context.Context) error {
 		return errors.Mark(err, errUnusable)
 	}
 	defer s.term.Store(nil)
-	t := newTerm(ctx, leadership, s.cfg.Logger)
+	t := newTerm(ctx, leadership, s.cfg.Logger, s.cfg.Meter)
 	return t.run(stored, s.cfg.Coordinator, func() {
 		s.term.Store(t)
 		s.markTried()

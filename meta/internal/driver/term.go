@@ -25,6 +25,7 @@ var ErrTermOver = errors.New("the leader stepped down")
 type Term struct {
 	leadership *store.Leadership
 	log        *slog.Logger
+	meter      Meter
 	ctx        context.Context // lasts as long as the term
 	end        context.CancelCauseFunc
 
@@ -39,9 +40,9 @@ type Term struct {
 	calls   map[coordinator.CallerID]chan<- coordinator.Answer
 }
 
-func newTerm(ctx context.Context, leadership *store.Leadership, log *slog.Logger) *Term {
+func newTerm(ctx context.Context, leadership *store.Leadership, log *slog.Logger, meter Meter) *Term {
 	t := &Term{
-		leadership: leadership, log: log,
+		leadership: leadership, log: log, meter: meter,
 		events:  make(chan coordinator.Event, eventBacklog),
 		batches: make(chan *catalog.Batch, 1),
 		streams: map[coordinator.SessionID]*Stream{},
@@ -96,6 +97,7 @@ func (t *Term) run(stored *catalog.Catalog, cfg coordinator.Config, ready func()
 }
 
 func (t *Term) perform(effects coordinator.Effects) {
+	t.meter.Stepped(effects.Tally) // first, so that whoever is answered finds it counted
 	if effects.View != nil {
 		t.publish(effects.View)
 	}
@@ -125,9 +127,11 @@ func (t *Term) write() {
 	for {
 		select {
 		case batch := <-t.batches:
+			began := time.Now()
 			if err := t.leadership.Commit(t.ctx, batch.Write()); err != nil {
 				t.end(err)
 			} else {
+				t.meter.Committed(time.Since(began))
 				t.post(coordinator.Stored{})
 			}
 		case <-t.leadership.Done():

@@ -88,13 +88,14 @@ func (s clusterService) ListWorkers(_ *metadv1.ListWorkersRequest, wire metadv1.
 
 func describeWorker(view *coordinator.View, w *catalog.Worker) *metadv1.Worker {
 	return &metadv1.Worker{
-		Id: uint32(w.ID), Name: w.Name, Parallelism: uint32(w.Parallelism), Cordoned: w.Cordoned, State: workerState(w),
+		Id: uint32(w.ID), Name: w.Name, Parallelism: uint32(w.Parallelism), Cordoned: w.Cordoned, State: WorkerState(w),
 		Address: w.Address, MaxActors: uint32(w.MaxActors), Labels: w.Labels, Incarnation: uint64(w.Incarnation),
 		Actors: uint32(view.Actors(w.ID)), Waiting: view.Waiting(w.ID),
 	}
 }
 
-func workerState(w *catalog.Worker) metadv1.WorkerState {
+// WorkerState returns the state that the API shows for a worker.
+func WorkerState(w *catalog.Worker) metadv1.WorkerState {
 	switch {
 	case w.Lost:
 		return metadv1.WorkerState_WORKER_STATE_LOST
@@ -112,7 +113,7 @@ func (s clusterService) ListSlots(_ *metadv1.ListSlotsRequest, wire metadv1.Clus
 	}
 	slots := func(yield func(*metadv1.WorkerSlot) bool) {
 		for w := range view.Catalog.Workers() {
-			if workerState(w) != metadv1.WorkerState_WORKER_STATE_ACTIVE {
+			if WorkerState(w) != metadv1.WorkerState_WORKER_STATE_ACTIVE {
 				continue
 			}
 			for slot := range uint32(w.Parallelism) {

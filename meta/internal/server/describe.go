@@ -33,18 +33,25 @@ var (
 	}
 )
 
+// JobState returns the state that the API shows for a job.
+func JobState(j *catalog.Job, status coordinator.JobStatus) metadv1.JobState {
+	switch {
+	case status.Creating != nil:
+		return metadv1.JobState_JOB_STATE_CREATING
+	case status.Recovering && j.State == catalog.Running:
+		return metadv1.JobState_JOB_STATE_RECOVERING
+	default:
+		return jobStates[j.State]
+	}
+}
+
 // summarizeJob describes a job without its fragments and edges.
 func summarizeJob(view *coordinator.View, j *catalog.Job) *metadv1.Job {
 	status := view.Status(j.ID)
 	d := &metadv1.Job{
-		Id: uint32(j.ID), Name: j.Name, State: jobStates[j.State], Parallelism: j.Policy.String(),
+		Id: uint32(j.ID), Name: j.Name, State: JobState(j, status), Parallelism: j.Policy.String(),
 		CommittedEpoch: uint64(j.Committed), Restarts: uint32(j.Restarts), LastError: cmp.Or(status.Error, j.LastError),
 		Revision: uint64(j.Revision), VnodeCount: uint32(j.VNodes),
-	}
-	if status.Creating != nil {
-		d.State = metadv1.JobState_JOB_STATE_CREATING
-	} else if status.Recovering && j.State == catalog.Running {
-		d.State = metadv1.JobState_JOB_STATE_RECOVERING
 	}
 	if !j.CommittedAt.IsZero() {
 		d.CommittedAt = timestamppb.New(j.CommittedAt)

@@ -1,24 +1,101 @@
-// Package web is the daemon's HTTP face.
 package web
 
 import (
+	"context"
 	"fmt"
+	"log/slog"
+	"net"
 	"net/http"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/test/bufconn"
 
 	"github.com/metad/metad/meta/internal/driver"
 )
 
-// New returns the handler of /healthz, which says that the process runs, and of /readyz, which
-// says that it can use its store. A standby is ready.
-func New(seat *driver.Seat) http.Handler {
+const (
+	// pipeSize is the buffer of the connection to the gRPC server.
+	pipeSize = 256 << 10
+	// closeTimeout is how long a closing server lets its last answers travel.
+	closeTimeout = 250 * time.Millisecond
+)
+
+// Config is a server's settings.
+type Config struct {
+	// API answers the calls under /v1. Whoever made it stops it, ahead of Close.
+	API     *grpc.Server
+	Seat    *driver.Seat
+	Metrics http.Handler
+	// Hosts are the names that requests may be for, besides localhost and IP addresses. Ports are ignored.
+	Hosts  []string
+	Logger *slog.Logger
+}
+
+// A Server serves one listener.
+type Server struct {
+	cfg  Config
+	http *http.Server
+}
+
+// New returns a server that does nothing until Serve.
+func New(cfg Config) *Server {
+	return &Server{cfg: cfg, http: &http.Server{
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(cfg.Logger.Handler(), slog.LevelWarn),
+	}}
+}
+
+// Serve returns http.ErrServerClosed after Close, or else why it cannot go on. It closes l.
+func (s *Server) Serve(l net.Listener) error {
+	pipe := bufconn.Listen(pipeSize)
+	api, err := dial(pipe)
+	if err != nil {
+		return errors.CombineErrors(err, l.Close())
+	}
+	var piping sync.WaitGroup
+	piping.Go(func() { _ = s.cfg.API.Serve(pipe) }) // only closing the pipe makes it fail
+	defer piping.Wait()
+
+	s.http.Handler = s.handler(newGateway(api))
+	return errors.CombineErrors(s.http.Serve(l), errors.Join(api.Close(), pipe.Close()))
+}
+
+// Close stops the server, and cuts off whoever is still connected after a moment.
+func (s *Server) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	if s.http.Shutdown(ctx) == nil {
+		return nil
+	}
+	return s.http.Close()
+}
+
+func (s *Server) handler(gateway http.Handler) http.Handler {
+	named := http.NewServeMux()
+	named.Handle("/v1/", sameOrigin(gateway))
+	named.Handle("/metrics", s.cfg.Metrics)
+	named.Handle("/", dashboard())
+
+	// Probes change nothing and are asked for by all sorts of names, so they take any Host.
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if err := seat.Health().Err; err != nil {
+	mux.Handle("GET /healthz", probe(func() error { return nil }))
+	mux.Handle("GET /readyz", probe(func() error { return s.cfg.Seat.Health().Err }))
+	mux.Handle("GET /leaderz", probe(func() error { _, err := s.cfg.Seat.Term(); return err }))
+	mux.Handle("/", knownHost(s.cfg.Hosts, named))
+	return withPolicy(bounded(mux))
+}
+
+func probe(trouble func() error) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if err := trouble(); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}
 		fmt.Fprintln(w, "ok")
-	})
-	return mux
+	}
 }

@@ -53,6 +53,7 @@ func serveFlags(cmd *cobra.Command, config *meta.Config) {
 	flags := cmd.Flags()
 	listenFlags(cmd, &config.Listen, &config.HTTP)
 	flags.StringVar(&config.Advertise, "advertise", "", "the `HOST:PORT` at which others reach this daemon; by default that of --listen")
+	flags.StringSliceVar(&config.HTTPHosts, "http-host", nil, "further `NAMES` by which --http is reached, such as a load balancer's")
 	flags.StringVar(&config.DataDir, "data-dir", "metad-data", "the `DIR` of the embedded etcd")
 	flags.StringSliceVar(&config.Etcd, "etcd", nil, "use the etcd at these `URLS`, not an embedded one")
 	flags.StringVar(&config.Prefix, "prefix", "/metad", "the `PREFIX` of this cluster's keys in etcd")

@@ -1,0 +1,11 @@
+// Package metrics shows a daemon to Prometheus.
+//
+// A Meter counts what happens while the daemon leads: checkpoints, reschedules, recoveries and
+// commits. Its counts last for the process, across terms. The gauges are read from the leader's
+// latest view at each scrape, so they cost nothing in between, and a standby has none of the
+// cluster's: a sum over all daemons counts each worker and job once.
+//
+// Every label has a fixed set of values, all present from the start. The number of series does not
+// depend on the cluster, and no name of a job or a worker is given away. Each daemon has a registry
+// of its own, so several can share a process.
+package metrics

@@ -1,0 +1,68 @@
+# The HTTP route of each RPC, kept out of the .proto files so that those import nothing of Google's
+# API annotations. A GET reads, and takes a query. A POST changes something, and takes a body.
+# After an edit, run "buf generate" and mend the table in docs/http.md.
+type: google.api.Service
+config_version: 3
+http:
+  rules:
+    - selector: metad.v1.ClusterService.GetStatus
+      get: /v1/status
+    - selector: metad.v1.ClusterService.ListWorkers
+      get: /v1/workers
+    - selector: metad.v1.ClusterService.ListSlots
+      get: /v1/slots
+    - selector: metad.v1.ClusterService.ListEvents
+      get: /v1/events
+    - selector: metad.v1.ClusterService.CordonWorkers
+      post: /v1/workers/cordon
+      body: "*"
+    - selector: metad.v1.ClusterService.UncordonWorkers
+      post: /v1/workers/uncordon
+      body: "*"
+    - selector: metad.v1.ClusterService.DrainWorkers
+      post: /v1/workers/drain
+      body: "*"
+    - selector: metad.v1.ClusterService.RemoveWorkers
+      post: /v1/workers/remove
+      body: "*"
+
+    - selector: metad.v1.JobService.ListJobs
+      get: /v1/jobs
+    - selector: metad.v1.JobService.GetJob
+      get: /v1/jobs/{job}
+    - selector: metad.v1.JobService.WatchJob
+      get: /v1/jobs/{job}/watch
+    - selector: metad.v1.JobService.CreateJob
+      post: /v1/jobs
+      body: "*"
+    - selector: metad.v1.JobService.UpdateJob
+      post: /v1/jobs/update
+      body: "*"
+    - selector: metad.v1.JobService.DropJob
+      post: /v1/jobs/{job}/drop
+      body: "*"
+    - selector: metad.v1.JobService.SuspendJob
+      post: /v1/jobs/{job}/suspend
+      body: "*"
+    - selector: metad.v1.JobService.ResumeJob
+      post: /v1/jobs/{job}/resume
+      body: "*"
+    - selector: metad.v1.JobService.RestartJob
+      post: /v1/jobs/{job}/restart
+      body: "*"
+
+    - selector: metad.v1.ScaleService.GetMapping
+      get: /v1/fragments/{fragment=**}/mapping
+    - selector: metad.v1.ScaleService.WatchMapping
+      get: /v1/fragments/{fragment=**}/watch
+    - selector: metad.v1.ScaleService.Locate
+      get: /v1/fragments/{fragment=**}/locate
+    - selector: metad.v1.ScaleService.Reschedule
+      post: /v1/reschedule
+      body: "*"
+    - selector: metad.v1.ScaleService.ScaleJob
+      post: /v1/jobs/{job}/scale
+      body: "*"
+    - selector: metad.v1.ScaleService.Rebalance
+      post: /v1/rebalance
+      body: "*"
