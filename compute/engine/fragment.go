@@ -97,7 +97,7 @@ func (f *fragment) switchTo(change *compute.Change, epoch, since compute.Epoch) 
 func (f *fragment) start(a *actor) {
 	j := f.job
 	j.actors.Go(func() {
-		if err := guard(func() error { return a.run(j.ctx) }); err != nil && j.ctx.Err() == nil {
+		if err := j.guard(func() error { return a.run(j.ctx) }); err != nil && j.ctx.Err() == nil {
 			j.host.Fail(a.id, errors.Wrapf(err, "fragment %s", f.name))
 		}
 	})

@@ -1,7 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"log/slog"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -113,7 +116,7 @@ func (j *job) eachHosted(ctx context.Context, change *compute.Change, work func(
 		for _, f := range j.fragments {
 			if len(f.actors) > 0 || change != nil && len(change.Before.Fragment(f.id).Actors)+len(change.After.Fragment(f.id).Actors) > 0 {
 				group.Go(func() error {
-					return errors.Wrapf(guard(func() error { return work(ctx, f) }), "fragment %s", f.name)
+					return errors.Wrapf(j.guard(func() error { return work(ctx, f) }), "fragment %s", f.name)
 				})
 			}
 		}
@@ -160,7 +163,7 @@ func (j *job) close() {
 	}
 	j.actors.Wait()
 	for _, f := range j.fragments {
-		_ = guard(func() error { // There is no job left to fail.
+		_ = j.guard(func() error { // There is no job left to fail.
 			f.op.Close()
 			return nil
 		})
@@ -168,10 +171,11 @@ func (j *job) close() {
 }
 
 // guard makes a panic in one of the engine's goroutines the error of its job.
-func guard(work func() error) (err error) {
+func (j *job) guard(work func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			err = errors.Newf("panic: %v", p)
+			cmp.Or(j.engine.config.Logger, slog.Default()).Error("an operator panicked", "job", j.host.Name, "panic", p, "stack", string(debug.Stack()))
 		}
 	}()
 	return work()

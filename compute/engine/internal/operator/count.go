@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/cockroachdb/errors"
+
 	"github.com/metad/metad/compute"
 	"github.com/metad/metad/compute/engine/internal/state"
 	"github.com/metad/metad/vnode"
@@ -19,7 +21,7 @@ const maxDeferred = 16 << 10
 type count struct {
 	store   state.Store
 	counts  *state.Counts
-	vnodes  int
+	owners  []workerslot.ActorID // By vnode; 0 for those of other workers.
 	arrival *arrival
 }
 
@@ -29,16 +31,22 @@ type arrival struct {
 	loaded chan struct{}
 }
 
-func (c *count) Task(_ workerslot.ActorID, emit func([]byte)) Task {
-	return &countTask{count: c, emit: emit}
+func (c *count) Task(actor workerslot.ActorID, emit func([]byte)) Task {
+	return &countTask{count: c, actor: actor, emit: emit}
 }
 
 func (c *count) Cut(b compute.Barrier) func() error { return c.counts.Cut(b) }
 
 func (c *count) Switch(change *compute.Change, _ compute.Epoch) {
+	f := change.After.Fragment(c.store.Fragment)
+	c.owners = make([]workerslot.ActorID, f.Layout.VNodeCount())
+	for _, a := range f.Actors {
+		for v := range a.VNodes.All() {
+			c.owners[v] = a.ID
+		}
+	}
 	if c.counts == nil {
-		c.vnodes = change.After.Fragment(c.store.Fragment).Layout.VNodeCount()
-		c.counts = state.NewCounts(c.store, c.vnodes)
+		c.counts = state.NewCounts(c.store, len(c.owners))
 	}
 	c.counts.Switch(change)
 	c.arrival = &arrival{vnodes: change.Gained(c.store.Fragment), loaded: make(chan struct{})}
@@ -58,6 +66,7 @@ func (*count) Close() {}
 
 type countTask struct {
 	*count
+	actor    workerslot.ActorID
 	emit     func([]byte)
 	line     []byte
 	settled  *arrival // The last one that the task has caught up with.
@@ -65,7 +74,10 @@ type countTask struct {
 }
 
 func (t *countTask) Process(ctx context.Context, record []byte) error {
-	v := vnode.Of(record, t.vnodes)
+	v := vnode.Of(record, len(t.owners))
+	if t.owners[v] != t.actor {
+		return errors.Newf("count got a record of vnode %d, which another actor owns: feed it by a hash edge, or make it single", v)
+	}
 	if t.settled == t.arrival || !t.arrival.vnodes.Has(v) {
 		t.add(v, record)
 		return nil
@@ -93,7 +105,7 @@ func (t *countTask) Poll() (time.Duration, error) {
 
 func (t *countTask) settle() {
 	for _, record := range t.deferred {
-		t.add(vnode.Of(record, t.vnodes), record)
+		t.add(vnode.Of(record, len(t.owners)), record)
 	}
 	t.settled, t.deferred = t.arrival, nil
 }
