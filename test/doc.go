@@ -1,0 +1,11 @@
+// Package test holds the rules of the tree: which folder may import which, and which packages
+// must stay free of I/O and clocks. The folders below it test the parts together.
+//
+//	api        the gRPC API, against the daemon and compute nodes in one process
+//	cli        the commands, as scripts
+//	client     the Go client, against daemons that fail
+//	sim        the coordinator and the workers' protocol, in a seeded simulator
+//	system     the built binary, as processes that are killed and frozen
+//	internal   what those share: processes, waiting, and a word count that must be exact
+//	metadtest  the helper that users import, to start metad in tests of their own
+package test
