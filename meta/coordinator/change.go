@@ -42,7 +42,8 @@ func (c *Coordinator) cluster() scale.Cluster {
 
 // apply carries out a task's plan: at a barrier where actors are running, otherwise by a write alone.
 func (c *Coordinator) apply(t *task, plan scale.Plan) error {
-	if !t.dryRun && !c.claim(t, c.jobsAffected(plan)...) {
+	affected := c.jobsAffected(plan)
+	if !t.dryRun && !c.claim(t, affected...) {
 		return errNotYet
 	}
 	c.describe(t, plan)
@@ -55,10 +56,10 @@ func (c *Coordinator) apply(t *task, plan scale.Plan) error {
 		if c.job(planned.ID) == nil {
 			c.track(planned.ID).creating = planned
 			c.creating[planned.Name] = planned.ID
-			t.scope = append(t.scope, planned.ID)
+			affected = append(affected, planned.ID)
 		}
 	}
-	flows := c.flowsOf(t.scope)
+	flows := c.flowsOf(affected) // not all that the request names: their fates would be tied for nothing
 	if len(plan.Changes) > 0 && slices.ContainsFunc(flows, (*dataflow).live) {
 		c.beginChange(flows, &change{task: t, plan: plan})
 		return nil

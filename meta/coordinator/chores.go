@@ -80,7 +80,14 @@ func (c *Coordinator) onForgotten(w workerslot.WorkerID, ids []uint32) {
 	for _, id := range ids {
 		c.head.DeleteTombstone(catalog.FragmentID(id))
 	}
-	if len(ids) > 0 && w == c.chores.forgetter {
+	if len(ids) > 0 {
+		c.excuseForgetter(w)
+	}
+}
+
+// excuseForgetter stops waiting for a worker that has answered, or whose answer was lost with its stream.
+func (c *Coordinator) excuseForgetter(w workerslot.WorkerID) {
+	if w == c.chores.forgetter {
 		c.chores.forgetAt = c.now
 	}
 }

@@ -26,6 +26,9 @@ type member struct {
 
 func (m *member) attached() bool { return m != nil && m.session != nil && m.session.welcomed }
 
+// waiting reports whether the worker has said hello, and may say no more until it is welcomed.
+func (m *member) waiting() bool { return m.session != nil && !m.session.welcomed }
+
 // sessionOf returns a worker's stream, or nil if it cannot be sent anything now.
 func (c *Coordinator) sessionOf(w workerslot.WorkerID) *session {
 	if m := c.members[w]; m.attached() {
@@ -144,7 +147,7 @@ func (c *Coordinator) register(w *catalog.Worker) *catalog.Worker {
 }
 
 func (c *Coordinator) welcome(s *session, w *catalog.Worker) {
-	s.welcomed = true
+	s.welcomed, c.members[w.ID].heard = true, c.now
 	header, heartbeat := c.head.Header(), max(uint32(c.heartbeat().Milliseconds()), 1)
 	c.effects.Sends = append(c.effects.Sends, Send{Session: s.id, Message: &metadv1.AttachResponse{
 		Kind: &metadv1.AttachResponse_Welcome{Welcome: &metadv1.Welcome{
@@ -159,8 +162,13 @@ func (c *Coordinator) welcome(s *session, w *catalog.Worker) {
 func (c *Coordinator) detach(id SessionID) {
 	if s := c.sessions[id]; s != nil {
 		delete(c.sessions, id)
-		c.members[s.worker].session, s.step = nil, nil
+		m := c.members[s.worker]
+		if m.waiting() {
+			m.heard = c.now
+		}
+		m.session, s.step = nil, nil
 		c.forgetListings(s.worker)
+		c.excuseForgetter(s.worker)
 	}
 }
 
@@ -181,10 +189,10 @@ func (c *Coordinator) hangUp(s *session, dismissal *metadv1.Dismissal) {
 func (c *Coordinator) watchWorkers() {
 	var silent, gone []*catalog.Worker
 	for w := range c.head.Workers() {
-		heard := c.members[w.ID].heard
-		if !w.Lost && c.due(heard.Add(c.cfg.WorkerTimeout)) {
+		m := c.members[w.ID]
+		if !w.Lost && !m.waiting() && c.due(m.heard.Add(c.cfg.WorkerTimeout)) {
 			silent = append(silent, w)
-		} else if w.Lost && !w.Cordoned && c.now.Sub(heard) >= forgetAfter && c.actorsOn(w.ID) == 0 {
+		} else if w.Lost && !w.Cordoned && c.now.Sub(m.heard) >= forgetAfter && c.actorsOn(w.ID) == 0 {
 			gone = append(gone, w)
 		}
 	}

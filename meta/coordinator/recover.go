@@ -70,8 +70,8 @@ func interrupted(why fault) error {
 	return catalog.Refuse(catalog.ErrRetry, "nothing has changed; try again", "the change was interrupted: %s", why.cause)
 }
 
-// takeDown stops a dataflow's actors and gives it a new run. The run is stored ahead of any later
-// edit, so no leader can mistake a worker that missed the Stop for one that is up to date.
+// takeDown gives a dataflow a new run, and stops its actors once that is stored. So no leader can
+// mistake a worker that missed the Stop for one that is up to date, and a deposed one stops nothing.
 func (c *Coordinator) takeDown(f *dataflow, why fault) {
 	if f.state == up && c.now.Sub(f.upSince) >= stableAfter {
 		f.faults = 0
@@ -86,18 +86,21 @@ func (c *Coordinator) takeDown(f *dataflow, why fault) {
 		}
 	}
 	for _, j := range f.jobs {
-		for _, w := range j.crew {
-			if s := c.sessionOf(w); s != nil {
-				c.sendStop(s, j.id)
-			}
-		}
-		j.feeds = nil
-		c.releaseWaiters(j, why.cause)
 		if stored := c.head.Job(j.id); stored != nil {
 			next := *stored
 			next.Run++
 			c.head.PutJob(&next)
 		}
+		crew := j.crew
+		c.whenDurable(func() {
+			for _, w := range crew {
+				if s := c.sessionOf(w); s != nil {
+					c.sendStop(s, j.id)
+				}
+			}
+		})
+		j.feeds = nil
+		c.releaseWaiters(j, why.cause)
 	}
 	c.stir(f)
 }
@@ -123,6 +126,8 @@ func (c *Coordinator) rebuild(f *dataflow) {
 			next.Restarts, next.LastError = next.Restarts+1, f.cause
 			c.head.PutJob(&next)
 			c.logf("recovery", next.Name, "restarting from epoch %d (%s): %s", next.Committed, summarize(changes, next.Name), f.cause)
+		} else if stored := c.head.Job(j.id); len(changes) > 0 {
+			c.logf("recovery", stored.Name, "resuming from epoch %d (%s): its workers have changed", stored.Committed, summarize(changes, stored.Name))
 		}
 		c.planPrepares(r, j, nil, c.head)
 		j.hosts = j.crew

@@ -40,7 +40,9 @@ func (c *Coordinator) resync(s *session, hosted []*metadv1.HostedJob) {
 		id := catalog.JobID(h.GetJobId())
 		j := c.job(id)
 		if j == nil || !j.needs(s.worker) || catalog.Run(h.GetRun()) != c.runOf(j) {
-			c.sendStop(s, id)
+			if !c.stopPending(id, s.worker, catalog.Run(h.GetRun())) {
+				c.sendStop(s, id)
+			}
 			continue
 		}
 		reports[id] = h
@@ -63,6 +65,12 @@ func (c *Coordinator) resync(s *session, hosted []*metadv1.HostedJob) {
 // needs reports whether a worker should have the job.
 func (j *job) needs(w workerslot.WorkerID) bool {
 	return j.flow.live() && has(j.crew, w) && (!j.hasLeft(w) || j.awaits(w))
+}
+
+// stopPending reports whether a host's run has been taken down, by an edit that is not stored yet.
+func (c *Coordinator) stopPending(id catalog.JobID, w workerslot.WorkerID, run catalog.Run) bool {
+	stored, next := c.durable.Job(id), c.head.Job(id)
+	return stored != nil && stored.Run == run && (next == nil || next.Run != run) && has(stored.Hosts(), w)
 }
 
 // repeatOrders sends again all that the worker may have missed of a job.

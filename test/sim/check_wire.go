@@ -17,19 +17,19 @@ func (a *audit) received(l *leader, event coordinator.Event) {
 	switch e := event.(type) {
 	case coordinator.Attached:
 		a.tracef("%s from %s: hello %v", l.name, e.Hello.GetName(), e.Hello)
-		l.hearing.hear(e.Hello.GetName(), a.now, a.config.WorkerTimeout)
 	case coordinator.Reported:
 		from := l.streams[e.Session].process
 		if a.trace != nil && proto.Size(e.Report) > 0 {
 			a.tracef("%s from %s: %v", l.name, from.name, e.Report)
 		}
-		if from.stream == l.streams[e.Session] && !from.ended && a.process(from.name) == from {
+		if l.streams[e.Session].open {
 			l.hearing.hear(from.name, a.now, a.config.WorkerTimeout)
 		}
 		for _, prepared := range e.Report.GetPrepared() {
 			a.notePrepared(from, prepared)
 		}
 	case coordinator.Detached:
+		l.streams[e.Session].open = false
 		a.tracef("%s from %s: end of stream", l.name, l.streams[e.Session].process.name)
 	}
 }
@@ -65,6 +65,7 @@ func (a *audit) sent(s *stream, message *metadv1.AttachResponse) {
 	}
 	if welcome := message.GetWelcome(); welcome != nil {
 		a.checkWelcome(s, welcome)
+		s.to.hearing.hear(s.process.name, a.now, a.config.WorkerTimeout)
 	}
 	for _, item := range message.GetStep().GetItems() {
 		if s.to != a.leader {

@@ -14,6 +14,8 @@ type stream struct {
 	process  *process
 	to       *leader
 	up, down lane
+	// open says that the leader has welcomed the worker on it, and not hung up.
+	open bool
 }
 
 // A lane is one direction of a stream.
@@ -43,7 +45,7 @@ func (s *stream) toLeader(event coordinator.Event) {
 }
 
 func (s *stream) toWorker(send coordinator.Send) {
-	if send.Message != nil {
+	if s.open = !send.Close; send.Message != nil {
 		s.audit.sent(s, send.Message)
 		s.forgeAcks(send.Message)
 		if s.onSend != nil {
