@@ -429,7 +429,7 @@ type HostedJob struct {
 	Run   uint64                 `protobuf:"varint,2,opt,name=run,proto3" json:"run,omitempty"`
 	// The epoch of the last Barrier or Start that it received; 0 if the job is only prepared.
 	Epoch uint64 `protobuf:"varint,3,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	// That Barrier had a change_id.
+	// That Barrier had a change_id, even if this job had nothing prepared.
 	EpochHasChange bool `protobuf:"varint,4,opt,name=epoch_has_change,json=epochHasChange,proto3" json:"epoch_has_change,omitempty"`
 	// That Barrier stops the job.
 	Stopping bool `protobuf:"varint,5,opt,name=stopping,proto3" json:"stopping,omitempty"`
@@ -842,8 +842,8 @@ func (x *Peer) GetAddress() string {
 	return ""
 }
 
-// Item is one order. A worker ignores those for a job that it does not have,
-// Prepare apart, and those of a kind that it does not know.
+// Item is one order. A worker ignores those of a kind that it does not know, and
+// those for a job that it does not have, except a Prepare or a Commit to confirm.
 //
 //	create, reschedule, drop   Prepare, Barrier, Commit
 //	checkpoint                 Barrier, Commit
@@ -1076,7 +1076,8 @@ type Prepare struct {
 	// The layouts that the worker lacks: of the job's fragments, and of other jobs'
 	// fragments at the far end of an edge. The rest stay as they are.
 	Layouts []*Layout `protobuf:"bytes,6,rep,name=layouts,proto3" json:"layouts,omitempty"`
-	// Every edge that starts or ends in the job.
+	// Every edge that starts or ends in the job, except those to or from a job that
+	// has finished. They replace the earlier ones.
 	Edges []*Edge `protobuf:"bytes,7,rep,name=edges,proto3" json:"edges,omitempty"`
 	// Splits that this worker's actors read up to the barrier and no further. Their
 	// next readers get them by AssignSplits, after the Commit.
@@ -1521,7 +1522,7 @@ type Barrier struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Epoch uint64                 `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	// The committed epoch that this one follows, whose Commit or Start came before
-	// this item; 0 for a job that is being created.
+	// this item unless the job is new to the worker; 0 for a job that is being created.
 	PreviousEpoch uint64   `protobuf:"varint,2,opt,name=previous_epoch,json=previousEpoch,proto3" json:"previous_epoch,omitempty"`
 	JobIds        []uint32 `protobuf:"varint,3,rep,packed,name=job_ids,json=jobIds,proto3" json:"job_ids,omitempty"`
 	// If not 0, a job that has this change prepared switches to it. The barrier
@@ -2044,8 +2045,8 @@ func (x *Keep) GetEpochs() []uint64 {
 	return nil
 }
 
-// Forget says that fragments are gone for good. One worker is told, deletes their
-// state, and answers in Report.forgotten_fragment_ids.
+// Forget says that fragments are gone for good. One worker, which may never have
+// hosted them, deletes their state and answers in Report.forgotten_fragment_ids.
 type Forget struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	FragmentIds   []uint32               `protobuf:"varint,1,rep,packed,name=fragment_ids,json=fragmentIds,proto3" json:"fragment_ids,omitempty"`
@@ -2100,8 +2101,8 @@ type Report struct {
 	Prepared      []*Prepared            `protobuf:"bytes,3,rep,name=prepared,proto3" json:"prepared,omitempty"`
 	Acks          []*Ack                 `protobuf:"bytes,4,rep,name=acks,proto3" json:"acks,omitempty"`
 	Listings      []*SplitListing        `protobuf:"bytes,5,rep,name=listings,proto3" json:"listings,omitempty"`
-	// Jobs in which a reader has finished splits and is running out. metad starts
-	// their next barrier early, which makes room for another batch.
+	// Jobs that should have their next barrier now: a reader has finished splits and
+	// needs room for another batch, or something else waits for a commit.
 	HungryJobIds []uint32 `protobuf:"varint,6,rep,packed,name=hungry_job_ids,json=hungryJobIds,proto3" json:"hungry_job_ids,omitempty"`
 	// With each heartbeat: barriers that have been here since the one before.
 	Holdups              []*Holdup `protobuf:"bytes,7,rep,name=holdups,proto3" json:"holdups,omitempty"`
@@ -2334,7 +2335,8 @@ type Prepared struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	ChangeId uint64                 `protobuf:"varint,1,opt,name=change_id,json=changeId,proto3" json:"change_id,omitempty"`
 	JobId    uint32                 `protobuf:"varint,2,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
-	// Empty on success. An error aborts this change, and nothing else.
+	// Empty on success. An error aborts this change, and nothing else. If the
+	// Prepare was for a Start, metad tries again later.
 	Error         string `protobuf:"bytes,3,opt,name=error,proto3" json:"error,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

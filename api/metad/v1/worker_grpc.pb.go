@@ -27,6 +27,7 @@ const (
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
 // WorkerService is what compute nodes call. metad never dials a worker.
+// docs/protocol.md says what a worker does with these messages.
 type WorkerServiceClient interface {
 	// Attach is a worker's one stream to the leader. The worker sends a Hello, and
 	// waits for a Welcome or a Dismissal. After a Welcome it receives Steps and
@@ -66,6 +67,7 @@ type WorkerService_AttachClient = grpc.BidiStreamingClient[AttachRequest, Attach
 // for forward compatibility.
 //
 // WorkerService is what compute nodes call. metad never dials a worker.
+// docs/protocol.md says what a worker does with these messages.
 type WorkerServiceServer interface {
 	// Attach is a worker's one stream to the leader. The worker sends a Hello, and
 	// waits for a Welcome or a Dismissal. After a Welcome it receives Steps and
