@@ -1,0 +1,62 @@
+// The stream to the leader: "Sessions" in docs/protocol.md.
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import grpc from '@grpc/grpc-js';
+import { loadSync } from '@grpc/proto-loader';
+
+const definitions = loadSync('metad/v1/worker.proto', {
+  includeDirs: [fileURLToPath(new URL('../../api', import.meta.url))],
+  longs: String, enums: String, defaults: true, oneofs: true,
+});
+const { WorkerService } = grpc.loadPackageDefinition(definitions).metad.v1;
+
+// stayAttached serves one leader after another, and returns the Dismissal.
+export async function stayAttached(addrs, identity, worker) {
+  const processNonce = String(randomBytes(8).readBigUInt64LE() | 1n);
+  let last = { clusterId: '', incarnation: '0', term: '0', silenceMs: 3000 }; // The last Welcome.
+
+  async function attach(addr) {
+    // A connection of its own has none of gRPC's back-off.
+    const client = new WorkerService(addr, grpc.credentials.createInsecure(), { 'grpc.use_local_subchannel_pool': 1 });
+    const stream = client.attach().on('error', () => {}); // The loop below meets the error.
+    let watchdog = setTimeout(() => stream.cancel(), Math.min(last.silenceMs, 2000));
+    let heartbeat, parts = [];
+    try {
+      const { clusterId, incarnation, term } = last;
+      stream.write({ hello: { ...identity, protocolVersion: 1, processNonce, clusterId, incarnation, term, jobs: worker.hosted() } });
+      for await (const { kind, welcome, step, stepPart, dismissal } of stream) {
+        if (kind === 'dismissal') return dismissal;
+        if (kind === 'welcome') {
+          if (BigInt(welcome.term) < BigInt(term)) return;
+          last = welcome;
+          heartbeat = setInterval(() => stream.write({ report: {} }), welcome.heartbeatMs);
+          worker.welcome(welcome.workerId, report => stream.write({ report }));
+          console.error(`${identity.name}: attached to ${addr} in term ${welcome.term}`);
+        } else if (kind === 'step') {
+          worker.step(step);
+        } else if (kind === 'stepPart') {
+          parts.push(stepPart.data);
+          if (stepPart.last) worker.step(definitions['metad.v1.Step'].deserialize(Buffer.concat(parts.splice(0))));
+        }
+        clearTimeout(watchdog);
+        watchdog = setTimeout(() => stream.cancel(), last.silenceMs);
+      }
+    } catch (error) {
+      if (error.metadata === undefined) throw error; // Not a gRPC status, but a bug of ours.
+      if (heartbeat) console.error(`${identity.name}: detached: ${error.message}`);
+    } finally {
+      worker.detach();
+      clearTimeout(watchdog);
+      clearInterval(heartbeat);
+      stream.cancel();
+      client.close();
+    }
+  }
+
+  for (let i = 0; ; i++) {
+    const dismissal = await attach(addrs[i % addrs.length]);
+    if (dismissal) return dismissal;
+    await sleep(50);
+  }
+}
