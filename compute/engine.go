@@ -80,8 +80,8 @@ func (h *Host) Fail(actor workerslot.ActorID, err error) {
 	h.worker.update(func(m *protocol.Machine) { m.Fail(h.Run, actor, err) })
 }
 
-// Hungry says that a reader has finished splits since the last barrier and is running
-// out. metad starts the next barrier early, which makes room for more.
+// Hungry asks for the next barrier now, and not at the checkpoint interval. Call it when
+// a reader has finished splits and is running out, or a caller waits for a commit.
 func (h *Host) Hungry() {
 	h.worker.update(func(m *protocol.Machine) { m.Hungry(h.Run) })
 }

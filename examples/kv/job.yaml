@@ -1,0 +1,3 @@
+name: kv
+fragments:
+  - name: data
