@@ -17,7 +17,7 @@ type Catalog struct {
 	jobs       *btree.Map[JobID, *Job]
 	events     *btree.Map[uint64, Event]
 	receipts   *btree.Map[RequestID, *Receipt]
-	tombstones *btree.Map[FragmentID, struct{}]
+	tombstones *btree.Map[FragmentID, tombstone]
 
 	// Indexes, derived from the above.
 	workerByName  *btree.Map[string, workerslot.WorkerID]
@@ -39,7 +39,7 @@ func New() *Catalog {
 		jobs:          new(btree.Map[JobID, *Job]),
 		events:        new(btree.Map[uint64, Event]),
 		receipts:      new(btree.Map[RequestID, *Receipt]),
-		tombstones:    new(btree.Map[FragmentID, struct{}]),
+		tombstones:    new(btree.Map[FragmentID, tombstone]),
 		workerByName:  new(btree.Map[string, workerslot.WorkerID]),
 		jobByName:     new(btree.Map[string, JobID]),
 		jobByFragment: new(btree.Map[FragmentID, JobID]),

@@ -42,12 +42,16 @@ func (c *Catalog) putJob(j *Job, loads loadDelta) {
 	c.reindex(before, j, loads)
 }
 
-// Revise raises the revision by one, and puts the jobs as of it.
+// Revise raises the revision by one, and puts the jobs as of it. Their pins stay as they are: a
+// backup may have come since the change was planned.
 func (c *Catalog) Revise(jobs ...*Job) {
 	c.header.Revision++
 	for _, j := range jobs {
 		revised := *j
 		revised.Revision = c.header.Revision
+		if current := c.Job(j.ID); current != nil {
+			revised.Keep = current.Keep
+		}
 		c.PutJob(&revised)
 	}
 }
@@ -88,8 +92,7 @@ func (c *Catalog) reindex(before, after *Job, loads loadDelta) {
 	}
 	for id, f := range old {
 		c.jobByFragment.Delete(id)
-		c.tombstones.Set(id, struct{}{})
-		c.touched.tombstones.add(id)
+		c.bury(id, before)
 		loads.replace(placed(before, f), Fragment{})
 	}
 	if !slices.Equal(before.Edges, after.Edges) {

@@ -115,7 +115,9 @@ func encodeReceipt(r *Receipt) []byte {
 	return marshal(&storedv1.Receipt{Id: string(r.ID), Digest: r.Digest, Time: encodeTime(r.Time), Answer: r.Answer})
 }
 
-func encodeTombstone(id FragmentID) []byte { return marshal(&storedv1.Tombstone{Fragment: uint32(id)}) }
+func encodeTombstone(id FragmentID, t *tombstone) []byte {
+	return marshal(&storedv1.Tombstone{Fragment: uint32(id), HeldSince: uint64(t.heldSince)})
+}
 
 func encodeTime(t time.Time) *storedv1.Time {
 	if t.IsZero() {

@@ -68,13 +68,3 @@ func (c *Catalog) DeleteReceipt(id RequestID) {
 	c.receipts.Delete(id)
 	c.touched.receipts.add(id)
 }
-
-// Tombstones returns the fragments that are gone, and whose state no worker has deleted yet.
-func (c *Catalog) Tombstones() []FragmentID { return c.tombstones.Keys() }
-
-// DeleteTombstone records that a gone fragment's state has been deleted.
-func (c *Catalog) DeleteTombstone(id FragmentID) {
-	if _, ok := c.tombstones.Delete(id); ok {
-		c.touched.tombstones.add(id)
-	}
-}

@@ -33,7 +33,7 @@ type Job struct {
 	Run       Run
 	Restarts  int
 	LastError string
-	// Keep lists the epochs, besides the committed one, whose state engines must not delete.
+	// Keep lists, oldest first, the epochs whose state backups need. See Catalog.Pin.
 	Keep []Epoch
 
 	Committed   Epoch

@@ -171,7 +171,7 @@ func (l *loader) checkEdges() error {
 func (l *loader) history() error {
 	var event storedv1.Event
 	var receipt storedv1.Receipt
-	var tombstone storedv1.Tombstone
+	var gone storedv1.Tombstone
 	c := l.catalog
 	return cmp.Or(
 		l.each(eventKeys, &event, func() (string, error) {
@@ -183,12 +183,12 @@ func (l *loader) history() error {
 			c.receipts.Set(r.ID, r)
 			return receiptKey(r.ID), nil
 		}),
-		l.each(tombstoneKeys, &tombstone, func() (string, error) {
-			id := FragmentID(tombstone.Fragment)
+		l.each(tombstoneKeys, &gone, func() (string, error) {
+			id := FragmentID(gone.Fragment)
 			if c.JobOf(id) != nil {
 				return "", errors.Newf("fragment %s is not gone", c.FragmentName(id))
 			}
-			c.tombstones.Set(id, struct{}{})
+			c.tombstones.Set(id, tombstone{heldSince: Revision(gone.HeldSince)})
 			return tombstoneKey(id), nil
 		}),
 	)

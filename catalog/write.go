@@ -46,7 +46,7 @@ func (b *Batch) diffHistory(w *Write) {
 		diff(w, receiptKey(id), before.Receipt(id), after.Receipt(id), encodeReceipt)
 	}
 	for id := range b.touched.tombstones {
-		encode := func(*struct{}) []byte { return encodeTombstone(id) }
+		encode := func(t *tombstone) []byte { return encodeTombstone(id, t) }
 		diff(w, tombstoneKey(id), find(before.tombstones, id), find(after.tombstones, id), encode)
 	}
 }

@@ -1021,8 +1021,10 @@ func (x *Receipt) GetAnswer() []byte {
 
 // Tombstone is a fragment that is gone, and whose state is not.
 type Tombstone struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Fragment      uint32                 `protobuf:"varint,1,opt,name=fragment" json:"fragment,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Fragment uint32                 `protobuf:"varint,1,opt,name=fragment" json:"fragment,omitempty"`
+	// Unless 0, the revision at which it went: backups from before then need its state.
+	HeldSince     uint64 `protobuf:"varint,2,opt,name=held_since,json=heldSince" json:"held_since,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1060,6 +1062,13 @@ func (*Tombstone) Descriptor() ([]byte, []int) {
 func (x *Tombstone) GetFragment() uint32 {
 	if x != nil {
 		return x.Fragment
+	}
+	return 0
+}
+
+func (x *Tombstone) GetHeldSince() uint64 {
+	if x != nil {
+		return x.HeldSince
 	}
 	return 0
 }
@@ -1364,9 +1373,11 @@ const file_stored_v1_stored_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\x06R\x06digest\x12#\n" +
 	"\x04time\x18\x03 \x01(\v2\x0f.stored.v1.TimeR\x04time\x12\x16\n" +
-	"\x06answer\x18\x04 \x01(\fR\x06answer\"'\n" +
+	"\x06answer\x18\x04 \x01(\fR\x06answer\"F\n" +
 	"\tTombstone\x12\x1a\n" +
-	"\bfragment\x18\x01 \x01(\rR\bfragment\"\xb3\x01\n" +
+	"\bfragment\x18\x01 \x01(\rR\bfragment\x12\x1d\n" +
+	"\n" +
+	"held_since\x18\x02 \x01(\x04R\theldSince\"\xb3\x01\n" +
 	"\bFragment\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +

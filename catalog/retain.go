@@ -1,0 +1,86 @@
+package catalog
+
+import "slices"
+
+// MaxPins is how many epochs of one job are kept for backups.
+const MaxPins = 8
+
+// A tombstone is a fragment that is gone, and whose state is not.
+type tombstone struct {
+	// heldSince is the revision at which it went, for as long as a backup from before then counts.
+	heldSince Revision
+}
+
+// bury leaves the tombstone of a fragment that a job had.
+func (c *Catalog) bury(id FragmentID, from *Job) {
+	var t tombstone
+	if len(from.Keep) > 0 {
+		t.heldSince = c.header.Revision
+	}
+	c.tombstones.Set(id, t)
+	c.touched.tombstones.add(id)
+}
+
+// Tombstones returns the fragments that are gone, and whose state is now to be deleted. It leaves
+// out those that a backup needs.
+func (c *Catalog) Tombstones() (ids []FragmentID) {
+	c.tombstones.Scan(func(id FragmentID, t tombstone) bool {
+		if t.heldSince == 0 {
+			ids = append(ids, id)
+		}
+		return true
+	})
+	return ids
+}
+
+// DeleteTombstone records that a gone fragment's state has been deleted.
+func (c *Catalog) DeleteTombstone(id FragmentID) {
+	if _, ok := c.tombstones.Delete(id); ok {
+		c.touched.tombstones.add(id)
+	}
+}
+
+// Pin adds each job's committed epoch to those that it keeps, for a backup of the catalog as it is
+// now. Past MaxPins, the oldest of the backups that never came to Unpin gives way.
+func (c *Catalog) Pin() {
+	for _, j := range c.jobs.Values() {
+		if slices.Contains(j.Keep, j.Committed) {
+			continue
+		}
+		keep := slices.Concat(j.Keep, []Epoch{j.Committed})
+		if len(keep) > MaxPins {
+			keep = slices.Delete(keep, 1, 2) // the first is the last good backup's
+		}
+		c.setKeep(j, keep)
+	}
+}
+
+// Unpin gives up the state that only backups older than one need. It takes that backup's revision
+// and epochs. If they are no longer pinned, it refuses and changes nothing.
+func (c *Catalog) Unpin(revision Revision, epochs map[JobID]Epoch) error {
+	jobs := slices.DeleteFunc(c.jobs.Values(), func(j *Job) bool { return epochs[j.ID] == 0 })
+	for _, j := range jobs {
+		if !slices.Contains(j.Keep, epochs[j.ID]) {
+			return Refuse(ErrForbidden, "a later backup has taken its place: use that one, or take another",
+				"the state of job %s as of epoch %d is not being kept", j.Name, epochs[j.ID])
+		}
+	}
+	for _, j := range jobs {
+		if i := slices.Index(j.Keep, epochs[j.ID]); i > 0 {
+			c.setKeep(j, j.Keep[i:])
+		}
+	}
+	for _, id := range c.tombstones.Keys() {
+		if t, _ := c.tombstones.Get(id); t.heldSince != 0 && t.heldSince <= revision {
+			c.tombstones.Set(id, tombstone{})
+			c.touched.tombstones.add(id)
+		}
+	}
+	return nil
+}
+
+func (c *Catalog) setKeep(j *Job, keep []Epoch) {
+	next := *j
+	next.Keep = keep
+	c.PutJob(&next)
+}
