@@ -3,6 +3,7 @@ modules:
   - path: api
   - path: compute/engine/internal/proto
   - path: catalog/internal
+  - path: migrations/legacy/internal
 lint:
   use: [STANDARD, COMMENT_SERVICE, COMMENT_RPC, COMMENT_MESSAGE, COMMENT_ENUM]
   except:

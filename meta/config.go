@@ -8,6 +8,8 @@ import (
 	"github.com/cockroachdb/errors"
 )
 
+const defaultDataDir = "metad-data"
+
 // Config is a daemon's settings. The zero value of each field gives its default.
 type Config struct {
 	// Listen is the gRPC address: 127.0.0.1:5690 by default. Port 0 picks a free one.
@@ -52,7 +54,7 @@ type Config struct {
 func (c Config) complete() (Config, error) {
 	c.Listen = cmp.Or(c.Listen, "127.0.0.1:5690")
 	c.HTTP = cmp.Or(c.HTTP, "127.0.0.1:5691")
-	c.DataDir = cmp.Or(c.DataDir, "metad-data")
+	c.DataDir = cmp.Or(c.DataDir, defaultDataDir)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	for _, d := range []struct {
 		name            string

@@ -5,6 +5,8 @@
 // answers every call with UNAVAILABLE and the leader's address. It stands again whenever a term
 // ends, and stops by itself only if the store holds something that it cannot read.
 //
+// Backup saves a running cluster's records. Restore, Migrate and Import work on a store with no daemon.
+//
 // The decisions are made in package coordinator. Under internal/, the driver performs them, the
 // store keeps them, the server speaks gRPC, and web and metrics speak HTTP.
 package meta

@@ -22,7 +22,7 @@ func openStore(ctx context.Context, cfg Config) (*store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := driver.CheckFormat(ctx, st); err != nil {
+	if _, err := cfg.upgrader().Check(ctx, st); err != nil {
 		return nil, errors.CombineErrors(err, st.Close())
 	}
 	return st, nil
@@ -39,6 +39,7 @@ func (c Config) driver(advertise string, meter driver.Meter) driver.Config {
 		Advertise: advertise,
 		Logger:    c.Logger,
 		Meter:     meter,
+		Upgrader:  c.upgrader(),
 		Coordinator: coordinator.Config{
 			ClusterID:          strings.ToLower(rand.Text()[:12]),
 			CheckpointInterval: c.CheckpointInterval,

@@ -18,6 +18,7 @@ type Client struct {
 	Cluster metadv1.ClusterServiceClient
 	Jobs    metadv1.JobServiceClient
 	Scale   metadv1.ScaleServiceClient
+	Backups metadv1.BackupServiceClient
 
 	conn *conn
 }
@@ -72,6 +73,7 @@ func New(addrs []string, opts ...Option) (*Client, error) {
 		Cluster: metadv1.NewClusterServiceClient(c),
 		Jobs:    metadv1.NewJobServiceClient(c),
 		Scale:   metadv1.NewScaleServiceClient(c),
+		Backups: metadv1.NewBackupServiceClient(c),
 		conn:    c,
 	}, nil
 }

@@ -73,6 +73,7 @@ type job struct {
 	creating *catalog.Job
 
 	feeds []*feed
+	pins  pins
 	// waiters are requests that are answered when it runs again.
 	waiters []*task
 	settle  settleState
@@ -154,11 +155,14 @@ func (c *Coordinator) gather(ids []catalog.JobID, old *dataflow) {
 	}
 	for _, id := range ids {
 		j, stored := c.job(id), c.head.Job(id)
+		f.published = f.published && j.flow.published
 		j.flow, j.hosts, j.creating = f, nil, nil
 		if stored.State != catalog.Finished {
 			j.hosts = stored.Hosts()
 		}
 		j.crew = j.hosts
+		j.forgetListings(func(w workerslot.WorkerID) bool { return !has(j.hosts, w) })
+		c.resumeSettling(j)
 		f.jobs = append(f.jobs, j)
 		interval := cmp.Or(stored.CheckpointInterval, c.cfg.CheckpointInterval)
 		f.interval = min(interval, cmp.Or(f.interval, interval))

@@ -65,9 +65,11 @@ type Effects struct {
 	View *View
 	// Store, unless nil, is to be written atomically, and followed by Stored. If it cannot be, the
 	// term must end. There is at most one at a time.
-	Store   *catalog.Batch
-	Sends   []Send
-	Answers []Answer
+	Store *catalog.Batch
+	// Snapshot says that the store is fit to back up after that write, and before the next.
+	Snapshot bool
+	Sends    []Send
+	Answers  []Answer
 	// Wake is when to step again if no event comes first.
 	Wake time.Time
 	// Resign says that the term is running out of epochs, and a new one is needed.

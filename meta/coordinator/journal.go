@@ -8,6 +8,8 @@ type journal struct {
 	writing      *catalog.Batch
 	afterWriting []func()
 	afterNext    []func()
+	// snapshotWanted says that the store is to be copied after the next batch.
+	snapshotWanted bool
 }
 
 // whenDurable calls then once every edit so far is stored, which may be now. Calls keep their order.
@@ -24,6 +26,7 @@ func (c *Coordinator) whenDurable(then func()) {
 }
 
 func (c *Coordinator) flushJournal() {
+	c.pinForSnapshot()
 	j := &c.journal
 	if j.writing == nil && (c.head.Dirty() || len(j.afterNext) > 0) {
 		j.writing, j.afterWriting, j.afterNext = c.head.Seal(), j.afterNext, nil

@@ -62,6 +62,7 @@ func (c *Coordinator) sendBarrier(s *session, id catalog.JobID, epoch, previous 
 }
 
 func (c *Coordinator) sendCommit(s *session, j *catalog.Job, confirm bool) {
+	c.sendKeep(s, j)
 	commit := s.lastItem().GetCommit()
 	if commit.GetEpoch() != uint64(j.Committed) || commit.GetConfirm() != confirm {
 		commit = &metadv1.Commit{Epoch: uint64(j.Committed), Confirm: confirm}

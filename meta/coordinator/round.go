@@ -132,6 +132,7 @@ func (c *Coordinator) order(r *round, j *job, stored *catalog.Job, w workerslot.
 	switch r.stage {
 	case preparing:
 		c.sendPrepare(s, j.prepares[w])
+		delete(j.pins.told, w) // it replaces the worker's pins, with those of when it was planned
 	case passing:
 		var previous catalog.Epoch
 		if stored != nil {
@@ -146,6 +147,7 @@ func (c *Coordinator) order(r *round, j *job, stored *catalog.Job, w workerslot.
 			c.sendAllSplits(s, stored)
 		}
 	case starting:
+		c.sendKeep(s, stored)
 		c.send(s, &metadv1.Item{Kind: &metadv1.Item_Start{Start: &metadv1.Start{
 			ChangeId: r.changeID, JobId: uint32(j.id), Epoch: uint64(stored.Committed),
 		}}})

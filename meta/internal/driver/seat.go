@@ -9,22 +9,19 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/coordinator"
 	"github.com/metad/metad/meta/internal/store"
-	"github.com/metad/metad/migrations"
+	"github.com/metad/metad/meta/internal/upgrade"
 )
 
 // campaignPause keeps a daemon whose terms end at once from spinning.
 const campaignPause = 200 * time.Millisecond
 
-// errUnusable marks a store that no retry will make readable.
-var errUnusable = errors.New("unusable store")
-
 // Config is a seat's settings.
 type Config struct {
 	Advertise   string
 	Coordinator coordinator.Config
+	Upgrader    upgrade.Upgrader
 	Logger      *slog.Logger
 	Meter       Meter
 }
@@ -52,24 +49,23 @@ func NewSeat(st *store.Store, cfg Config) *Seat {
 	return s
 }
 
-// CheckFormat refuses a store that this release must not touch.
-func CheckFormat(ctx context.Context, st *store.Store) error {
-	version, found, err := st.Get(ctx, catalog.FormatKey)
-	if err != nil {
-		return err
-	}
-	return errors.Mark(migrations.Check(version, found), errUnusable)
-}
-
 // Run leads whenever it is elected. It returns nil when ctx ends, or why the store cannot be read.
 func (s *Seat) Run(ctx context.Context) error {
+	var attending sync.WaitGroup
+	defer attending.Wait()
+	ctx, leave := context.WithCancel(ctx)
+	defer leave()
+	attending.Go(func() {
+		s.store.Attend(ctx, store.Daemon{Address: s.cfg.Advertise, Format: s.cfg.Upgrader.Release.Format})
+	})
+
 	var last string
 	for {
 		err := s.lead(ctx)
 		if ctx.Err() != nil {
 			return nil //nolint:nilerr // the term ended because it was told to
 		}
-		if errors.Is(err, errUnusable) {
+		if errors.Is(err, upgrade.ErrUnusable) {
 			return errors.Wrap(err, "refusing to lead")
 		}
 		if err.Error() != last {
@@ -86,7 +82,7 @@ func (s *Seat) Run(ctx context.Context) error {
 
 // lead waits to be elected, and returns why the term ended.
 func (s *Seat) lead(ctx context.Context) error {
-	if err := CheckFormat(ctx, s.store); err != nil {
+	if err := s.cfg.Upgrader.MayLead(ctx, s.store); err != nil {
 		return err
 	}
 	leadership, err := s.store.Campaign(ctx, s.cfg.Advertise)
@@ -94,21 +90,20 @@ func (s *Seat) lead(ctx context.Context) error {
 		return err
 	}
 	defer leadership.Resign()
-	// Another leader may have migrated the store while this daemon waited.
-	if err := CheckFormat(ctx, s.store); err != nil {
+	// Another leader may have migrated the store while this daemon waited, or an older daemon have come.
+	if err := s.cfg.Upgrader.MayLead(ctx, s.store); err != nil {
 		return err
 	}
-	records, err := leadership.Load(ctx)
+	loaded, err := s.cfg.Upgrader.Apply(ctx, leadership)
 	if err != nil {
 		return err
 	}
-	stored, err := catalog.LoadRecords(records)
-	if err != nil {
-		return errors.Mark(err, errUnusable)
+	if r := loaded.Report; len(r.Steps) > 0 {
+		s.cfg.Logger.Info("upgraded the store", "from", r.FromFormat, "to", r.ToFormat, "backup", r.BackupFile)
 	}
 	defer s.term.Store(nil)
 	t := newTerm(ctx, leadership, s.cfg.Logger, s.cfg.Meter)
-	return t.run(stored, s.cfg.Coordinator, func() {
+	return t.run(loaded.Catalog, s.cfg.Coordinator, func() {
 		s.term.Store(t)
 		s.markTried()
 	})

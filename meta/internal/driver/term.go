@@ -30,7 +30,7 @@ type Term struct {
 	end        context.CancelCauseFunc
 
 	events  chan coordinator.Event
-	batches chan *catalog.Batch
+	batches chan write
 	latest  atomic.Pointer[edition]
 	logged  uint64 // the sequence of the last event logged
 
@@ -38,13 +38,15 @@ type Term struct {
 	lastID  uint64
 	streams map[coordinator.SessionID]*Stream
 	calls   map[coordinator.CallerID]chan<- coordinator.Answer
+	// snapshots are the calls that wait for one.
+	snapshots []chan<- Snapshot
 }
 
 func newTerm(ctx context.Context, leadership *store.Leadership, log *slog.Logger, meter Meter) *Term {
 	t := &Term{
 		leadership: leadership, log: log, meter: meter,
 		events:  make(chan coordinator.Event, eventBacklog),
-		batches: make(chan *catalog.Batch, 1),
+		batches: make(chan write, 1),
 		streams: map[coordinator.SessionID]*Stream{},
 		calls:   map[coordinator.CallerID]chan<- coordinator.Answer{},
 	}
@@ -102,7 +104,7 @@ func (t *Term) perform(effects coordinator.Effects) {
 		t.publish(effects.View)
 	}
 	if effects.Store != nil {
-		t.batches <- effects.Store // the last one has been taken, or there would not be another
+		t.batches <- write{effects.Store, effects.Snapshot} // the last one has been taken, or there would not be another
 	}
 	t.mu.Lock()
 	for _, send := range effects.Sends {
@@ -126,13 +128,16 @@ func (t *Term) perform(effects coordinator.Effects) {
 func (t *Term) write() {
 	for {
 		select {
-		case batch := <-t.batches:
+		case w := <-t.batches:
 			began := time.Now()
-			if err := t.leadership.Commit(t.ctx, batch.Write()); err != nil {
+			if err := t.leadership.Commit(t.ctx, w.batch.Write()); err != nil {
 				t.end(err)
-			} else {
-				t.meter.Committed(time.Since(began))
-				t.post(coordinator.Stored{})
+				return
+			}
+			t.meter.Committed(time.Since(began))
+			t.post(coordinator.Stored{})
+			if w.snapshot {
+				t.takeSnapshot(w.batch)
 			}
 		case <-t.leadership.Done():
 			t.end(t.leadership.Err())

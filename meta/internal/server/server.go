@@ -48,6 +48,7 @@ func New(seat *driver.Seat, cfg Config) *grpc.Server {
 	metadv1.RegisterClusterServiceServer(s, clusterService{leader: l})
 	metadv1.RegisterJobServiceServer(s, jobService{leader: l})
 	metadv1.RegisterScaleServiceServer(s, scaleService{leader: l})
+	metadv1.RegisterBackupServiceServer(s, backupService{leader: l, turn: make(chan struct{}, 1)})
 	grpc_health_v1.RegisterHealthServer(s, health.NewServer())
 	reflection.Register(s)
 	return s

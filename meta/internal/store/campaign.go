@@ -73,15 +73,19 @@ func (k keyspace) dropUncommitted() clientv3.Op {
 		[]clientv3.Op{clientv3.OpDelete(staged.start, clientv3.WithRange(staged.end))}, nil)
 }
 
-// nominate returns a leadership that has a lease, but has yet to be elected.
-func (s *Store) nominate(ctx context.Context, advertise string) (*Leadership, error) {
-	var grant *clientv3.LeaseGrantResponse
-	var asked time.Time
-	err := s.retry(ctx, s.asking(), func(ctx context.Context, m member) (err error) {
+// grant returns a new lease, and when it was asked for.
+func (s *Store) grant(ctx context.Context) (grant *clientv3.LeaseGrantResponse, asked time.Time, err error) {
+	err = s.retry(ctx, s.asking(), func(ctx context.Context, m member) (err error) {
 		asked = time.Now()
 		grant, err = m.lease.Grant(ctx, int64((s.leaseTTL+time.Second-1)/time.Second))
 		return err
 	})
+	return grant, asked, err
+}
+
+// nominate returns a leadership that has a lease, but has yet to be elected.
+func (s *Store) nominate(ctx context.Context, advertise string) (*Leadership, error) {
+	grant, asked, err := s.grant(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,9 @@
 //   - A lost quorum and a full quota are ridden out for a bounded time, and named by [ErrNoQuorum]
 //     and [ErrNoSpace]. Service resumes by itself once they are over.
 //
+// Daemons also [Store.Attend], so that a migration can wait for those of an older release, and a
+// command that needs the store to itself can [Store.Seize] it or learn that it is in use.
+//
 // keys.go gives the key layout, and commit.go the steps of a write that is too large for one
 // transaction.
 package store

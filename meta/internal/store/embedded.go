@@ -26,13 +26,21 @@ const embeddedLeaseTTL = 24 * time.Hour
 // etcd preallocates two log segments, and has no setting for their size but this variable.
 func init() { wal.SegmentSizeBytes = 4 << 20 }
 
+func etcdDir(dataDir string) string { return filepath.Join(dataDir, "etcd") }
+
+// Exists reports whether a data directory may hold an embedded store. If not, Open would make one.
+func Exists(dataDir string) bool {
+	_, err := os.Stat(etcdDir(dataDir))
+	return !errors.Is(err, os.ErrNotExist)
+}
+
 func (s *Store) openEmbedded(ctx context.Context, dir string) error {
-	s.maintains, s.leaseTTL = true, embeddedLeaseTTL
+	s.embedded, s.maintains, s.leaseTTL = true, true, embeddedLeaseTTL
 	lock, err := lockDir(dir)
 	if err != nil {
 		return err
 	}
-	server, err := startEtcd(ctx, embeddedConfig(filepath.Join(dir, "etcd"), s.assumedQuota, s.log))
+	server, err := startEtcd(ctx, embeddedConfig(etcdDir(dir), s.assumedQuota, s.log))
 	if err != nil {
 		return errors.CombineErrors(errors.Wrapf(err, "starting the embedded etcd in %s", dir), lock.Close())
 	}

@@ -15,7 +15,8 @@ var (
 	ErrNoQuorum = errors.New("etcd is unreachable or has no quorum")
 	// ErrNotLeader means that the leadership was resigned, or that etcd has taken it away.
 	ErrNotLeader = errors.New("this daemon no longer leads")
-	// ErrInUse means that another process has the embedded store's directory open.
+	// ErrInUse means that another process has the embedded store's directory open, or that a daemon
+	// attends a store that was to be seized.
 	ErrInUse = errors.New("in use by another metad")
 
 	errClosed   = errors.New("the store is closed")

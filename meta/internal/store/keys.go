@@ -14,6 +14,7 @@ import (
 //	KEY               a record of up to maxPlainValue bytes, as it is
 //	_part/KEY/I-of-N  one of the N parts of a larger record
 //	_leader           the election key: the leader's address, held by its lease
+//	_daemon/LEASE     a live daemon: the newest format that it reads, a space, and its address
 //	_sequence         empty; its version counts the leaders' transactions
 //	_staged/I         a batch of a large write that has yet to be applied
 //	_committed        present once the staged batches must be applied, and not dropped
@@ -21,6 +22,7 @@ const (
 	reserved      = "_"
 	partNames     = "_part/"
 	leaderName    = "_leader"
+	daemonNames   = "_daemon/"
 	sequenceName  = "_sequence"
 	stagedNames   = "_staged/"
 	committedName = "_committed"

@@ -58,24 +58,31 @@ func (l *Leadership) snapshot(ctx context.Context) ([]catalog.Record, error) {
 	if l.check(seat); l.Err() != nil {
 		return nil, l.Err()
 	}
-	pieces, err := l.store.scan(ctx, seat.revision, partsPerPage, l.keys.under(partNames))
+	records, counts, err := l.store.recordsAt(ctx, seat.revision)
+	if err == nil {
+		l.parts = counts
+	}
+	return records, err
+}
+
+func (s *Store) recordsAt(ctx context.Context, revision int64) ([]catalog.Record, partCounts, error) {
+	pieces, err := s.scan(ctx, revision, partsPerPage, s.keys.under(partNames))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	large, counts, err := joinParts(pieces)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	records, err := l.store.scan(ctx, seat.revision, recordsPerPage, l.keys.plainRecords()...)
+	records, err := s.scan(ctx, revision, recordsPerPage, s.keys.plainRecords()...)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if len(large) > 0 {
 		records = append(records, large...)
 		slices.SortFunc(records, func(a, b catalog.Record) int { return strings.Compare(a.Key, b.Key) })
 	}
-	l.parts = counts
-	return records, nil
+	return records, counts, nil
 }
 
 // scan returns the names and values in the spans, in order.

@@ -50,6 +50,7 @@ type Store struct {
 	timing       timing
 	leaseTTL     time.Duration
 	assumedQuota int64
+	embedded     bool
 	maintains    bool // whether metad may compact, defragment and disarm
 
 	ctx    context.Context // lasts until Close

@@ -44,6 +44,8 @@ func (a *app) report(cmd *cobra.Command, err error) int {
 			client.Detail(err).GetHint(),
 			fmt.Sprintf("Run the same command again with --request-id %s: it is applied once at most.", a.requestID),
 		}
+	case errors.Is(err, client.ErrUnknownOutcome):
+		code = exitUnknown
 	case errors.Is(err, context.Canceled):
 		message, hints = "interrupted", []string{"Nothing was undone. Run the command again to go on."}
 	case status.Code(err) == codes.Unavailable && client.Detail(err) == nil:
