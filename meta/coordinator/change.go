@@ -102,6 +102,9 @@ func (c *Coordinator) store(plan scale.Plan) {
 		jobs[i] = j.With(born...)
 	}
 	c.head.Revise(jobs...)
+	for w, n := range gains(plan) {
+		c.noteRoom(w, -n)
+	}
 	c.retryBlocked()
 }
 
@@ -132,19 +135,25 @@ func (c *Coordinator) beginChange(flows []*dataflow, ch *change) {
 	c.begin(r)
 }
 
-// holdRoom counts the actors that a change adds against caps, drains and removals.
-func (c *Coordinator) holdRoom(ch *change) {
-	ch.prepared = workerslot.Counts{}
-	for _, fc := range ch.plan.Changes {
+// gains returns how many more actors a plan's changes put on each worker than they take off.
+func gains(plan scale.Plan) workerslot.Counts {
+	counts := workerslot.Counts{}
+	for _, fc := range plan.Changes {
 		for _, a := range fc.After.Layout.Actors() {
-			ch.prepared[a.Worker]++
+			counts[a.Worker]++
 		}
 		if fc.Before != nil {
 			for _, a := range fc.Before.Layout.Actors() {
-				ch.prepared[a.Worker]--
+				counts[a.Worker]--
 			}
 		}
 	}
+	return counts
+}
+
+// holdRoom counts the actors that a change adds against caps, drains and removals.
+func (c *Coordinator) holdRoom(ch *change) {
+	ch.prepared = gains(ch.plan)
 	for w, n := range ch.prepared {
 		if n > 0 {
 			c.prepared[w] += n
@@ -205,6 +214,9 @@ func (c *Coordinator) abandon(r *round, err error) {
 // endChange answers a released change's task. One that is in the head has succeeded, whatever followed.
 func (c *Coordinator) endChange(r *round, err error) {
 	ch := r.change
+	for w, n := range ch.prepared { // it was never stored
+		c.noteRoom(w, n)
+	}
 	c.freeRoom(ch)
 	for _, j := range r.jobs {
 		if j.creating != nil {

@@ -59,8 +59,8 @@ func (c *Coordinator) claimJob(t *task, ref string) (*catalog.Job, error) {
 	return j, err
 }
 
-// standAside leaves a task in the queue without keeping its dataflows from being rebuilt.
-func (t *task) standAside() error {
-	t.scope = nil
+// standAside leaves a task in the queue while a dataflow is due up, without keeping it from being rebuilt.
+func (t *task) standAside(f *dataflow) error {
+	t.scope, t.asideFor = nil, f
 	return errNotYet
 }

@@ -120,13 +120,20 @@ func (c *Coordinator) askForBatch(j *job, stored *catalog.Job, fragment *catalog
 // forgetListings gives up on the answers that were to come on a worker's stream.
 func (c *Coordinator) forgetListings(w workerslot.WorkerID) {
 	for _, j := range c.jobsOn(w) {
-		for _, fd := range j.feeds {
-			if fd.lister == w && fd.listing != 0 {
-				fd.listing = 0
-				c.stir(j.flow)
-			}
+		if j.forgetListings(func(lister workerslot.WorkerID) bool { return lister == w }) {
+			c.stir(j.flow)
 		}
 	}
+}
+
+// forgetListings gives up on the answers of the listers that are gone, and reports whether any was due.
+func (j *job) forgetListings(gone func(workerslot.WorkerID) bool) (forgot bool) {
+	for _, fd := range j.feeds {
+		if fd.listing != 0 && gone(fd.lister) {
+			fd.listing, forgot = 0, true
+		}
+	}
+	return forgot
 }
 
 func (c *Coordinator) onListing(w workerslot.WorkerID, listing *metadv1.SplitListing) {

@@ -39,8 +39,10 @@ type task struct {
 	done    func(error)
 
 	// scope is the jobs whose dataflows it needs to itself.
-	scope  []catalog.JobID
-	dryRun bool
+	scope []catalog.JobID
+	// asideFor is the dataflow whose rebuild it waits for. Until then there is no use in planning it again.
+	asideFor *dataflow
+	dryRun   bool
 	// kind names its event; with none, it logs its own.
 	kind     string
 	outcome  *metadv1.Outcome
@@ -114,10 +116,10 @@ func (c *Coordinator) runQueue() {
 	}
 	q.wanted = nil
 	q.waiting = slices.DeleteFunc(q.waiting, func(t *task) bool {
-		if !c.claim(t) {
+		if (t.asideFor != nil && t.asideFor.dueUp()) || !c.claim(t) {
 			return false
 		}
-		t.scope = nil // it is planned afresh
+		t.scope, t.asideFor = nil, nil // it is planned afresh
 		err := c.dispatch(t)
 		if errors.Is(err, errNotYet) {
 			return false

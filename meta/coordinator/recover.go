@@ -26,12 +26,18 @@ type fault struct {
 // stuck reports whether a dataflow that is down should not be expected up soon.
 func (h *health) stuck() bool { return h.blocked != "" || h.faults > 1 }
 
+// dueUp reports whether a dataflow is down, and should soon be rebuilt.
+func (f *dataflow) dueUp() bool { return f.jobs != nil && f.state == down && !f.stuck() }
+
 // failAt handles a job's failure on one worker of its crew.
 func (c *Coordinator) failAt(j *job, w workerslot.WorkerID, why fault) {
 	switch r := j.flow.round; {
 	case r != nil && r.reversible() && !has(j.hosts, w):
 		c.abandon(r, interrupted(why)) // it was about to join
 	case j.hasLeft(w):
+		if s := c.sessionOf(w); s != nil {
+			c.sendStop(s, j.id)
+		}
 		c.answered(j, w) // those that stay publish its share
 	default:
 		c.fail(j.flow, why)

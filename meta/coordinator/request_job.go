@@ -28,7 +28,7 @@ func (c *Coordinator) createJob(t *task, r *metadv1.CreateJobRequest) error {
 			return catalog.Refuse(catalog.ErrForbidden, "try again when it runs",
 				"job %s, which this one would be joined to, is recovering: %s", c.head.Job(f.jobs[0].id).Name, f.trouble())
 		} else if f.state == down {
-			return t.standAside()
+			return t.standAside(f)
 		}
 	}
 	t.kind = "job_created"
@@ -56,8 +56,8 @@ func (c *Coordinator) updateJob(t *task, r *metadv1.UpdateJobRequest) error {
 		return errNotYet
 	}
 	flows := c.flowsOf(t.scope)
-	if slices.ContainsFunc(flows, (*dataflow).mayPublishSoon) {
-		return t.standAside()
+	if i := slices.IndexFunc(flows, (*dataflow).mayPublishSoon); i >= 0 {
+		return t.standAside(flows[i])
 	}
 	next := plan.Jobs[slices.IndexFunc(plan.Jobs, func(p *catalog.Job) bool { return p.ID == j.ID })]
 	c.haltAll(t, flows, next, func() {

@@ -119,13 +119,13 @@ func (c *Coordinator) flowToStop(t *task, j *catalog.Job, force bool, cause stri
 	}
 	f := c.job(j.ID).flow
 	if !force && f.mayPublishSoon() {
-		return nil, t.standAside()
+		return nil, t.standAside(f)
 	}
 	return f, nil
 }
 
 // mayPublishSoon reports whether a down dataflow has output that its next start is likely to publish.
-func (f *dataflow) mayPublishSoon() bool { return f.state == down && !f.published && !f.stuck() }
+func (f *dataflow) mayPublishSoon() bool { return f.dueUp() && !f.published }
 
 // retryNow ends a down dataflow's back-off, after something was done about its trouble.
 func (f *dataflow) retryNow(cause string) {

@@ -39,7 +39,7 @@ func (c *Coordinator) resync(s *session, hosted []*metadv1.HostedJob) {
 	for _, h := range hosted {
 		id := catalog.JobID(h.GetJobId())
 		j := c.job(id)
-		if j == nil || !j.needs(s.worker) || catalog.Run(h.GetRun()) != c.runOf(j) {
+		if j == nil || !j.needs(s.worker, catalog.Epoch(h.GetEpoch())) || catalog.Run(h.GetRun()) != c.runOf(j) {
 			if !c.stopPending(id, s.worker, catalog.Run(h.GetRun())) {
 				c.sendStop(s, id)
 			}
@@ -62,9 +62,18 @@ func (c *Coordinator) resync(s *session, hosted []*metadv1.HostedJob) {
 	}
 }
 
-// needs reports whether a worker should have the job.
-func (j *job) needs(w workerslot.WorkerID) bool {
-	return j.flow.live() && has(j.crew, w) && (!j.hasLeft(w) || j.awaits(w))
+// needs reports whether a worker should have the job, and keep what it has as of an epoch.
+func (j *job) needs(w workerslot.WorkerID, epoch catalog.Epoch) bool {
+	switch {
+	case !j.flow.live() || !has(j.crew, w):
+		return false
+	case has(j.hosts, w):
+		return true
+	case j.hasLeft(w):
+		return j.awaits(w)
+	default: // it is joining, and any other epoch is left from an earlier stay or an earlier leader's change
+		return epoch == 0 || epoch == j.flow.round.epoch
+	}
 }
 
 // stopPending reports whether a host's run has been taken down, by an edit that is not stored yet.

@@ -31,6 +31,8 @@ type settler struct {
 	// blocked holds why jobs cannot leave a draining worker.
 	blocked map[catalog.JobID]string
 	leavers []workerslot.WorkerID
+	// roomFreed says that a worker with a cap has fewer actors than when some job was last looked at.
+	roomFreed bool
 }
 
 type settleState int
@@ -71,6 +73,13 @@ func (c *Coordinator) retryBlocked() {
 	}
 }
 
+// noteRoom has all jobs looked at again if places have been freed under a worker's cap.
+func (c *Coordinator) noteRoom(id workerslot.WorkerID, freed int) {
+	if w := c.head.Worker(id); freed > 0 && w != nil && w.MaxActors > 0 && w.Schedulable() {
+		c.settler.roomFreed = true
+	}
+}
+
 func (c *Coordinator) setBlocked(id catalog.JobID, why error) {
 	was := c.settler.blocked[id]
 	if delete(c.settler.blocked, id); why != nil {
@@ -81,6 +90,10 @@ func (c *Coordinator) setBlocked(id catalog.JobID, why error) {
 
 func (c *Coordinator) runSettler() {
 	s := &c.settler
+	if s.roomFreed && len(s.pending) == 0 { // a sweep that is due would hold up the one under way
+		s.roomFreed = false
+		c.capacityChanged(joinQuiet)
+	}
 	if !s.sweepAt.IsZero() && c.due(s.sweepAt) {
 		s.sweepAt = time.Time{}
 		for _, j := range c.jobs.Values() {

@@ -82,6 +82,9 @@ func tookEffect(w *write, r applied) bool {
 // shifted reports whether a write changes the counts of actors by exactly a request's deltas.
 func shifted(w *write, request *metadv1.RescheduleRequest) bool {
 	for id, byWorker := range request.GetPlan() {
+		if !slices.ContainsFunc(slices.Collect(maps.Values(byWorker.GetDeltas())), func(n int32) bool { return n != 0 }) {
+			continue
+		}
 		want := w.before.Fragment(catalog.FragmentID(id)).Layout.Counts()
 		for worker, delta := range byWorker.GetDeltas() {
 			want[workerslot.WorkerID(worker)] += int(delta)

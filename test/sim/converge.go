@@ -38,6 +38,17 @@ func (w *world) converge(limit time.Duration) {
 	}
 }
 
+// checkLeftovers looks for failed and prepared jobs that only the machines know of. It ends their streams.
+func (w *world) checkLeftovers() {
+	for _, p := range w.processes {
+		for _, hosted := range p.machine.Hello().GetJobs() {
+			if !w.audit.halted() && (hosted.GetError() != "" || hosted.GetPreparedChangeId() != 0) {
+				w.audit.failf(converges, "worker %s is left with %v", p.name, hosted)
+			}
+		}
+	}
+}
+
 // unrest returns something that is yet to be done, or "".
 func (r rest) unrest() string {
 	if r.leader.ended || r.leader.view == nil || r.leader.view.Catalog != r.store.catalog {
