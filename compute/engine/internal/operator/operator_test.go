@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cockroachdb/errors"
 	"github.com/stretchr/testify/require"
 
 	"github.com/metad/metad/compute"
@@ -113,12 +114,16 @@ func TestConfig(t *testing.T) {
 func TestAnExtraSourceGetsAllButTheRate(t *testing.T) {
 	env := newEnv(t)
 	env.Sources = map[string]NewSource{"mine": func(config []byte) (Source, error) {
-		require.JSONEq(t, `{"topic": "t"}`, string(config))
+		if string(config) != `{"topic":"t"}` {
+			return nil, errors.Newf("got %s", config)
+		}
 		return sequence{}, nil
 	}}
 	op, err := New(env, compute.Fragment{Operator: "mine", Source: true, Config: []byte(`{"rate": 3, "topic": "t"}`)})
 	require.NoError(t, err)
 	require.EqualValues(t, 3, op.(*Reading).rate)
+	_, err = New(env, compute.Fragment{Operator: "mine", Source: true})
+	require.ErrorContains(t, err, "operator mine: got {}")
 }
 
 func TestWordsSplitsOnASCIISpaceOnly(t *testing.T) {

@@ -3,6 +3,7 @@ package operator
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -193,7 +194,7 @@ func TestSequenceResumes(t *testing.T) {
 	second := startActor(t, env, f, 2)
 	second.assignAll()
 	require.NotEmpty(t, second.readAll())
-	all := append(first.out, second.out...)
+	all := slices.Concat(first.out, second.out)
 	require.Len(t, all, 1000)
 	for i, record := range all {
 		require.Equal(t, fmt.Sprint(i%7), record)
