@@ -24,6 +24,8 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // stuck is a source whose reads hang until it is closed.
 type stuck chan struct{}
 
+func (s stuck) configure([]byte) (Source, error) { return s, nil }
+
 func (stuck) List(context.Context, []byte, int) (compute.Listing, error) {
 	return compute.Listing{}, nil
 }
@@ -40,7 +42,7 @@ func TestOnlyTheHungActorIsBusy(t *testing.T) {
 	states, err := openStateDir(t.TempDir())
 	require.NoError(t, err)
 	e := &engine{states: states, node: exchange.NewNode(insecure.NewCredentials())}
-	e.config.Sources = map[string]NewSource{"stuck": func([]byte) (Source, error) { return source, nil }}
+	e.config.Sources = map[string]NewSource{"stuck": source.configure}
 	t.Cleanup(e.close)
 	opened, err := e.Open(ctx, &compute.Host{Run: &protocol.Run{Cluster: "c", Worker: 1}})
 	require.NoError(t, err)
