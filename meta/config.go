@@ -2,6 +2,7 @@ package meta
 
 import (
 	"cmp"
+	"crypto/tls"
 	"log/slog"
 	"time"
 
@@ -22,10 +23,22 @@ type Config struct {
 	// machine's name, and the hosts in HTTP and Advertise.
 	HTTPHosts []string
 
+	// TLS, if not nil, secures both addresses. With tls.RequireAndVerifyClientCert it is mutual.
+	TLS *tls.Config
+	// AuthFile names a file of lines "ROLE TOKEN", for the roles reader, worker and admin. Without
+	// it, whoever can connect is an admin.
+	AuthFile string
+	// Insecure allows an address beyond loopback with neither AuthFile nor mutual TLS.
+	Insecure bool
+
 	// DataDir holds the embedded etcd: metad-data by default. It is unused if Etcd is set.
 	DataDir string
 	// Etcd lists the client URLs of an external etcd, which several daemons can share.
 	Etcd []string
+	// EtcdTLS is for https URLs, which by default are checked against the system's authorities.
+	EtcdTLS *tls.Config
+	// EtcdUser and EtcdPassword log in to that etcd. Give both or neither.
+	EtcdUser, EtcdPassword string
 	// Prefix sets this cluster's keys apart from others in that etcd: /metad by default.
 	Prefix string
 	// CompactEtcd lets metad compact and defragment an external etcd, which discards the history of

@@ -11,6 +11,7 @@ import (
 	"github.com/cockroachdb/errors"
 	"google.golang.org/grpc"
 
+	"github.com/metad/metad/meta/internal/auth"
 	"github.com/metad/metad/meta/internal/driver"
 	"github.com/metad/metad/meta/internal/metrics"
 	"github.com/metad/metad/meta/internal/server"
@@ -24,6 +25,7 @@ const flushTimeout = time.Second
 // A Daemon is a running metad. Its methods are safe for concurrent use.
 type Daemon struct {
 	rpcListener, webListener net.Listener
+	tokens                   auth.Tokens
 
 	stop context.CancelFunc
 	done chan struct{}
@@ -37,6 +39,9 @@ func Start(ctx context.Context, cfg Config) (_ *Daemon, err error) {
 		return nil, err
 	}
 	d := &Daemon{done: make(chan struct{})}
+	if d.tokens, err = cfg.access(); err != nil {
+		return nil, err
+	}
 	// Listening comes first, so that a port in use leaves no data folder behind.
 	if d.rpcListener, err = listen(ctx, cfg.Listen, "--listen"); err != nil {
 		return nil, err
@@ -69,14 +74,14 @@ func Start(ctx context.Context, cfg Config) (_ *Daemon, err error) {
 
 func (d *Daemon) run(ctx context.Context, cfg Config, st *store.Store, seat *driver.Seat, meter *metrics.Meter) {
 	defer close(d.done)
-	rpc := server.New(seat, server.Config{SendTimeout: 2 * cfg.WorkerTimeout, Logger: cfg.Logger})
-	site := web.New(web.Config{API: rpc, Seat: seat, Metrics: metrics.Handler(meter, seat), Hosts: cfg.hosts(), Logger: cfg.Logger})
+	rpc := server.New(seat, server.Config{SendTimeout: 2 * cfg.WorkerTimeout, TLS: cfg.TLS, Tokens: d.tokens, Logger: cfg.Logger})
+	site := web.New(web.Config{API: rpc, Seat: seat, Metrics: metrics.Handler(meter, seat), Hosts: cfg.hosts(), Tokens: d.tokens, Logger: cfg.Logger})
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	var serving sync.WaitGroup
 	serving.Go(func() { fail(errors.Wrap(rpc.Serve(d.rpcListener), "serving gRPC")) })
-	serving.Go(func() { fail(errors.Wrap(site.Serve(d.webListener), "serving HTTP")) })
+	serving.Go(func() { fail(errors.Wrap(site.Serve(cfg.secured(d.webListener)), "serving HTTP")) })
 
 	// The seat is given up first, so that a standby takes over at once.
 	if d.err = seat.Run(ctx); d.err == nil && !errors.Is(context.Cause(ctx), context.Canceled) {

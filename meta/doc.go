@@ -8,5 +8,5 @@
 // Backup saves a running cluster's records. Restore, Migrate and Import work on a store with no daemon.
 //
 // The decisions are made in package coordinator. Under internal/, the driver performs them, the
-// store keeps them, the server speaks gRPC, and web and metrics speak HTTP.
+// store keeps them, the server speaks gRPC, web and metrics speak HTTP, and auth says who may call.
 package meta

@@ -17,6 +17,7 @@ import (
 func openStore(ctx context.Context, cfg Config) (*store.Store, error) {
 	st, err := store.Open(ctx, store.Config{
 		DataDir: cfg.DataDir, Endpoints: cfg.Etcd, Prefix: cfg.Prefix, LeaseTTL: cfg.LeaseTTL,
+		TLS: cfg.EtcdTLS, Username: cfg.EtcdUser, Password: cfg.EtcdPassword,
 		Compact: cfg.CompactEtcd, QuotaBytes: cfg.QuotaBytes, Logger: cfg.Logger,
 	})
 	if err != nil {

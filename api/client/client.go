@@ -8,7 +8,6 @@ import (
 
 	"github.com/cockroachdb/errors"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 )
@@ -31,8 +30,8 @@ type options struct {
 	patience time.Duration
 }
 
-// WithDialOptions adds gRPC options, such as credentials, to the connection to
-// every daemon. The default is plain text.
+// WithDialOptions adds gRPC options, such as those of [Credentials], to the
+// connection to every daemon. The default is plain text, and no token.
 func WithDialOptions(dial ...grpc.DialOption) Option {
 	return func(o *options) { o.dial = append(o.dial, dial...) }
 }
@@ -59,11 +58,8 @@ func New(addrs []string, opts ...Option) (*Client, error) {
 	}
 	o := options{
 		patience: 15 * time.Second,
-		dial: []grpc.DialOption{
-			grpc.WithTransportCredentials(insecure.NewCredentials()),
-			// An Outcome is as large as its change, and must not be lost once that has committed.
-			grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
-		},
+		// An Outcome is as large as its change, and must not be lost once that has committed.
+		dial: append(Credentials{}.DialOptions(), grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32))),
 	}
 	for _, opt := range opts {
 		opt(&o)

@@ -49,8 +49,7 @@ func (c *conn) invokeChange(ctx context.Context, method string, request change, 
 		return err
 	})
 	// A leader's refusal settles earlier doubt: had the id committed, it would have answered as before.
-	refused := Detail(err) != nil && status.Code(err) != codes.Unavailable && !inDoubt(err)
-	if err != nil && doubt && !refused {
+	if err != nil && doubt && !refusedByLeader(err) {
 		return unknownOutcome(err, request.GetRequestId())
 	}
 	return err

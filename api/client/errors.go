@@ -109,6 +109,17 @@ func inDoubt(err error) bool {
 	}
 }
 
+// refusedByLeader reports whether err is a leader's answer to the request itself.
+// Any daemon may refuse a caller's credentials, and does not look at the request.
+func refusedByLeader(err error) bool {
+	switch status.Code(err) {
+	case codes.Unavailable, codes.Unauthenticated, codes.PermissionDenied:
+		return false
+	default:
+		return Detail(err) != nil && !inDoubt(err)
+	}
+}
+
 func unknownOutcome(err error, requestID string) error {
 	e := asCallError(err)
 	e.reword("%s: %s", ErrUnknownOutcome, e)

@@ -54,7 +54,8 @@ func (l *link) monitor(reached func()) {
 	}
 }
 
-// probe ends the link unless the daemon answers. Any answer will do, a refusal too.
+// probe ends the link unless the daemon answers. A daemon asks no token of a
+// probe, so UNAUTHENTICATED means that the connection itself is of no use.
 func (l *link) probe() bool {
 	ctx, cancel := context.WithTimeout(l.life, probeTimeout)
 	defer cancel()
@@ -64,6 +65,8 @@ func (l *link) probe() bool {
 		l.end(status.Errorf(codes.Unavailable, "%s has not answered for %s", l.addr, probeTimeout))
 	case codes.Unavailable:
 		l.broke(err)
+	case codes.Unauthenticated:
+		l.end(err)
 	default:
 	}
 	return l.life.Err() == nil

@@ -27,10 +27,17 @@ func (c *conn) retry(ctx context.Context, watch bool, attempt func(*link) error)
 		pauses = newPauses()
 		spent  time.Duration
 		last   error
+		denied int
 	)
 	for {
 		start := time.Now()
 		err := c.try(ctx, route.next(Detail(last).GetLeader()), attempt)
+		if status.Code(err) == codes.Unauthenticated {
+			// It may be just this daemon whose certificate has expired, or that lacks a new token.
+			if denied, last = denied+1, nil; denied < len(route.addrs) {
+				continue
+			}
+		}
 		if status.Code(err) != codes.Unavailable {
 			return explainEnd(ctx, err, last)
 		}
@@ -58,7 +65,7 @@ func (c *conn) try(ctx context.Context, addr string, attempt func(*link) error) 
 		return err
 	}
 	err = attempt(l)
-	if err == nil || Detail(err) != nil && status.Code(err) != codes.Unavailable {
+	if err == nil || refusedByLeader(err) {
 		c.daemons.setLeader(addr)
 	}
 	return err

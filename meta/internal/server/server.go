@@ -2,8 +2,8 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"log/slog"
-	"runtime/debug"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -16,6 +16,7 @@ import (
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/coordinator"
+	"github.com/metad/metad/meta/internal/auth"
 	"github.com/metad/metad/meta/internal/driver"
 )
 
@@ -24,25 +25,32 @@ const (
 	maxRequest = 80 << 20
 	// maxMessage is the size at which answers and steps are cut.
 	maxMessage = 1 << 20
+	// maxHeaders and handshakeTimeout bound what a caller costs before its token is checked.
+	maxHeaders       = 128 << 10
+	handshakeTimeout = 20 * time.Second
 )
 
 // Config is a server's settings.
 type Config struct {
 	// SendTimeout is how long a client may leave a stream unread before it is cut off.
 	SendTimeout time.Duration
-	Logger      *slog.Logger
+	// TLS is nil for plain text.
+	TLS    *tls.Config
+	Tokens auth.Tokens
+	Logger *slog.Logger
 }
 
 // New returns a server for the whole API, with health and reflection.
 func New(seat *driver.Seat, cfg Config) *grpc.Server {
-	g := guard{seat: seat, cfg: cfg}
-	s := grpc.NewServer(
+	s := allStreams{grpc.NewServer(
+		grpc.Creds(auth.Transport(cfg.TLS)),
+		grpc.ConnectionTimeout(handshakeTimeout),
+		grpc.MaxHeaderListSize(maxHeaders),
 		grpc.MaxRecvMsgSize(maxRequest),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second / 2, PermitWithoutStream: true}),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute}),
-		grpc.UnaryInterceptor(g.unary),
-		grpc.StreamInterceptor(g.stream),
-	)
+		grpc.StreamInterceptor(guard{seat: seat, cfg: cfg}.intercept),
+	)}
 	l := leader{seat: seat}
 	metadv1.RegisterWorkerServiceServer(s, workerService{leader: l})
 	metadv1.RegisterClusterServiceServer(s, clusterService{leader: l})
@@ -51,7 +59,7 @@ func New(seat *driver.Seat, cfg Config) *grpc.Server {
 	metadv1.RegisterBackupServiceServer(s, backupService{leader: l, turn: make(chan struct{}, 1)})
 	grpc_health_v1.RegisterHealthServer(s, health.NewServer())
 	reflection.Register(s)
-	return s
+	return s.Server
 }
 
 // leader is the handlers' way to the current term.
@@ -83,55 +91,4 @@ func (l leader) submit(ctx context.Context, request coordinator.Request) (*metad
 	}
 	answer := term.Submit(ctx, request)
 	return answer.Outcome, answer.Err
-}
-
-// A guard stands between gRPC and every handler.
-type guard struct {
-	seat *driver.Seat
-	cfg  Config
-}
-
-func (g guard) unary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (reply any, err error) {
-	err = g.call(info.FullMethod, func() (err error) {
-		reply, err = handle(ctx, request)
-		return err
-	})
-	return reply, err
-}
-
-// stream runs the handler on a goroutine of its own, since only ending the call frees a blocked Send.
-func (g guard) stream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
-	timed := timedStream{ServerStream: stream, timeout: g.cfg.SendTimeout, stuck: time.NewTimer(g.cfg.SendTimeout)}
-	timed.stuck.Stop()
-	done := make(chan error, 1)
-	go func() { done <- g.call(info.FullMethod, func() error { return handle(service, timed) }) }()
-	select {
-	case err := <-done:
-		return err
-	case <-timed.stuck.C:
-		return g.status(catalog.Refuse(catalog.ErrRetry, "call again, and keep reading", "the stream was not read for %v", timed.timeout))
-	}
-}
-
-func (g guard) call(method string, handle func() error) (err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			g.cfg.Logger.Error("a handler panicked", "method", method, "panic", p, "stack", string(debug.Stack()))
-			err = errors.New("the daemon met a bug; its log has the details")
-		}
-		err = g.status(err)
-	}()
-	return handle()
-}
-
-type timedStream struct {
-	grpc.ServerStream
-	timeout time.Duration
-	stuck   *time.Timer
-}
-
-func (s timedStream) SendMsg(m any) error {
-	s.stuck.Reset(s.timeout)
-	defer s.stuck.Stop()
-	return s.ServerStream.SendMsg(m)
 }

@@ -19,6 +19,12 @@ func (s *Store) openExternal(ctx context.Context, cfg Config, dial []grpc.DialOp
 	switch {
 	case slices.Contains(cfg.Endpoints, ""):
 		return errors.New("an etcd endpoint is empty")
+	case slices.ContainsFunc(cfg.Endpoints, func(url string) bool { return strings.Contains(url, "@") }):
+		// The client would ignore them, and every error would print them.
+		return errors.WithHint(errors.New("an etcd URL holds a user name or a password"),
+			"Give --etcd-user, and the password by --etcd-password-file or METAD_ETCD_PASSWORD.")
+	case cfg.TLS != nil && slices.ContainsFunc(cfg.Endpoints, func(url string) bool { return strings.HasPrefix(strings.ToLower(url), "http:") }):
+		return errors.WithHint(errors.New("TLS is set for etcd, but an http URL would not use it"), "Give https URLs.")
 	case (cfg.Username == "") != (cfg.Password == ""): // the client would ignore the one without the other
 		return errors.New("etcd needs both a user name and a password, or neither")
 	}

@@ -17,11 +17,18 @@ const (
 	patience = time.Minute
 )
 
-// bounded keeps a client from holding more than so much memory, or a stalled connection for ever.
+// bounded keeps a client from holding a stalled connection for ever.
 func bounded(next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		control := http.NewResponseController(w)
 		_ = control.SetReadDeadline(time.Now().Add(patience)) // it fails only where the read will
+		next.ServeHTTP(timedWriter{w, control}, r)
+	}
+}
+
+// buffered reads a request's body, up to a limit. The response may then take as long as it likes.
+func buffered(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
 		if errors.HasType(err, (*http.MaxBytesError)(nil)) {
 			refuse(w, http.StatusRequestEntityTooLarge, codes.InvalidArgument, "gRPC and the command line take larger ones",
@@ -31,9 +38,9 @@ func bounded(next http.Handler) http.HandlerFunc {
 			refuse(w, http.StatusBadRequest, codes.InvalidArgument, "send it again", "reading the request: %v", err)
 			return
 		}
-		_ = control.SetReadDeadline(time.Time{})
+		_ = http.NewResponseController(w).SetReadDeadline(time.Time{})
 		r.Body = io.NopCloser(bytes.NewReader(body))
-		next.ServeHTTP(timedWriter{w, control}, r)
+		next.ServeHTTP(w, r)
 	}
 }
 
@@ -46,6 +53,8 @@ func (w timedWriter) Write(p []byte) (int, error) {
 	defer w.startClock()()
 	return w.ResponseWriter.Write(p)
 }
+
+func (w timedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 func (w timedWriter) FlushError() error {
 	defer w.startClock()()

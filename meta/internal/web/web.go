@@ -11,8 +11,10 @@ import (
 
 	"github.com/cockroachdb/errors"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/test/bufconn"
 
+	"github.com/metad/metad/meta/internal/auth"
 	"github.com/metad/metad/meta/internal/driver"
 )
 
@@ -31,6 +33,7 @@ type Config struct {
 	Metrics http.Handler
 	// Hosts are the names that requests may be for, besides localhost and IP addresses. Ports are ignored.
 	Hosts  []string
+	Tokens auth.Tokens
 	Logger *slog.Logger
 }
 
@@ -77,8 +80,8 @@ func (s *Server) Close() error {
 
 func (s *Server) handler(gateway http.Handler) http.Handler {
 	named := http.NewServeMux()
-	named.Handle("/v1/", sameOrigin(gateway))
-	named.Handle("/metrics", s.cfg.Metrics)
+	named.Handle("/v1/", sameOrigin(s.forReaders(buffered(gateway))))
+	named.Handle("/metrics", s.forReaders(s.cfg.Metrics))
 	named.Handle("/", dashboard())
 
 	// Probes change nothing and are asked for by all sorts of names, so they take any Host.
@@ -88,6 +91,18 @@ func (s *Server) handler(gateway http.Handler) http.Handler {
 	mux.Handle("GET /leaderz", probe(func() error { _, err := s.cfg.Seat.Term(); return err }))
 	mux.Handle("/", knownHost(s.cfg.Hosts, named))
 	return withPolicy(bounded(mux))
+}
+
+// forReaders turns strangers away before their body is read. A call that needs more than a reader is
+// for the gRPC server to refuse.
+func (s *Server) forReaders(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := s.cfg.Tokens.Require(auth.Reader, r.Header.Values("Authorization")); err != nil {
+			fail(challenger{w}, http.StatusUnauthorized, status.Convert(err))
+			return
+		}
+		next.ServeHTTP(w, r)
+	}
 }
 
 func probe(trouble func() error) http.HandlerFunc {

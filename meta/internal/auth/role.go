@@ -1,0 +1,73 @@
+package auth
+
+import (
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+	reflectionv1 "google.golang.org/grpc/reflection/grpc_reflection_v1"
+	reflectionv1alpha "google.golang.org/grpc/reflection/grpc_reflection_v1alpha"
+
+	metadv1 "github.com/metad/metad/api/metad/v1"
+)
+
+// A Role has the rights of those below it.
+type Role int
+
+// The roles. No token has the first or the last.
+const (
+	Anyone Role = iota
+	Reader
+	Worker
+	Admin
+	Nobody
+)
+
+var roleNames = [...]string{Anyone: "anyone", Reader: "reader", Worker: "worker", Admin: "admin", Nobody: "nobody"}
+
+func (r Role) String() string { return roleNames[r] }
+
+// Needed returns the least role that may call a method, given as /package.Service/Method.
+func Needed(method string) Role {
+	if role, ok := needed[method]; ok {
+		return role
+	}
+	return Nobody
+}
+
+var needed = map[string]Role{
+	healthpb.Health_Check_FullMethodName: Anyone,
+	healthpb.Health_List_FullMethodName:  Anyone,
+	healthpb.Health_Watch_FullMethodName: Anyone,
+
+	reflectionv1.ServerReflection_ServerReflectionInfo_FullMethodName:      Reader,
+	reflectionv1alpha.ServerReflection_ServerReflectionInfo_FullMethodName: Reader,
+
+	metadv1.ClusterService_GetStatus_FullMethodName:   Reader,
+	metadv1.ClusterService_ListWorkers_FullMethodName: Reader,
+	metadv1.ClusterService_ListSlots_FullMethodName:   Reader,
+	metadv1.ClusterService_ListEvents_FullMethodName:  Reader,
+	metadv1.JobService_GetJob_FullMethodName:          Reader,
+	metadv1.JobService_ListJobs_FullMethodName:        Reader,
+	metadv1.JobService_WatchJob_FullMethodName:        Reader,
+	metadv1.ScaleService_GetMapping_FullMethodName:    Reader,
+	metadv1.ScaleService_WatchMapping_FullMethodName:  Reader,
+	metadv1.ScaleService_Locate_FullMethodName:        Reader,
+
+	metadv1.WorkerService_Attach_FullMethodName: Worker,
+
+	metadv1.ClusterService_CordonWorkers_FullMethodName:   Admin,
+	metadv1.ClusterService_UncordonWorkers_FullMethodName: Admin,
+	metadv1.ClusterService_DrainWorkers_FullMethodName:    Admin,
+	metadv1.ClusterService_RemoveWorkers_FullMethodName:   Admin,
+	metadv1.JobService_CreateJob_FullMethodName:           Admin,
+	metadv1.JobService_UpdateJob_FullMethodName:           Admin,
+	metadv1.JobService_DropJob_FullMethodName:             Admin,
+	metadv1.JobService_SuspendJob_FullMethodName:          Admin,
+	metadv1.JobService_ResumeJob_FullMethodName:           Admin,
+	metadv1.JobService_RestartJob_FullMethodName:          Admin,
+	metadv1.ScaleService_Reschedule_FullMethodName:        Admin,
+	metadv1.ScaleService_ScaleJob_FullMethodName:          Admin,
+	metadv1.ScaleService_Rebalance_FullMethodName:         Admin,
+
+	// A backup holds every config.
+	metadv1.BackupService_CreateBackup_FullMethodName:  Admin,
+	metadv1.BackupService_ConfirmBackup_FullMethodName: Admin,
+}

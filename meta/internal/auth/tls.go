@@ -1,0 +1,72 @@
+package auth
+
+import (
+	"crypto/tls"
+	"io"
+	"net"
+	"time"
+
+	"github.com/cockroachdb/errors"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+)
+
+// linger is how long a refused client has to read why.
+const linger = time.Second
+
+// unexpectedMessage is a fatal TLS alert. crypto/tls hangs up on plain text without one, which to
+// the client looks like a crash.
+var unexpectedMessage = []byte{21, 3, 3, 0, 2, 2, 10}
+
+// Transport returns a gRPC server's credentials: plain text if config is nil.
+func Transport(config *tls.Config) credentials.TransportCredentials {
+	if config == nil {
+		return insecure.NewCredentials()
+	}
+	return transport{credentials.NewTLS(config)}
+}
+
+type transport struct {
+	credentials.TransportCredentials
+}
+
+func (t transport) Clone() credentials.TransportCredentials {
+	return transport{t.TransportCredentials.Clone()}
+}
+
+func (t transport) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	// The gateway's connection is in memory. Its callers have shaken hands with the HTTP server.
+	if raw.LocalAddr().Network() == "bufconn" {
+		return insecure.NewCredentials().ServerHandshake(raw)
+	}
+	held := &heldConn{Conn: raw, held: true}
+	conn, info, err := t.TransportCredentials.ServerHandshake(held)
+	if held.held = false; err != nil {
+		turnAway(raw, err)
+	}
+	return conn, info, err
+}
+
+// turnAway lets the client hang up first. Closing on unread bytes would reset the connection, and
+// the reset can overtake the alert.
+func turnAway(raw net.Conn, why error) {
+	_ = raw.SetDeadline(time.Now().Add(linger))
+	if errors.HasType(why, tls.RecordHeaderError{}) {
+		_, _ = raw.Write(unexpectedMessage)
+	}
+	_, _ = io.CopyN(io.Discard, raw, 64<<10)
+	_ = raw.Close()
+}
+
+// A heldConn stays open through a failed handshake.
+type heldConn struct {
+	net.Conn
+	held bool
+}
+
+func (c *heldConn) Close() error {
+	if c.held {
+		return nil
+	}
+	return c.Conn.Close()
+}
