@@ -54,6 +54,11 @@ func (a *audit) checkLayouts(w *write, was, is *catalog.Job) {
 		}
 	}
 	for _, e := range w.after.LiveEdges(is) {
+		if joins := is.Fragment(e.From) == nil; joins && e.Type == catalog.NoShuffle {
+			a.note("jobs joined by no_shuffle", is.Name)
+		} else if joins {
+			a.note("jobs joined", is.Name)
+		}
 		if e.Type == catalog.NoShuffle && !partners(w.after.Fragment(e.From).Layout, w.after.Fragment(e.To).Layout) {
 			a.failf(paired, "%s and %s differ", w.after.FragmentName(e.From), w.after.FragmentName(e.To))
 		}

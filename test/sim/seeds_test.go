@@ -99,4 +99,25 @@ func TestSameSeedSameRun(t *testing.T) {
 	}
 }
 
-var mustReach = []string{}
+// mustReach is what the default seeds must come to between them, or their passing would say little.
+var mustReach = []string{
+	"actor failed", "actor hung", "build failed", "build interrupted", "build stuck", "change aborted",
+	"stream broken", "leader silent", "worker cut off", "zombie saved state",
+	"dismissed: REASON_LEFT", "dismissed: REASON_REMOVED", "dismissed: REASON_SUPERSEDED",
+
+	"election in mid-change", "barrier finished by the next leader", "leader frozen", "order from a deposed leader",
+	"write fenced off", "write landed after its term", "write of unknown outcome",
+
+	"answer lost", "call cancelled", "call retried", "warned of unpublished output", "fragment forgotten",
+	"applied: CreateJobRequest", "applied: UpdateJobRequest", "applied: DropJobRequest",
+	"applied: SuspendJobRequest", "applied: ResumeJobRequest", "applied: RestartJobRequest",
+	"applied: RescheduleRequest", "applied: ScaleJobRequest", "applied: RebalanceRequest",
+	"applied: CordonWorkersRequest", "applied: DrainWorkersRequest", "applied: UncordonWorkersRequest",
+	"applied: RemoveWorkersRequest", "refused: RescheduleRequest", "refused: RemoveWorkersRequest",
+
+	"event: auto_scale", "event: drain", "event: reschedule_failed", "event: job_finished",
+	"event: recovery", "event: recovery_blocked", "event: worker_lost", "event: worker_restarted", "event: worker_returned",
+	"movement measured", "actors moved whole", "jobs joined", "jobs joined by no_shuffle",
+
+	"split resumed", "split withdrawn", "finished split listed again", "listing failed", "source waited for its turn",
+}
