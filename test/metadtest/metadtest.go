@@ -46,7 +46,7 @@ func Start(tb testing.TB, cfg meta.Config) *Server {
 	return s
 }
 
-// Restart stops the daemon, if it runs, and starts it on the same store and gRPC address. To compute
+// Restart stops the daemon, if it runs, and starts it on the same store and addresses. To compute
 // nodes that is a change of leader.
 func (s *Server) Restart() {
 	s.tb.Helper()
@@ -69,5 +69,5 @@ func (s *Server) start() {
 		s.tb.Fatalf("starting metad: %v", err)
 	}
 	s.daemon, s.Addr, s.HTTPAddr = daemon, daemon.Addr(), daemon.HTTPAddr()
-	s.cfg.Listen = s.Addr
+	s.cfg.Listen, s.cfg.HTTP = s.Addr, s.HTTPAddr
 }
