@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/cockroachdb/errors"
+	"google.golang.org/protobuf/proto"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 )
@@ -12,6 +13,8 @@ import (
 const (
 	maxSplitID = 4096
 	maxOpaque  = 64 << 10 // For a split's data, and for a cursor.
+	// maxListing leaves room for several listings in a Report, of which metad takes 80 MiB.
+	maxListing = 16 << 20
 )
 
 // listing is the latest request for a source's splits. One that arrives while the
@@ -76,6 +79,9 @@ func encodeListing(task List, result Result) *metadv1.SplitListing {
 		answer.Splits = append(answer.Splits, &metadv1.Split{
 			Id: s.ID, Data: s.Data, Size: s.Size, Endless: s.Endless, PreferredWorker: s.PreferredWorker,
 		})
+	}
+	if proto.Size(answer) > maxListing {
+		return encodeListing(task, Result{Err: errors.New("the batch is over 16 MiB: lower the job's split_batch")})
 	}
 	return answer
 }

@@ -2,6 +2,8 @@ package protocol_test
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -115,4 +117,9 @@ func TestListings(t *testing.T) {
 	s.orders("List")
 	s.finish("List", found("\xff"))
 	require.Contains(t, s.m.Report().GetListings()[0].GetError(), "UTF-8")
+
+	s.step(list(5))
+	s.orders("List")
+	s.finish("List", protocol.Result{Listing: protocol.Listing{Withdrawn: slices.Repeat([]string{strings.Repeat("x", 4096)}, 5000)}})
+	require.Contains(t, s.m.Report().GetListings()[0].GetError(), "over 16 MiB", "it would break the stream that all jobs share")
 }
