@@ -37,6 +37,8 @@ func (c *Coordinator) dispatch(t *task) error {
 		return c.markWorkers(t, r.GetWorkers(), "worker_uncordoned", func(w *catalog.Worker) { w.Cordoned, w.Drained = false, false })
 	case *metadv1.RemoveWorkersRequest:
 		return c.removeWorkers(t, r.GetWorkers())
+	case *metadv1.ConfirmBackupRequest:
+		return c.confirmBackup(t, r.GetBackup())
 	default:
 		return catalog.Refuse(catalog.ErrInvalid, "", "%s is not a request for a change", proto.MessageName(r))
 	}
