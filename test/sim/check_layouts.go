@@ -98,7 +98,7 @@ func (a *audit) checkMovement(w *write, j *catalog.Job, before *workerslot.Layou
 
 // mayJoinGroups reports whether a request has no_shuffle edges, by which a fragment may have to take another's layout.
 func mayJoinGroups(r applied) bool {
-	request, hasSpec := r.request.(interface{ GetSpec() *metadv1.JobSpec })
+	request, hasSpec := r.request.(defining)
 	return hasSpec && slices.ContainsFunc(request.GetSpec().GetEdges(), func(e *metadv1.EdgeSpec) bool {
 		return e.GetType() == metadv1.EdgeType_EDGE_TYPE_NO_SHUFFLE
 	})

@@ -145,7 +145,11 @@ func (r *run) commit(c protocol.Commit) {
 func (r *run) fail() {
 	r.note("actor failed", r.name)
 	r.audit.doom(r.job, catalog.Run(r.id.Number))
-	r.act(func() { r.machine.Fail(r.id, 0, errors.New("out of cheese")) })
+	var culprit workerslot.ActorID
+	if len(r.stages) > 0 {
+		culprit = r.stages[0].Actors[0].ID
+	}
+	r.act(func() { r.machine.Fail(r.id, culprit, errors.New("a record does not parse")) })
 }
 
 func (r *run) hang(actor workerslot.ActorID) {

@@ -6,7 +6,6 @@ import (
 	"runtime/debug"
 	"time"
 
-	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/meta/coordinator"
 )
 
@@ -20,8 +19,6 @@ const (
 type storm struct {
 	*world
 	over bool
-	// specs has the last definition that was sent for each job's name.
-	specs map[string]*metadv1.JobSpec
 	// capped says whether workers may have a max_actors.
 	capped bool
 }
@@ -36,7 +33,7 @@ func simulate(seed uint64, cheat cheat, trace io.Writer) (w *world) {
 			w.audit.failf("nothing panics", "%v\n%s", p, debug.Stack())
 		}
 	}()
-	s := &storm{world: w, specs: map[string]*metadv1.JobSpec{}, capped: w.oneIn(3)}
+	s := &storm{world: w, capped: w.oneIn(3)}
 	for range w.between(2, 4) {
 		s.join()
 	}
@@ -78,7 +75,7 @@ func (s *storm) some(acts ...func()) []func() {
 // heal ends the bad weather. Freezes and partitions run out by themselves. Some workers stay dead.
 func (s *storm) heal() {
 	s.tracef("the storm is over")
-	s.over, s.weather = true, weather{}
+	s.over, s.weather, s.onSend = true, weather{}, nil
 	// Only a worker can delete state, so one must outlive all that is still to take effect.
 	spare := s.drawWorker(fmt.Sprint("spare", s.nextSerial()))
 	var watch func()

@@ -2,7 +2,9 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 
+	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/compute/protocol"
 )
 
@@ -22,14 +24,31 @@ func (s *storm) faults() []func() {
 	return faults
 }
 
-// aim lets half of the faults strike just as a request is being carried out.
+// moments are the orders at which a fault does the most harm.
+var moments = []func(*metadv1.Item) bool{
+	func(i *metadv1.Item) bool { return i.GetPrepare() != nil },
+	func(i *metadv1.Item) bool { return i.GetBarrier() != nil },
+	func(i *metadv1.Item) bool { return i.GetBarrier().GetChangeId() != 0 },
+	func(i *metadv1.Item) bool { return i.GetCommit() != nil },
+	func(i *metadv1.Item) bool { return i.GetCommit().GetConfirm() },
+	func(i *metadv1.Item) bool { return i.GetStart() != nil },
+	func(i *metadv1.Item) bool { return i.GetAssignSplits() != nil },
+}
+
+// aim has half of the faults lie in wait for one of the moments.
 func (s *storm) aim(fault func()) {
 	if s.oneIn(2) {
 		fault()
 		return
 	}
+	moment := pick(s.dice, moments...)
+	s.onSend = func(_ *process, message *metadv1.AttachResponse) {
+		if slices.ContainsFunc(message.GetStep().GetItems(), moment) {
+			s.onSend = nil
+			s.after(s.upTo(5*ms), fault)
+		}
+	}
 	pick(s.dice, s.requests()...)()
-	s.after(s.upTo(20*ms), fault)
 }
 
 func (s *storm) onProcess(fault func(*process)) func() {

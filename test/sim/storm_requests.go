@@ -18,15 +18,31 @@ func (s *storm) requests() []func() {
 	for _, draw := range []func() coordinator.Request{
 		s.create, s.create, s.reschedule, s.reschedule, s.scale, s.update, s.update, s.stopOrStart, s.stopOrStart, s.markWorkers, s.rebalance,
 	} {
-		acts = append(acts, func() { s.ask(draw()) })
+		acts = append(acts, func() { s.askOrRestock(draw) })
 	}
 	return s.some(acts...)
 }
 
+// askOrRestock keeps a storm from spending itself on a cluster with no room or no job.
+func (s *storm) askOrRestock(draw func() coordinator.Request) {
+	workers, jobs := slices.Collect(s.store.catalog.Workers()), slices.Collect(s.store.catalog.Jobs())
+	switch {
+	case len(workers) > 0 && !slices.ContainsFunc(workers, (*catalog.Worker).Schedulable) && s.oneIn(2):
+		s.join()
+		s.ask(&metadv1.UncordonWorkersRequest{Workers: []string{pick(s.dice, workers...).Name}})
+	case len(jobs) < maxJobs && !slices.ContainsFunc(jobs, func(j *catalog.Job) bool { return j.State != catalog.Finished }):
+		s.ask(s.create())
+	default:
+		s.ask(draw())
+	}
+}
+
 // anyJob returns a stored job, or an empty one whose name may or may not exist soon.
 func (s *storm) anyJob() *catalog.Job {
-	if j := pick(s.dice, slices.Collect(s.store.catalog.Jobs())...); j != nil && !s.oneIn(12) {
-		return j
+	for range 3 {
+		if j := pick(s.dice, slices.Collect(s.store.catalog.Jobs())...); j != nil && (j.State != catalog.Finished || s.oneIn(4)) && !s.oneIn(3) {
+			return j
+		}
 	}
 	return &catalog.Job{Name: s.anyJobName()}
 }
@@ -40,20 +56,20 @@ func (s *storm) create() coordinator.Request {
 	for tries := 0; tries < 3 && s.store.catalog.JobNamed(name) != nil; tries++ {
 		name = s.anyJobName()
 	}
-	spec := s.drawJob(name)
-	if s.store.catalog.JobNamed(name) == nil {
-		s.specs[name] = spec
-	}
-	return &metadv1.CreateJobRequest{Spec: spec}
+	return &metadv1.CreateJobRequest{Spec: s.drawJob(name)}
 }
+
+// defining is a request that creates or updates a job.
+type defining interface{ GetSpec() *metadv1.JobSpec }
 
 func (s *storm) update() coordinator.Request {
 	name := s.anyJob().Name
-	if s.specs[name] == nil {
-		return s.create()
+	for _, c := range slices.Backward(s.calls) {
+		if defined, ok := c.request.(defining); ok && defined.GetSpec().GetName() == name && s.store.catalog.Receipt(c.id) != nil {
+			return &metadv1.UpdateJobRequest{Spec: s.vary(defined.GetSpec()), AllowStateLoss: !s.oneIn(4), DryRun: s.oneIn(12)}
+		}
 	}
-	s.specs[name] = s.vary(s.specs[name])
-	return &metadv1.UpdateJobRequest{Spec: s.specs[name], AllowStateLoss: !s.oneIn(4), DryRun: s.oneIn(12)}
+	return s.create()
 }
 
 func (s *storm) reschedule() coordinator.Request {
