@@ -78,7 +78,8 @@ func (s allStreams) RegisterService(desc *grpc.ServiceDesc, service any) {
 	streams.Methods, streams.Streams = nil, slices.Clone(desc.Streams)
 	for _, method := range desc.Methods {
 		streams.Streams = append(streams.Streams, grpc.StreamDesc{
-			StreamName: method.MethodName,
+			StreamName:    method.MethodName,
+			ServerStreams: true, // or gRPC takes it for unary, and calls no stream interceptor
 			Handler: func(service any, stream grpc.ServerStream) error {
 				reply, err := method.Handler(service, stream.Context(), stream.RecvMsg, nil)
 				if err != nil {
