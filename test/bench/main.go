@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/errors"
+)
+
+// A row sets up what it needs, measures, and reports some figures.
+type row struct {
+	name    string
+	measure func(*bench)
+}
+
+var rows = []row{
+	{"moved", measureMoved},
+	{"rebalance", measureRebalance},
+	{"reschedule", measureReschedule},
+	{"deploy", measureDeploy},
+	{"join", measureJoin},
+	{"gap", measureGap},
+	{"splits", measureSplits},
+	{"large", measureLargeReschedule},
+	{"checkpoint", measureCheckpoint},
+	{"leader", measureLeader},
+	{"loss", measureLoss},
+	{"memory", measureMemory},
+	{"soak", measureSoak},
+}
+
+// A size is all that differs between the real run and the test.
+type size struct {
+	// The small cluster is one pool with one job. A job has 4 fragments, with as many actors each as
+	// a pool has workers.
+	pool, pools, jobs int
+	// spread lets jobs use all workers, not one pool.
+	spread bool
+	// The samples to take of what lasts milliseconds, and of what lasts seconds.
+	many, few int
+	// wide is the actors of a fragment in the deploy row. The join row has 0.4 and 4 times as many.
+	wide   int
+	splits int
+	// round is a checkpoint interval in which every dataflow's checkpoint surely fits.
+	round time.Duration
+	// timeout is the worker timeout where a worker is to be lost; 0 is the default.
+	timeout time.Duration
+	soak    time.Duration
+}
+
+var sizes = map[string]size{
+	"full": {pool: 100, pools: 10, jobs: 2500, many: 201, few: 5, wide: 1000, splits: 1_000_000, round: 3 * time.Second, soak: 10 * time.Minute},
+	"tiny": {pool: 4, pools: 2, jobs: 6, many: 5, few: 1, wide: 50, splits: 2000, round: 300 * time.Millisecond, timeout: time.Second, soak: time.Second},
+}
+
+func main() {
+	serveIfChild()
+	if err := run(os.Args[1:], os.Stdout); err != nil && !errors.Is(err, flag.ErrHelp) {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string, out io.Writer) error {
+	var names []string
+	for _, r := range rows {
+		names = append(names, r.name)
+	}
+	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
+	picked := flags.String("rows", strings.Join(names, ","), "the rows to run")
+	sizeName := flags.String("size", "full", "full or tiny")
+	soak := flags.Duration("soak", 0, "how long the soak lasts; 10m at the full size")
+	spread := flags.Bool("spread", false, "give jobs no placement, so that each fragment gets workers of its own")
+	profiles := flags.String("profiles", "", "write CPU profiles of the daemon and the workers to this `folder`")
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	s, known := sizes[*sizeName]
+	if !known {
+		return errors.Newf("there is no size %q: give full or tiny", *sizeName)
+	}
+	if s.spread = *spread; *soak > 0 {
+		s.soak = *soak
+	}
+	var chosen []row
+	for name := range strings.SplitSeq(*picked, ",") {
+		i := slices.Index(names, name)
+		if i < 0 {
+			return errors.Newf("there is no row %q: give some of %s", name, strings.Join(names, ","))
+		}
+		chosen = append(chosen, rows[i])
+	}
+
+	fmt.Fprintf(out, "%s size, %s, %s/%s, %d cores\n\n%s", *sizeName, runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), tableHead)
+	for _, r := range chosen {
+		figures, err := r.run(context.Background(), s, *profiles)
+		if err != nil {
+			return errors.Wrapf(err, "row %s", r.name)
+		}
+		for _, f := range figures {
+			fmt.Fprintf(out, "| %s | %s |\n", r.name, strings.Join(f.cells(), " | "))
+		}
+	}
+	return nil
+}

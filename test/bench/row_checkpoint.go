@@ -1,0 +1,76 @@
+package main
+
+import (
+	"sync"
+	"time"
+
+	"github.com/metad/metad/compute"
+)
+
+// shares counts the pairs of a job and a worker that hosts it: the items of one round.
+func (c *cluster) shares() (n int) {
+	for _, j := range must(c.ListJobs(c.ctx)).GetJobs() {
+		hosts := map[uint32]bool{}
+		for _, f := range must(c.GetJob(c.ctx, j.GetName())).GetFragments() {
+			for _, a := range f.GetActors() {
+				hosts[a.GetWorkerId()] = true
+			}
+		}
+		n += len(hosts)
+	}
+	return n
+}
+
+// rounds signals the time at which one epoch has been committed on all shares.
+func (c *cluster) rounds(shares int) <-chan time.Time {
+	var mu sync.Mutex
+	commits, ends := map[compute.Epoch]int{}, make(chan time.Time)
+	c.fleet.onCommit.Store(new(func(_ *compute.Host, commit compute.Commit) {
+		mu.Lock()
+		defer mu.Unlock()
+		if commits[commit.Epoch]++; commits[commit.Epoch] == shares {
+			select {
+			case ends <- time.Now():
+			default:
+			}
+		}
+	}))
+	return ends
+}
+
+func measureCheckpoint(b *bench) {
+	c := b.largeCluster(DaemonConfig{CheckpointInterval: idle})
+	ends, workers := c.rounds(c.shares()), b.pools*b.pool
+	c.stopDaemon()
+	c.config.CheckpointInterval = b.round
+	c.startDaemon()
+	receive(b, ends)
+
+	// Ticks count from the start of the term, so a round's time includes the daemon's first step.
+	term, stop := c.lastEvent("leader"), c.profile()
+	var ours, transactions, bare samples
+	for range 2*b.few + 1 {
+		written := c.store.written()
+		ours.add((receive(b, ends).Sub(term) % b.round).Seconds())
+		transactions.add(float64(c.store.written() - written))
+	}
+	stop()
+	receive(b, ends)
+	var down, up int
+	writes := c.store.transactions(func() { down, up = c.fleet.traffic(func() { receive(b, ends) }) })
+	c.checkUndisturbed()
+
+	for _, kill := range c.fleet.kill {
+		kill()
+	}
+	c.stopDaemon()
+	barrier, commit := Leg{Down: down / workers / 2, Up: up / workers}, Leg{Down: down / workers / 2, OneWay: true}
+	exchange := c.startFloor(writes).streams(workers, barrier, commit)
+	for range 4*b.few + 1 {
+		bare.time(exchange)
+	}
+	b.report(
+		figure{"a checkpoint of every dataflow, against the same bytes and transactions", seconds, ours.median(), bare.median(), within(3)},
+		figure{"its transactions, at most", count, transactions.quantile(1), 0, atMost(50)},
+	)
+}
