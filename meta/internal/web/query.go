@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -25,6 +26,9 @@ func withQuery(r *http.Request) (*http.Request, error) {
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
 		return nil, refusal(codes.InvalidArgument, "percent-encode its values", "the query is malformed: %v", err).Err()
+	}
+	if !utf8.ValidString(r.URL.Path) {
+		return nil, refusal(codes.InvalidArgument, "give names and ids as they are listed", "the path is not UTF-8").Err()
 	}
 	if r.Method != http.MethodGet && len(query) > 0 {
 		return nil, refusal(codes.InvalidArgument, "put the fields in a JSON body", "only a GET takes a query").Err()

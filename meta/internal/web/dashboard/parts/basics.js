@@ -15,10 +15,7 @@ export const refusal = (error) => notice('bad', error.message, error.hint);
 /** Returns what a page does with an error. The banner tells of the passing ones, and the page stays as it was. */
 export const showRefusal = (root) => (error) => error.passing || update(root, refusal(error));
 
-export function jobLink(job) {
-  const ref = /^\.\.?$/.test(job.name) ? job.id : encodeURIComponent(job.name); // a URL cannot hold those two names
-  return h('a.name', { href: `#/jobs/${ref}`, title: job.name }, job.name);
-}
+export const jobLink = ({ name }) => h('a.name', { href: `#/jobs/${encodeURIComponent(name)}`, title: name }, name);
 
 const palette = ['#4f86f7', '#19b596', '#f2a33c', '#a678f0', '#ee6a8d', '#37b6dc', '#9bbb3c', '#e9784a'];
 

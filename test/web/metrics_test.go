@@ -1,0 +1,142 @@
+package web
+
+import (
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v4"
+
+	metadv1 "github.com/metad/metad/api/metad/v1"
+	"github.com/metad/metad/compute"
+	"github.com/metad/metad/meta"
+)
+
+// scrape returns the value of each of metad's own series.
+func (s site) scrape() map[string]float64 {
+	values := map[string]float64{}
+	for line := range strings.Lines(s.get("/metrics")) {
+		if series, value, _ := strings.Cut(strings.TrimSpace(line), " "); strings.HasPrefix(series, "metad_") {
+			var err error
+			values[series], err = strconv.ParseFloat(value, 64)
+			require.NoError(s.tb, err)
+		}
+	}
+	return values
+}
+
+func (s site) awaitMetric(series string, value int) {
+	s.tb.Helper()
+	s.await("/metrics", "\n"+series+" "+strconv.Itoa(value)+"\n")
+}
+
+func TestMetricsCountWhatHappens(t *testing.T) {
+	c := startWordcount(t)
+	moved := 0.0
+	for _, dry := range []bool{true, false} {
+		request := &metadv1.RescheduleRequest{PlanText: "wordcount/count:[w1:-2,w3:+2]", DryRun: dry, RequestId: "once"}
+		for range 2 {
+			outcome, err := c.Client.Scale.Reschedule(t.Context(), request)
+			require.NoError(t, err)
+			moved = float64(outcome.Fragments[0].MovedVnodes + outcome.Fragments[1].MovedVnodes)
+		}
+	}
+	require.Eventually(t, func() bool { return c.scrape()["metad_checkpoint_duration_seconds_count"] > 0 }, patience, tick)
+	c.post("/v1/jobs/wordcount/suspend", "")
+
+	got := c.scrape()
+	for series, want := range map[string]float64{
+		"metad_leader": 1, "metad_term": 1, "metad_store_healthy": 1, "metad_actors": 48,
+		"metad_reschedule_duration_seconds_count": 1, "metad_vnodes_moved_total": moved,
+		`metad_workers{state="active"}`: 3, `metad_jobs{state="suspended"}`: 1, `metad_jobs{state="running"}`: 0,
+		"metad_checkpoint_age_max_seconds": 0, `metad_recoveries_total{cause="request"}`: 0,
+	} {
+		require.Contains(t, got, series)
+		require.Equal(t, want, got[series], series)
+	}
+	for _, series := range []string{
+		"metad_vnodes_moved_total", "metad_store_size_bytes",
+		"metad_checkpoint_duration_seconds_sum", "metad_reschedule_duration_seconds_sum", "metad_store_commit_duration_seconds_sum",
+	} {
+		require.Positive(t, got[series], series)
+	}
+	require.Len(t, got, len(startCluster(t, meta.Config{}).scrape()), "the series must not depend on the cluster")
+}
+
+func TestRecoveriesAreCountedByCause(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, meta.Config{WorkerTimeout: time.Second, CheckpointTimeout: 2 * time.Second})
+	kill := c.join(compute.Config{Name: "w1", Parallelism: 1})
+	c.join(compute.Config{Name: "w2", Parallelism: 1})
+	c.post("/v1/jobs", wordcount)
+	recovered := func(cause string) {
+		t.Helper()
+		c.awaitMetric(`metad_recoveries_total{cause="`+cause+`"}`, 1)
+		c.awaitMetric(`metad_jobs{state="running"}`, 1)
+	}
+
+	c.post("/v1/jobs/wordcount/restart", "")
+	recovered("request")
+	c.engine.failOnce("out of memory")
+	recovered("job_failed")
+	kill()
+	kill = c.launch(compute.Config{Name: "w1", Parallelism: 1})
+	recovered("worker_restarted")
+	require.Zero(t, c.scrape()["metad_vnodes_moved_total"])
+	kill()
+	recovered("worker_lost")
+	c.awaitMetric(`metad_workers{state="lost"}`, 1)
+	c.awaitMetric("metad_vnodes_moved_total", 4*128)
+
+	c.engine.stalled.Store(true)
+	c.awaitMetric("metad_jobs_held_up", 1)
+	c.engine.stalled.Store(false)
+	require.Positive(t, c.scrape()["metad_checkpoint_age_max_seconds"])
+	recovered("timeout")
+}
+
+func TestMetricsKeepTheConventionsAndAreDocumented(t *testing.T) {
+	text := startCluster(t, meta.Config{}).get("/metrics")
+	problems, err := promlint.New(strings.NewReader(text)).Lint()
+	require.NoError(t, err)
+	require.Empty(t, problems)
+
+	docs, err := os.ReadFile("../../docs/http.md")
+	require.NoError(t, err)
+	for _, family := range regexp.MustCompile(`# TYPE (metad_\w+)`).FindAllStringSubmatch(text, -1) {
+		require.Regexp(t, "`"+family[1]+"[`{]", string(docs))
+	}
+}
+
+func TestAlertRulesNameSeriesThatExist(t *testing.T) {
+	source, err := os.ReadFile("../../docs/alerts.yml")
+	require.NoError(t, err)
+	var file struct {
+		Groups []struct {
+			Rules []struct{ Alert, Expr string }
+		}
+	}
+	require.NoError(t, yaml.Unmarshal(source, &file))
+	require.NotEmpty(t, file.Groups)
+
+	known := map[string]bool{}
+	for series := range startCluster(t, meta.Config{}).scrape() {
+		name, _, _ := strings.Cut(series, "{")
+		known[name], known[series] = true, true
+		known[strings.Replace(series, "=", "!=", 1)] = true
+	}
+	selector := regexp.MustCompile(`metad_\w+({.*?})?`)
+	for _, group := range file.Groups {
+		for _, rule := range group.Rules {
+			require.Regexp(t, `metad_|\bup\b`, rule.Expr, rule.Alert)
+			for _, series := range selector.FindAllString(rule.Expr, -1) {
+				require.True(t, known[series], "%s reads %s, which /metrics does not have", rule.Alert, series)
+			}
+		}
+	}
+}
