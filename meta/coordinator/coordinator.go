@@ -46,6 +46,8 @@ type Coordinator struct {
 	jobs     btree.Map[catalog.JobID, *job]
 	creating map[string]catalog.JobID
 	stirred  []*dataflow // those that may have something to do
+	// stopping has the crews that will be told to stop a job once its failure is stored.
+	stopping map[catalog.JobID][]workerslot.WorkerID
 
 	queue   queue
 	settler settler
@@ -69,6 +71,7 @@ func New(cfg Config, stored *catalog.Catalog, now time.Time) *Coordinator {
 		members:  map[workerslot.WorkerID]*member{},
 		sessions: map[SessionID]*session{},
 		creating: map[string]catalog.JobID{},
+		stopping: map[catalog.JobID][]workerslot.WorkerID{},
 		queue:    queue{byID: map[catalog.RequestID]*task{}, byCaller: map[CallerID]*task{}},
 		settler:  settler{blocked: map[catalog.JobID]string{}},
 	}

@@ -187,7 +187,7 @@ func (c *Coordinator) untrack(j *job) {
 // nextTick counts intervals from the start of the term, so that dataflows with the same one share
 // their messages and their write.
 func (c *Coordinator) nextTick(f *dataflow) time.Time {
-	return c.began.Add((c.now.Sub(c.began)/f.interval + 1) * f.interval)
+	return c.now.Add(f.interval - c.now.Sub(c.began)%f.interval)
 }
 
 // stir has the dataflow looked at before this step ends.
@@ -210,9 +210,10 @@ func (c *Coordinator) dueIn(f *dataflow, t time.Time) bool {
 }
 
 func (c *Coordinator) runDataflows() {
-	var epoch catalog.Epoch               // shared by the checkpoints that start together
-	for i := 0; i < len(c.stirred); i++ { // looking at one may stir another
-		f := c.stirred[i]
+	var epoch catalog.Epoch  // shared by the checkpoints that start together
+	for len(c.stirred) > 0 { // looking at one may stir another
+		f := c.stirred[0]
+		c.stirred = c.stirred[1:]
 		f.stirred, f.wake = false, time.Time{}
 		if r := f.round; r != nil {
 			c.checkDeadline(r, f)
@@ -230,8 +231,7 @@ func (c *Coordinator) runDataflows() {
 			c.updateStatus(j)
 		}
 	}
-	clear(c.stirred)
-	c.stirred = c.stirred[:0]
+	c.stirred = nil
 }
 
 // beginRound starts what an idle dataflow is due for, if anything.

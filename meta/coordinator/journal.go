@@ -37,8 +37,10 @@ func (c *Coordinator) flushJournal() {
 func (c *Coordinator) stored() {
 	j := &c.journal
 	c.durable, c.leading, c.viewStale = j.writing.Catalog(), true, true
-	for i := 0; i < len(j.afterWriting); i++ { // a call may add another
-		j.afterWriting[i]()
+	for len(j.afterWriting) > 0 { // a call may add another
+		then := j.afterWriting[0]
+		j.afterWriting = j.afterWriting[1:]
+		then()
 	}
 	j.writing, j.afterWriting = nil, nil
 }

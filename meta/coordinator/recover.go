@@ -97,18 +97,26 @@ func (c *Coordinator) takeDown(f *dataflow, why fault) {
 			next.Run++
 			c.head.PutJob(&next)
 		}
-		crew := j.crew
-		c.whenDurable(func() {
-			for _, w := range crew {
-				if s := c.sessionOf(w); s != nil {
-					c.sendStop(s, j.id)
-				}
-			}
-		})
+		c.stopWhenDurable(j.id, j.crew)
 		j.feeds = nil
 		c.releaseWaiters(j, why.cause)
 	}
 	c.stir(f)
+}
+
+func (c *Coordinator) stopWhenDurable(id catalog.JobID, crew []workerslot.WorkerID) {
+	if _, pending := c.stopping[id]; pending {
+		return // and nothing has been built since
+	}
+	c.stopping[id] = crew
+	c.whenDurable(func() {
+		delete(c.stopping, id)
+		for _, w := range crew {
+			if s := c.sessionOf(w); s != nil {
+				c.sendStop(s, id)
+			}
+		}
+	})
 }
 
 // rebuild places a down dataflow's lost actors, and starts it.

@@ -91,7 +91,8 @@ func (c *Coordinator) restartJob(t *task, r *metadv1.RestartJobRequest) error {
 	}
 	if j.State == catalog.Suspended {
 		return catalog.Refuse(catalog.ErrForbidden, "run it with: metad job resume "+j.Name, "job %s is suspended", j.Name)
-	} else if j.State == catalog.Finished {
+	}
+	if j.State == catalog.Finished {
 		return hasFinished(j)
 	}
 	f, err := c.flowToStop(t, j, true, "job "+j.Name+" was restarted by request")

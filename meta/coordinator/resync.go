@@ -40,7 +40,7 @@ func (c *Coordinator) resync(s *session, hosted []*metadv1.HostedJob) {
 		id := catalog.JobID(h.GetJobId())
 		j := c.job(id)
 		if j == nil || !j.needs(s.worker, catalog.Epoch(h.GetEpoch())) || catalog.Run(h.GetRun()) != c.runOf(j) {
-			if !c.stopPending(id, s.worker, catalog.Run(h.GetRun())) {
+			if !has(c.stopping[id], s.worker) {
 				c.sendStop(s, id)
 			}
 			continue
@@ -74,12 +74,6 @@ func (j *job) needs(w workerslot.WorkerID, epoch catalog.Epoch) bool {
 	default: // it is joining, and any other epoch is left from an earlier stay or an earlier leader's change
 		return epoch == 0 || epoch == j.flow.round.epoch
 	}
-}
-
-// stopPending reports whether a host's run has been taken down, by an edit that is not stored yet.
-func (c *Coordinator) stopPending(id catalog.JobID, w workerslot.WorkerID, run catalog.Run) bool {
-	stored, next := c.durable.Job(id), c.head.Job(id)
-	return stored != nil && stored.Run == run && (next == nil || next.Run != run) && has(stored.Hosts(), w)
 }
 
 // repeatOrders sends again all that the worker may have missed of a job.

@@ -22,7 +22,8 @@ func (s scene) reading(name, parallelism string) (*source, *metadv1.JobSpec) {
 	return source, spec
 }
 
-func (s scene) stored(job string) *catalog.Source { return s.job(job).Fragments[0].Source }
+// stored returns the first source of job j.
+func (s scene) stored() *catalog.Source { return s.job("j").Fragments[0].Source }
 
 // recordsRead counts the records in committed epochs, none of which the audit lets be there twice.
 func (s scene) recordsRead() (records int) {
@@ -40,7 +41,7 @@ func TestSplitsAreReadOnceThroughFaultsBetweenBatches(t *testing.T) {
 	feed := func(splits int) {
 		source.addMany(splits, 20)
 		s.until("the batch is stored", time.Minute, func() bool {
-			return len(s.stored("j").Splits)+s.stored("j").Finished == len(source.log)
+			return len(s.stored().Splits)+s.stored().Finished == len(source.log)
 		})
 		s.run(interval)
 	}
@@ -53,7 +54,7 @@ func TestSplitsAreReadOnceThroughFaultsBetweenBatches(t *testing.T) {
 	feed(1)
 	s.settle()
 	require.Equal(t, catalog.Finished, s.job("j").State)
-	require.Equal(t, 1001, s.stored("j").Finished)
+	require.Equal(t, 1001, s.stored().Finished)
 	require.Equal(t, 1001*20, s.recordsRead())
 	require.Positive(t, s.reached["split resumed"])
 }
@@ -93,7 +94,7 @@ func TestFollowedSourceIsPolledCalmlyAndReadsALateFile(t *testing.T) {
 
 	source.add(protocol.Split{ID: "a.txt"}, 7)
 	s.settle()
-	require.Equal(t, 2, s.stored("j").Finished)
+	require.Equal(t, 2, s.stored().Finished)
 	require.Equal(t, 5+7, s.recordsRead())
 }
 
@@ -115,7 +116,7 @@ func TestBoundedSplitsAreHeldToTheWindowButNotToTheInterval(t *testing.T) {
 	s.create(spec)
 	most := 0
 	s.until("the job finishes", 2*interval, func() bool {
-		most = max(most, len(s.stored("j").Splits))
+		most = max(most, len(s.stored().Splits))
 		return s.job("j").State == catalog.Finished
 	})
 	require.LessOrEqual(t, most, 40)
@@ -140,12 +141,12 @@ func TestScalingMovesOnlyTheSplitsThatItMust(t *testing.T) {
 	source.addMany(8, endless)
 	s.create(spec)
 	s.settle()
-	before := s.stored("j").Splits
+	before := s.stored().Splits
 	s.must(&metadv1.ScaleJobRequest{Job: "j", Parallelism: "8"})
 	s.settle()
 
 	moved, readers := 0, map[workerslot.ActorID]bool{}
-	for i, split := range s.stored("j").Splits {
+	for i, split := range s.stored().Splits {
 		if readers[split.Actor] = true; split.Actor != before[i].Actor {
 			moved++
 		}
@@ -202,7 +203,7 @@ func TestDropBetweenBatchesOrPhasesLeavesNoKey(t *testing.T) {
 			spec.Fragments, spec.SplitBatch = append(spec.Fragments, f), new(uint32(2))
 			spec.Deploy, spec.MaxConcurrent = metadv1.Deploy_DEPLOY_PHASED, new(uint32(1))
 			s.create(spec)
-			s.until("the moment has come", time.Minute, func() bool { return when(s.stored("j")) })
+			s.until("the moment has come", time.Minute, func() bool { return when(s.stored()) })
 			require.Empty(t, s.job("j").Fragments[2].Source.Splits, "it has waited for its turn")
 
 			require.Empty(t, s.must(&metadv1.DropJobRequest{Job: "j"}).GetWarnings())

@@ -19,6 +19,8 @@ type store struct {
 	// owner is the leader that the fence lets through. author is the last whose view it matched.
 	owner, author *leader
 	writes        int
+	// held keeps writes from landing.
+	held bool
 }
 
 func newStore(w *world) *store {
@@ -50,21 +52,26 @@ func (s *store) load() *catalog.Catalog {
 
 // write stores a batch after a while. Its leader hears of that later still, or has its term ended.
 func (s *store) write(l *leader, batch *catalog.Batch) {
-	s.after(s.delay(ms, s.weather.slowWrite), func() {
-		if s.owner != l && s.cheat != unfencedStore {
-			s.note("write fenced off", l.name)
-			l.do(l.end)
-			return
-		}
+	s.after(s.delay(ms, s.weather.slowWrite), func() { s.arrive(l, batch) })
+	if s.strikes(s.weather.doubtfulWrite) {
+		s.note("write of unknown outcome", l.name)
+		s.after(s.upTo(2*ms), l.end)
+	}
+}
+
+func (s *store) arrive(l *leader, batch *catalog.Batch) {
+	switch {
+	case s.held:
+		s.after(10*ms, func() { s.arrive(l, batch) })
+	case s.owner != l && s.cheat != unfencedStore:
+		s.note("write fenced off", l.name)
+		l.do(l.end)
+	default:
 		if l.ended {
 			s.note("write landed after its term", l.name)
 		}
 		s.land(l, batch)
 		s.after(s.delay(ms, s.weather.slowWrite), func() { l.stored(batch) })
-	})
-	if s.strikes(s.weather.doubtfulWrite) {
-		s.note("write of unknown outcome", l.name)
-		s.after(s.upTo(2*ms), l.end)
 	}
 }
 

@@ -1,0 +1,127 @@
+package sim
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	metadv1 "github.com/metad/metad/api/metad/v1"
+	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/compute/protocol"
+)
+
+// These interleavings are too rare to leave to the default seeds.
+
+func TestDeposedLeaderStopsNothing(t *testing.T) {
+	s := newScene(t, "A", "B")
+	s.create(chain("j", "4", 2))
+	a, old := s.process("A"), s.leader
+	s.store.held = true
+	s.ask(&metadv1.RestartJobRequest{Job: "j"}).done = true
+	s.run(10 * ms)
+	a.stream.sever() // it is not told to stop on its return either
+	s.run(interval)
+	require.Len(t, a.runs, 1)
+
+	clear(old.callers) // the client has gone
+	s.electAfter(0)
+	s.run(ms)
+	s.store.held = false
+	s.settle()
+	require.True(t, old.ended)
+	require.Equal(t, catalog.Run(1), s.job("j").Run)
+}
+
+func TestWorkerThatWaitsForASlowStoreIsNotLost(t *testing.T) {
+	s := newScene(t, "A", "B")
+	s.create(chain("j", "4", 2))
+	s.store.held = true
+	s.process("A").exit()
+	s.start(protocol.Config{Name: "A", Parallelism: 2})
+	s.run(3 * workerTimeout)
+	s.store.held = false
+	s.settle()
+	require.Zero(t, s.reached["event: worker_lost"])
+	require.Equal(t, map[string]int{"A": 2, "B": 2}, s.actors("j"))
+}
+
+func TestWorkerJoinsAJobThatItHalfJoinedUnderTheLastLeader(t *testing.T) {
+	s := newScene(t, "A")
+	s.create(chain("j", "1", 1))
+	a, b := s.process("A"), s.join(protocol.Config{Name: "B", Parallelism: 2})
+	s.watch(func(to *process, item *metadv1.Item) {
+		if to == a && item.GetBarrier().GetChangeId() != 0 {
+			a.stream.mute()
+		}
+	})
+	c := s.ask(plan("j/f0:[B:+1]"))
+	s.until("only B has switched", interval, func() bool { return len(b.runs) > 0 && b.runs[0].plan != nil })
+	s.onSend, b.unreachable = nil, true
+	s.leader.end()
+	s.run(2 * interval) // the client tries again meanwhile
+	b.unreachable = false
+	require.NoError(t, s.await(c).err)
+	s.settle()
+	require.Equal(t, catalog.Run(1), s.job("j").Run)
+}
+
+func TestWorkerReturnsToAJobThatFailedThereAsItLeft(t *testing.T) {
+	s := newScene(t, "A", "B")
+	s.create(chain("j", "2", 1))
+	b := s.process("B")
+	s.watch(func(to *process, item *metadv1.Item) {
+		if to == b && item.GetCommit().GetConfirm() {
+			s.onSend = nil
+			b.runs[0].fail()
+		}
+	})
+	s.must(plan("j/f0:[B:-1]"))
+	s.must(plan("j/f0:[B:+1]"))
+	s.settle()
+	require.Equal(t, catalog.Run(1), s.job("j").Run)
+}
+
+func TestListingIsAskedAgainOfAWorkerThatLeftAndReturned(t *testing.T) {
+	s := newScene(t, "A")
+	source, spec := s.reading("j", "1")
+	source.addMany(1, 1)
+	source.mute, spec.Fragments, spec.Edges = true, spec.Fragments[:1], nil
+	s.create(spec)
+	s.join(protocol.Config{Name: "B", Parallelism: 2})
+	require.Equal(t, 1, source.listings)
+	source.mute = false
+	s.ask(plan("j/f0:[A:-1,B:+1]"))
+	s.must(plan("j/f0:[A:+1,B:-1]"))
+	s.until("the job finishes", 3*interval, func() bool { return s.job("j").State == catalog.Finished })
+}
+
+func TestJobThatARequestOnlyNamesIsNotTiedToItsChange(t *testing.T) {
+	s := newScene(t, "A")
+	s.create(chain("named", "1", 1))
+	b := s.join(protocol.Config{Name: "B", Parallelism: 2})
+	s.create(chain("changed", "2", 1))
+	s.watch(func(_ *process, item *metadv1.Item) {
+		if item.GetBarrier().GetChangeId() != 0 {
+			s.onSend = nil
+			b.exit()
+		}
+	})
+	s.must(plan("named/f0:[A:0]; changed/f0:[A:+1]"))
+	require.Equal(t, catalog.Run(2), s.job("changed").Run)
+	require.Equal(t, catalog.Run(1), s.job("named").Run)
+}
+
+func TestDrainOfASuspendedJobGoesOnAfterARequestHasHeldIt(t *testing.T) {
+	s := newScene(t, "A", "B")
+	s.create(chain("parked", "2", 1))
+	s.must(&metadv1.SuspendJobRequest{Job: "parked"})
+	s.create(chain("busy", "2", 1))
+	s.hold("A")
+	s.ask(plan("parked/f0:[A:+1]; busy/f0:[A:+1]"))
+	s.must(&metadv1.DrainWorkersRequest{Workers: []string{"B"}})
+	s.run(interval)
+	s.must(&metadv1.RestartJobRequest{Job: "busy"}) // with neither running, the reschedule is a write alone
+	s.process("A").resume()
+	s.settle()
+	require.Equal(t, map[string]int{"A": 3}, s.actors("parked"))
+}
