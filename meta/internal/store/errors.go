@@ -51,6 +51,9 @@ func (s *Store) name(err error) error {
 	switch code {
 	case codes.InvalidArgument, codes.NotFound, codes.OutOfRange, codes.FailedPrecondition,
 		codes.PermissionDenied, codes.Unauthenticated, codes.Unimplemented, codes.DataLoss:
+		if code == codes.PermissionDenied || errors.IsAny(err, rpctypes.ErrAuthFailed, rpctypes.ErrUserEmpty) {
+			err = errors.WithHint(err, "Check --etcd-user and its password, and that it may read and write all keys under --prefix.")
+		}
 		return errors.Wrap(err, "etcd refused")
 	default:
 		if errors.Is(err, rpctypes.ErrNoSpace) {
