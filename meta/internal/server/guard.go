@@ -14,14 +14,42 @@ import (
 	"github.com/metad/metad/meta/internal/driver"
 )
 
-// A guard stands between gRPC and every handler.
+// A guard stands between gRPC and every handler that is registered through it. It is no interceptor,
+// because gRPC reads a unary request before it calls one.
 type guard struct {
+	*grpc.Server
 	seat *driver.Seat
 	cfg  Config
 }
 
-func (g guard) intercept(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
-	need := auth.Needed(info.FullMethod)
+func (g guard) RegisterService(desc *grpc.ServiceDesc, service any) {
+	guarded := *desc
+	guarded.Methods, guarded.Streams = nil, slices.Clone(desc.Streams)
+	for _, method := range desc.Methods {
+		guarded.Streams = append(guarded.Streams, asStream(method))
+	}
+	for i, method := range guarded.Streams {
+		name := "/" + desc.ServiceName + "/" + method.StreamName
+		guarded.Streams[i].Handler = func(service any, stream grpc.ServerStream) error {
+			return g.serve(name, service, stream, method.Handler)
+		}
+	}
+	g.Server.RegisterService(&guarded, service)
+}
+
+// asStream describes a unary method as what it is on the wire.
+func asStream(method grpc.MethodDesc) grpc.StreamDesc {
+	return grpc.StreamDesc{StreamName: method.MethodName, Handler: func(service any, stream grpc.ServerStream) error {
+		reply, err := method.Handler(service, stream.Context(), stream.RecvMsg, nil)
+		if err != nil {
+			return err
+		}
+		return stream.SendMsg(reply)
+	}}
+}
+
+func (g guard) serve(method string, service any, stream grpc.ServerStream, handle grpc.StreamHandler) error {
+	need := auth.Needed(method)
 	if err := g.cfg.Tokens.Require(need, metadata.ValueFromIncomingContext(stream.Context(), "authorization")); err != nil {
 		return err
 	}
@@ -32,7 +60,7 @@ func (g guard) intercept(service any, stream grpc.ServerStream, info *grpc.Strea
 	timed := timedStream{ServerStream: stream, timeout: g.cfg.SendTimeout, stuck: time.NewTimer(g.cfg.SendTimeout)}
 	timed.stuck.Stop()
 	done := make(chan error, 1)
-	go func() { done <- g.call(info.FullMethod, func() error { return handle(service, timed) }) }()
+	go func() { done <- g.call(method, func() error { return handle(service, timed) }) }()
 	select {
 	case err := <-done:
 		return err
@@ -67,27 +95,4 @@ func (s timedStream) SendMsg(m any) error {
 	s.stuck.Reset(s.timeout)
 	defer s.stuck.Stop()
 	return s.ServerStream.SendMsg(m)
-}
-
-// allStreams registers unary methods as streams, which on the wire they are. A unary interceptor
-// runs only after the request has been read, and the guard must come before that.
-type allStreams struct{ *grpc.Server }
-
-func (s allStreams) RegisterService(desc *grpc.ServiceDesc, service any) {
-	streams := *desc
-	streams.Methods, streams.Streams = nil, slices.Clone(desc.Streams)
-	for _, method := range desc.Methods {
-		streams.Streams = append(streams.Streams, grpc.StreamDesc{
-			StreamName:    method.MethodName,
-			ServerStreams: true, // or gRPC takes it for unary, and calls no stream interceptor
-			Handler: func(service any, stream grpc.ServerStream) error {
-				reply, err := method.Handler(service, stream.Context(), stream.RecvMsg, nil)
-				if err != nil {
-					return err
-				}
-				return stream.SendMsg(reply)
-			},
-		})
-	}
-	s.Server.RegisterService(&streams, service)
 }

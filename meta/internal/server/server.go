@@ -42,14 +42,13 @@ type Config struct {
 
 // New returns a server for the whole API, with health and reflection.
 func New(seat *driver.Seat, cfg Config) *grpc.Server {
-	s := allStreams{grpc.NewServer(
+	s := guard{seat: seat, cfg: cfg, Server: grpc.NewServer(
 		grpc.Creds(auth.Transport(cfg.TLS)),
 		grpc.ConnectionTimeout(handshakeTimeout),
 		grpc.MaxHeaderListSize(maxHeaders),
 		grpc.MaxRecvMsgSize(maxRequest),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second / 2, PermitWithoutStream: true}),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute}),
-		grpc.StreamInterceptor(guard{seat: seat, cfg: cfg}.intercept),
 	)}
 	l := leader{seat: seat}
 	metadv1.RegisterWorkerServiceServer(s, workerService{leader: l})
