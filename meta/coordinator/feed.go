@@ -155,6 +155,9 @@ func (c *Coordinator) takeBatch(j *job, fd *feed) {
 	fragment := *stored.Fragment(fd.fragment)
 	before := fragment.Source
 	fd.answer, fd.err = nil, checkListing(listing, before, stored.SplitBatch)
+	if fd.err != "" {
+		fd.err = c.quote(j, fd.lister, fd.err)
+	}
 	var news []catalog.SplitID
 	if fd.err == "" && !relistsWithdrawn(listing, before) {
 		fragment.Source, news = extend(c.cluster(), fd.fragment, listing)

@@ -63,7 +63,7 @@ func (c *Coordinator) onFailure(w workerslot.WorkerID, failure *metadv1.Failure)
 	if actor := failure.GetActorId(); actor != 0 {
 		who = fmt.Sprintf("actor %d failed", actor)
 	}
-	c.failAt(j, w, fault{kind: JobFailed, cause: clip(fmt.Sprintf("%s on worker %s: %s", who, c.workerName(w), failure.GetError())), own: true})
+	c.failAt(j, w, fault{kind: JobFailed, cause: clip(fmt.Sprintf("%s on worker %s: %s", who, c.workerName(w), c.quote(j, w, failure.GetError()))), own: true})
 }
 
 func (c *Coordinator) onConfirmation(w workerslot.WorkerID, confirmation *metadv1.Confirmation) {
@@ -85,7 +85,7 @@ func (c *Coordinator) onPrepared(w workerslot.WorkerID, prepared *metadv1.Prepar
 		c.answered(j, w)
 		return
 	}
-	cause := clip(fmt.Sprintf("worker %s cannot run job %s: %s", c.workerName(w), j.prepares[w].GetJobName(), prepared.GetError()))
+	cause := clip(fmt.Sprintf("worker %s cannot run job %s: %s", c.workerName(w), j.prepares[w].GetJobName(), c.quote(j, w, prepared.GetError())))
 	if r.reversible() {
 		c.abandon(r, catalog.Refuse(catalog.ErrForbidden, "nothing has changed; mend the job or that worker, then try again", "%s", cause))
 	} else {

@@ -97,7 +97,7 @@ func (c *Coordinator) takeReport(r *round, j *job, s *session, h *metadv1.Hosted
 	name := c.workerName(s.worker)
 	switch {
 	case h.GetError() != "":
-		c.fail(j.flow, fault{kind: JobFailed, cause: fmt.Sprintf("failed on worker %s: %s", name, h.GetError()), own: true})
+		c.fail(j.flow, fault{kind: JobFailed, cause: fmt.Sprintf("failed on worker %s: %s", name, c.quote(j, s.worker, h.GetError())), own: true})
 	case h == nil || epoch < committed:
 		c.fail(j.flow, fault{kind: LeaderChanged, cause: fmt.Sprintf("worker %s was not running it when a new leader took over", name)})
 	case h.GetStopping() || (epoch > committed && h.GetEpochHasChange()):

@@ -18,7 +18,7 @@ import (
 )
 
 // config is a fragment's JSON object. An operator takes the fields that it knows, and
-// check then reports the first mistake.
+// check then reports the first mistake. Errors are logged, so they quote no value but a path.
 type config struct {
 	fields map[string]json.RawMessage
 	known  []string
@@ -55,7 +55,7 @@ func (c *config) flag(name string) bool {
 	text := c.text(name)
 	flag, err := strconv.ParseBool(cmp.Or(text, "false"))
 	if err != nil {
-		c.fail(errors.Newf("config field %s must be true or false, not %q", name, text))
+		c.fail(errors.Newf("config field %s must be true or false", name))
 	}
 	return flag
 }
@@ -69,7 +69,7 @@ func (c *config) count(name string, otherwise int64) int64 {
 	}
 	n := c.parse(name, text)
 	if n != math.Trunc(n) {
-		c.fail(errors.Newf("config field %s must be a whole number, not %s", name, text))
+		c.fail(errors.Newf("config field %s must be a whole number", name))
 	}
 	return int64(n)
 }
@@ -77,7 +77,7 @@ func (c *config) count(name string, otherwise int64) int64 {
 func (c *config) parse(name, text string) float64 {
 	n, err := strconv.ParseFloat(cmp.Or(strings.TrimSpace(text), "0"), 64)
 	if err != nil || math.IsNaN(n) || n < 0 || n > 1e15 {
-		c.fail(errors.Newf("config field %s must be a number from 0 to 1e15, not %q", name, text))
+		c.fail(errors.Newf("config field %s must be a number from 0 to 1e15", name))
 		return 0
 	}
 	return n
