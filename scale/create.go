@@ -67,7 +67,7 @@ func (g *Group) join() {
 		}
 		g.joined = true
 		if f.Layout != nil {
-			g.draft.notef("%s takes the layout of %s, which becomes its no_shuffle partner",
+			g.draft.notef("this plan gives %s the layout of its no_shuffle partner %s",
 				g.draft.catalog.FragmentName(f.ID), g.draft.catalog.FragmentName(g.leader.ID))
 		}
 		for id, count := range countsOf(f.Layout) {

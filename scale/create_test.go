@@ -98,7 +98,7 @@ func TestGroupsShareATightCap(t *testing.T) {
 	require.Len(t, c.Fragment("j/x").Layout.Actors(), 4)
 	require.Len(t, c.Fragment("j/z").Layout.Actors(), 5)
 	require.Equal(t, "A:7 B:7", c.Loads())
-	require.Contains(t, plan.Notes, "j/x has only 4 actors, since max_actors leaves no room for more")
+	require.Contains(t, plan.Notes, "this plan gives j/x only 4 actors, since max_actors leaves no room for more")
 }
 
 func TestLargeGroupsArePackedFirst(t *testing.T) {
@@ -136,7 +136,7 @@ func TestJoiningTwoGroupsAlignsThem(t *testing.T) {
 	plan := c.Create("join", catalog.Unset, "left/x = j", "right/y = j")
 	require.Equal(t, []string{"right/src", "right/y", "join/j"}, changed(plan))
 	require.Equal(t, "join", plan.Jobs[len(plan.Jobs)-1].Name)
-	require.Contains(t, plan.Notes, "right/y takes the layout of left/x, which becomes its no_shuffle partner")
+	require.Contains(t, plan.Notes, "this plan gives right/y the layout of its no_shuffle partner left/x")
 	require.Equal(t, onA.ID, c.Fragment("right/y").Layout.Actors()[0].ID)
 	require.Len(t, c.Apply(c.Reschedule("right/src:[C:+1]", false)).Changes, 4)
 }

@@ -104,7 +104,7 @@ func (d *Draft) Plan() (Plan, error) {
 			return Plan{}, err
 		}
 		if g.capped {
-			d.notef("%s has only %s, since max_actors leaves no room for more", g.name(), actors(g.total))
+			d.notef("this plan gives %s only %s, since max_actors leaves no room for more", g.name(), actors(g.total))
 		}
 	}
 	plan := Plan{Next: d.next, Notes: d.notes}

@@ -83,7 +83,7 @@ func (g *Group) shift(member catalog.FragmentID, delta workerslot.Counts) error 
 	}
 	if len(delta) > 0 && g.policy != catalog.Custom {
 		g.override(catalog.Custom)
-		g.draft.notef("%s now has the custom policy, and keeps this layout until: metad job scale %s --parallelism N|adaptive",
+		g.draft.notef("this plan gives %s the custom policy, which keeps its layout until: metad job scale %s --parallelism N|adaptive",
 			name, g.decider.Name)
 	}
 	return nil

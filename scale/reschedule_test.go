@@ -83,7 +83,7 @@ func TestRescheduleMakesOnlyItsGroupCustom(t *testing.T) {
 	require.Equal(t, []string{"j/x", "j/y"}, changed(plan))
 	require.Equal(t, 64, st.MovedVNodes(plan.Changes[0]))
 	require.Len(t, plan.Notes, 1)
-	require.Contains(t, plan.Notes[0], "j/x now has the custom policy")
+	require.Contains(t, plan.Notes[0], "this plan gives j/x the custom policy")
 	require.Equal(t, catalog.Custom, policyOf(c, "j/y"))
 	require.Equal(t, catalog.Adaptive, policyOf(c, "j/n"))
 	require.Empty(t, c.Apply(c.Reschedule("j/x:[A:+1]", false)).Notes)

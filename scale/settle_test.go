@@ -111,7 +111,7 @@ func TestAdaptiveGroupsMakeWayAndSaySo(t *testing.T) {
 	c.Set("A", st.Drain)
 	plan := settle(t, c, "j", true)
 	require.Equal(t, "B:4", c.Loads())
-	require.Equal(t, []string{"j/x has only 3 actors, since max_actors leaves no room for more"}, plan.Notes)
+	require.Equal(t, []string{"this plan gives j/x only 3 actors, since max_actors leaves no room for more"}, plan.Notes)
 }
 
 func TestAdaptiveGroupsFollowAWorkersParallelism(t *testing.T) {

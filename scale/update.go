@@ -56,7 +56,7 @@ func (g *Group) update(newPlacement bool) error {
 	}
 	policy, single := was.Group(g.leader.ID).Policy, was.Fragment(g.leader.ID).Single
 	if policy != g.policy && !g.leader.Single {
-		g.draft.notef("the parallelism of %s changes from %s to %s", g.name(), policy, g.policy)
+		g.draft.notef("this plan changes the parallelism of %s from %s to %s", g.name(), policy, g.policy)
 	}
 	if policy != g.policy && !single || single != g.leader.Single || newPlacement && g.Adaptive() {
 		if err := g.obey(); err != nil {

@@ -53,7 +53,7 @@ func TestUpdateAndPolicies(t *testing.T) {
 
 	spec := st.Spec("j", catalog.Unset, graph)
 	spec.Fragments[1].Policy = 4
-	require.Equal(t, []string{"the parallelism of j/x changes from custom to 4"}, update(t, c, spec, false).Notes)
+	require.Equal(t, []string{"this plan changes the parallelism of j/x from custom to 4"}, update(t, c, spec, false).Notes)
 	require.Equal(t, "A:2 B:2", c.Counts("j/x"))
 	require.Equal(t, "A:3 B:3", c.Counts("j/z"))
 
