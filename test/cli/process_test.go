@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -26,6 +27,9 @@ type process struct {
 	err    error
 }
 
+// inherited are the variables that a script can set for its processes, since testscript cannot list them.
+const inherited = "ADDR LISTEN HTTP TOKEN TLS_CA TLS_CERT TLS_KEY ETCD ETCD_CA ETCD_CERT ETCD_KEY ETCD_USER ETCD_PASSWORD"
+
 func start(ts *testscript.TestScript, args []string) {
 	all, name := ts.Value(processesKey{}).(*processes), args[0]
 	log, err := os.Create(ts.MkAbs(name + ".log"))
@@ -34,7 +38,10 @@ func start(ts *testscript.TestScript, args []string) {
 
 	p := &process{cmd: exec.Command(all.binary, args[1:]...), exited: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = ts.MkAbs("."), log, log
-	p.cmd.Env = append(slices.Clone(all.env.Vars), "METAD_ADDR="+ts.Getenv("METAD_ADDR"))
+	p.cmd.Env = slices.Clone(all.env.Vars)
+	for _, name := range strings.Fields(inherited) {
+		p.cmd.Env = append(p.cmd.Env, "METAD_"+name+"="+ts.Getenv("METAD_"+name))
+	}
 	ts.Check(p.cmd.Start())
 	go func() {
 		p.err = p.cmd.Wait()

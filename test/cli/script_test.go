@@ -47,6 +47,8 @@ func TestScripts(t *testing.T) {
 			"cluster":    cluster,
 			"closedport": setClosedPort,
 			"counted":    counted,
+			"certs":      makeCerts,
+			"etcd":       startEtcd,
 		}),
 	})
 }
@@ -97,7 +99,8 @@ func number(ts *testscript.TestScript, text string) int {
 	return n
 }
 
-var errorAndHint = regexp.MustCompile(`(?m)^error: .+\nhint: .+`)
+// A hint is a sentence, whether the daemon or the command line wrote it.
+var errorAndHint = regexp.MustCompile(`(?m)^error: .+\nhint: ([^a-z]|metad|etcd|\w+_).+`)
 
 func fails(ts *testscript.TestScript, args []string) {
 	expectExit(ts, number(ts, args[0]), args[1:])

@@ -73,12 +73,9 @@ Stop the old cluster's daemons first: the two would share the engine's state.`,
 // offline makes do the body of a command that works on a store, with no daemon.
 func (a *app) offline(cmd *cobra.Command, do func(context.Context, *cobra.Command, meta.Config) error) *cobra.Command {
 	var config meta.Config
-	cmd.Flags().StringVar(&config.DataDir, "data-dir", "", "the `DIR` of the embedded etcd")
-	cmd.Flags().StringSliceVar(&config.Etcd, "etcd", nil, "use the etcd at these `URLS`, not an embedded one")
-	cmd.Flags().StringVar(&config.Prefix, "prefix", "/metad", "the `PREFIX` of this cluster's keys in etcd")
-	cmd.Flags().Int64Var(&config.QuotaBytes, "quota-bytes", 0, "the embedded etcd's quota in `BYTES`; 2 GiB by default")
+	completeStore := a.storeFlags(cmd, &config, "")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := a.chooseStore(cmd, &config.DataDir, &config.Etcd); err != nil {
+		if err := completeStore(); err != nil {
 			return err
 		}
 		if config.DataDir == "" && len(config.Etcd) == 0 {
@@ -88,7 +85,8 @@ func (a *app) offline(cmd *cobra.Command, do func(context.Context, *cobra.Comman
 		defer stop()
 		return do(ctx, cmd, config)
 	}
-	return cmd
+	const direct = "It calls no daemon. The flags for its store are --data-dir, and those that begin with --etcd."
+	return a.without(cmd, map[string]string{"addr": direct, "tls-ca": direct, "tls-cert": direct, "tls-key": direct, "token-file": direct})
 }
 
 func openInput(cmd *cobra.Command, path string) (io.ReadCloser, error) {

@@ -53,12 +53,16 @@ func (a *app) changes(cmd *cobra.Command, do action) *cobra.Command {
 	})
 }
 
-// connect makes a client for --addr. It dials nothing yet, so it can fail only on bad usage.
+// connect makes a client for --addr. It dials nothing yet.
 func (a *app) connect() (*client.Client, error) {
 	for i, addr := range a.addrs {
 		a.addrs[i] = strings.TrimSpace(addr)
 	}
-	c, err := client.New(a.addrs)
+	credentials, err := a.security.credentials()
+	if err != nil {
+		return nil, err
+	}
+	c, err := client.New(a.addrs, client.WithDialOptions(credentials.DialOptions()...))
 	if err != nil {
 		return nil, usagef("--addr: %v", err)
 	}

@@ -34,6 +34,7 @@ job restarts. Ctrl-C, or a second signal, stops it at once.`,
 	config := &engine.Config{Sources: sources}
 	computeFlags(cmd, config)
 	labels := cmd.Flags().StringSlice("label", nil, "a `KEY=VALUE` that a job's placement can ask for; may be repeated")
+	a.security.clientCAFlag(cmd)
 	logger := a.logFlags(cmd, slog.LevelInfo)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
@@ -49,11 +50,14 @@ job restarts. Ctrl-C, or a second signal, stops it at once.`,
 			return err
 		}
 		_ = c.Close()
+		if err := a.security.secureNode(config); err != nil {
+			return err
+		}
 
 		ctx, leave, stop := leaveOnSignal(cmd.Context())
 		defer stop()
 		config.Addrs, config.Leave, config.Logger = a.addrs, leave, logger()
-		return unlessInterrupted(engine.Run(ctx, *config))
+		return explainNode(unlessInterrupted(engine.Run(ctx, *config)), config)
 	}
 	return cmd
 }

@@ -9,7 +9,7 @@
 //	3  a change whose outcome could not be learnt
 //
 // Each flag has a variable, METAD_DRY_RUN for --dry-run, and the command line
-// wins over it.
+// wins over it. A secret is never a flag's value: it comes from a file or a variable.
 //
 // Commands decide nothing: the daemon checks graphs, names and limits, so that
 // whatever a command can do, an RPC can.

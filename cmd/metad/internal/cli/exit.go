@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/cockroachdb/errors"
@@ -59,8 +60,26 @@ func (a *app) report(cmd *cobra.Command, err error) int {
 	a.diag.Linef("error: %s", message)
 	for _, hint := range hints {
 		for line := range strings.Lines(hint) {
-			a.diag.Linef("hint: %s", strings.TrimSuffix(line, "\n"))
+			a.diag.Linef("hint: %s", sentence(strings.TrimSuffix(line, "\n")))
 		}
 	}
 	return code
+}
+
+var (
+	startsWithWord = regexp.MustCompile(`^[a-z]+(?:[ ,:]|$)`)
+	startsWithName = regexp.MustCompile(`^(?:metad|etcd)\b`)
+	// A full stop after a command or a plan would be copied with it.
+	needsNoStop = regexp.MustCompile(`[.?\]]$|: metad [^:;,]*$`)
+)
+
+// sentence makes the daemon's hints, which are phrases, read like our own.
+func sentence(hint string) string {
+	if startsWithWord.MatchString(hint) && !startsWithName.MatchString(hint) {
+		hint = strings.ToUpper(hint[:1]) + hint[1:]
+	}
+	if !needsNoStop.MatchString(hint) {
+		hint += "."
+	}
+	return hint
 }

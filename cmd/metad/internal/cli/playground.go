@@ -30,7 +30,7 @@ The folder holds input, output and wordcount.yaml. Started again on the same
 	logger := a.logFlags(cmd, slog.LevelError)
 
 	cmd.RunE = func(cmd *cobra.Command, files []string) error {
-		config.Files, config.Logger = files, logger()
+		config.Files, config.Insecure, config.Logger = files, a.security.insecure, logger()
 		if cmd.Flags().Changed("rate") {
 			config.Rate = new(int(*rate))
 		}
@@ -42,5 +42,6 @@ The folder holds input, output and wordcount.yaml. Started again on the same
 		defer stop()
 		return unlessInterrupted(playground.Run(ctx, config))
 	}
-	return a.listens(cmd)
+	const open = "A playground has no TLS and no tokens. For those, run 'metad serve' and 'metad compute'."
+	return a.without(cmd, map[string]string{"addr": ownAddress, "tls-ca": open, "tls-cert": open, "tls-key": open, "token-file": open})
 }

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"log/slog"
+	"maps"
+	"slices"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
@@ -20,17 +22,24 @@ func (a *app) logFlags(cmd *cobra.Command, level slog.Level) func() *slog.Logger
 	}
 }
 
-// listens marks cmd as one that is a daemon. Every command inherits --addr,
-// which here could only be a mistake for --listen.
-func (a *app) listens(cmd *cobra.Command) *cobra.Command {
+const ownAddress = "Its own address is --listen."
+
+// without takes inherited flags away from cmd, each with a hint. To ignore one
+// in silence could leave a daemon less safe than its operator thinks.
+func (a *app) without(cmd *cobra.Command, hints map[string]string) *cobra.Command {
+	flags := slices.Sorted(maps.Keys(hints))
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		if a.typed(cmd, "addr") {
-			return errors.WithHint(usagef("%s does not take --addr", cmd.CommandPath()), "Its own address is --listen.")
+		for _, flag := range flags {
+			if a.typed(cmd, flag) {
+				return errors.WithHint(usagef("%s does not take --%s", cmd.CommandPath(), flag), hints[flag])
+			}
 		}
 		return nil
 	}
 	cmd.SetHelpFunc(func(cmd *cobra.Command, args []string) {
-		cmd.Flag("addr").Hidden = true
+		for _, flag := range flags {
+			cmd.Flag(flag).Hidden = true
+		}
 		cmd.Root().HelpFunc()(cmd, args)
 	})
 	return cmd

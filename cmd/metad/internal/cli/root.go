@@ -27,6 +27,7 @@ type app struct {
 	addrs     []string
 	output    string
 	requestID string
+	security  security
 
 	fromEnv map[string]bool // the flags that a variable has set
 	parsed  bool            // any error before this is bad usage
@@ -41,6 +42,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	addCompletionCommand(root)
+	checkHelpTopics(root)
 
 	cmd, err := root.ExecuteC()
 	if err == nil {
@@ -70,6 +72,7 @@ and 3 if it could not learn whether its change was made.`,
 	flags := root.PersistentFlags()
 	flags.StringSliceVar(&a.addrs, "addr", []string{defaultAddr}, "any of the cluster's daemons, as `HOST:PORT[,HOST:PORT...]`")
 	flags.StringVarP(&a.output, "output", "o", "table", "the `format` of results: table or json")
+	a.security.flags(flags)
 	completeFlag(root, "output", cobra.FixedCompletions([]string{"table", "json"}, cobra.ShellCompDirectiveNoFileComp))
 
 	addGroup(root, "Run:", a.serveCommand(), a.computeCommand(), a.playgroundCommand())
@@ -86,6 +89,28 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 		cmd.GroupID = title
 	}
 	root.AddCommand(commands...)
+}
+
+// checkHelpTopics makes help on something unknown bad usage, where cobra would succeed.
+func checkHelpTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Example = "  metad help job scale"
+	help.Args = func(_ *cobra.Command, topic []string) error {
+		cmd, rest, err := root.Find(topic)
+		if err == nil && len(rest) > 0 {
+			return unknownCommand(cmd, rest[0])
+		}
+		return err
+	}
+}
+
+func unknownCommand(parent *cobra.Command, name string) error {
+	err := usagef("unknown command %q for %q", name, parent.CommandPath())
+	if near := parent.SuggestionsFor(name); len(near) > 0 {
+		return errors.WithHintf(err, "Did you mean %q?", near[0])
+	}
+	return err
 }
 
 // prepare runs before every command.
@@ -118,11 +143,7 @@ func parent(cmd *cobra.Command, commands ...*cobra.Command) *cobra.Command {
 		if len(args) == 0 {
 			return usagef("%s needs a command: %s", cmd.CommandPath(), strings.Join(names, ", "))
 		}
-		err := usagef("unknown command %q for %q", args[0], cmd.CommandPath())
-		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-			return errors.WithHintf(err, "Did you mean %q?", near[0])
-		}
-		return err
+		return unknownCommand(cmd, args[0])
 	}
 	return cmd
 }

@@ -36,7 +36,9 @@ type Config struct {
 	// Rate is the lines a second that each reader takes. 0 is no limit, and nil a pace for play.
 	Rate *int
 
+	// These are as in meta.Config.
 	Listen, HTTP string
+	Insecure     bool
 	// NeedsAddr reports whether a command must be given --addr to find a daemon at addr.
 	NeedsAddr func(addr string) bool
 
@@ -63,7 +65,9 @@ func Run(ctx context.Context, config Config) error {
 	}
 
 	// The daemon starts first, as its lock keeps a second playground out of the folder.
-	daemon, err := meta.Start(ctx, meta.Config{Listen: config.Listen, HTTP: config.HTTP, DataDir: dir.join("data"), Logger: config.Logger})
+	daemon, err := meta.Start(ctx, meta.Config{
+		Listen: config.Listen, HTTP: config.HTTP, Insecure: config.Insecure, DataDir: dir.join("data"), Logger: config.Logger,
+	})
 	if err != nil {
 		return err
 	}

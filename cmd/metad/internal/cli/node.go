@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"cmp"
+	"crypto/tls"
+	"net"
+	"os"
+
+	"github.com/cockroachdb/errors"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/status"
+
+	"github.com/metad/metad/api/client"
+	metadv1 "github.com/metad/metad/api/metad/v1"
+	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/compute"
+	"github.com/metad/metad/compute/engine"
+)
+
+// secureNode sets how a compute node calls the daemon, and how it deals with other nodes.
+func (s *security) secureNode(config *engine.Config) error {
+	towardsDaemon, err := s.credentials()
+	if err != nil {
+		return err
+	}
+	config.DialOptions = towardsDaemon.DialOptions()
+
+	host, _, err := net.SplitHostPort(config.Listen)
+	if err != nil {
+		return usagef("--listen must be HOST:PORT, not %q", config.Listen)
+	}
+	if !isLoopback(host) && s.clientCA == "" && !s.insecure {
+		return errors.WithHint(errors.Newf("%s is beyond loopback, and the node would take records from anyone who can reach it", config.Listen),
+			"Check other nodes with --tls-cert, --tls-key and --tls-client-ca, or give --insecure if the network is trusted.")
+	}
+	exchange, err := s.serverTLS()
+	if exchange == nil || err != nil {
+		return err
+	}
+	config.ExchangeCredentials = credentials.NewTLS(exchange)
+	return checkName(exchange.Certificates[0], cmp.Or(config.Advertise, config.Listen))
+}
+
+// checkName refuses a certificate that other nodes would, but only once a job needs them to connect.
+func checkName(certificate tls.Certificate, address string) error {
+	host, _, _ := net.SplitHostPort(address)
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host, _ = os.Hostname()
+	}
+	return errors.WithHint(errors.Wrapf(certificate.Leaf.VerifyHostname(host), "other nodes could not reach this one at %s", host),
+		"Give --advertise a name that is in the certificate.")
+}
+
+// explainNode gives the error that ended a compute node its way out.
+func explainNode(err error, config *engine.Config) error {
+	var (
+		dismissed *compute.DismissedError
+		refused   interface{ GRPCStatus() *status.Status }
+		socket    *net.OpError
+		path      *os.PathError
+	)
+	switch {
+	case errors.As(err, &dismissed):
+		return errors.WithHint(err, dismissalHint(dismissed.Reason, config))
+	case errors.As(err, &refused) && client.Detail(err) != nil:
+		return errors.WithHint(errors.Newf("the node cannot join: %s", refused.GRPCStatus().Message()), client.Detail(err).GetHint())
+	case errors.As(err, &socket):
+		return errors.WithHint(err, "Stop whatever is using that address, or give another with --listen. Port 0 takes a free one.")
+	case errors.As(err, &path):
+		return errors.WithHint(err, "--files-root must be a folder that exists, and --state-dir one that can be written.")
+	default:
+		return err
+	}
+}
+
+func dismissalHint(reason metadv1.Dismissal_Reason, config *engine.Config) string {
+	asked := catalog.Worker{
+		Name: config.Name, Nonce: 1, Address: config.Advertise, Parallelism: config.Parallelism, MaxActors: config.MaxActors, Labels: config.Labels,
+	}
+	switch reason {
+	case metadv1.Dismissal_REASON_REFUSED:
+		return cmp.Or(errors.FlattenHints(asked.Validate()), "Check that --addr leads to the cluster that you mean, and that it runs this release.")
+	case metadv1.Dismissal_REASON_SUPERSEDED:
+		return "Give each node a --name of its own."
+	default:
+		return "Start the node again to have it join anew."
+	}
+}

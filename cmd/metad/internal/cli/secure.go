@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"net"
+	"os"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/metad/metad/api/client"
+)
+
+// tlsFiles are the flags --PREFIX-ca, --PREFIX-cert and --PREFIX-key.
+type tlsFiles struct{ prefix, ca, cert, key string }
+
+// security is what the command line says of TLS and tokens.
+type security struct {
+	tls       tlsFiles
+	clientCA  string
+	tokenFile string
+	insecure  bool
+}
+
+func (s *security) flags(flags *pflag.FlagSet) {
+	s.tls.prefix = "--tls"
+	flags.StringVar(&s.tls.ca, "tls-ca", "", "connect by TLS, and trust the authorities in this `FILE`")
+	flags.StringVar(&s.tls.cert, "tls-cert", "", "use TLS, and show the certificate in this `FILE`")
+	flags.StringVar(&s.tls.key, "tls-key", "", "the `FILE` with that certificate's key")
+	flags.StringVar(&s.tokenFile, "token-file", "", "the `FILE` with your token, unless that is in METAD_TOKEN")
+	flags.BoolVar(&s.insecure, "insecure", false, "beyond loopback, allow secrets in plain text and listening with no authentication")
+}
+
+func (s *security) clientCAFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&s.clientCA, "tls-client-ca", "", "let in only callers with a certificate from an authority in this `FILE`")
+}
+
+// credentials are for calling the daemon.
+func (s *security) credentials() (c client.Credentials, err error) {
+	c.Insecure = s.insecure
+	if c.TLS, err = s.tls.load(); err != nil {
+		return c, err
+	}
+	c.Token, err = readSecret(s.tokenFile, "--token-file", "METAD_TOKEN")
+	c.Token = strings.TrimSpace(c.Token)
+	return c, err
+}
+
+// serverTLS is for listening, and for calling peers. It is nil if there is no certificate to show.
+func (s *security) serverTLS() (*tls.Config, error) {
+	if s.tls.cert == "" && s.tls.key == "" {
+		if s.clientCA != "" {
+			return nil, usagef("--tls-client-ca needs --tls-cert and --tls-key")
+		}
+		return nil, nil
+	}
+	config, err := s.tls.load()
+	if err == nil && s.clientCA != "" {
+		config.ClientAuth = tls.RequireAndVerifyClientCert
+		config.ClientCAs, err = readAuthorities(s.clientCA, "--tls-client-ca")
+	}
+	return config, err
+}
+
+// load returns nil if no file is named.
+func (f tlsFiles) load() (config *tls.Config, err error) {
+	switch {
+	case (f.cert == "") != (f.key == ""):
+		return nil, usagef("give both %s-cert and %[1]s-key, or neither", f.prefix)
+	case f.cert == "" && f.ca == "":
+		return nil, nil
+	}
+	config = &tls.Config{}
+	if f.cert != "" {
+		pair, err := tls.LoadX509KeyPair(f.cert, f.key)
+		if err != nil {
+			return nil, errors.WithHintf(errors.Wrapf(err, "%s-cert and %[1]s-key", f.prefix),
+				"Give a certificate and its unencrypted key, each in PEM form.")
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	if f.ca != "" {
+		config.RootCAs, err = readAuthorities(f.ca, f.prefix+"-ca")
+	}
+	return config, err
+}
+
+func readAuthorities(path, flag string) (*x509.CertPool, error) {
+	pool := x509.NewCertPool()
+	pem, err := os.ReadFile(path)
+	if err == nil && !pool.AppendCertsFromPEM(pem) {
+		err = errors.Newf("%s has no certificate in it", path)
+	}
+	return pool, errors.WithHint(errors.Wrapf(err, "%s", flag), "Give a file of one or more certificates in PEM form.")
+}
+
+// readSecret reads a file, or else a variable. No flag takes a secret, since anyone may see a command
+// line. Errors leave the path out, as it may be the secret itself, given by mistake.
+func readSecret(path, flag, variable string) (string, error) {
+	if path == "" {
+		return os.Getenv(variable), nil
+	}
+	data, err := os.ReadFile(path)
+	if failed := (*os.PathError)(nil); errors.As(err, &failed) {
+		err = failed.Err
+	}
+	secret := strings.TrimRight(strings.TrimPrefix(string(data), "\ufeff"), "\r\n")
+	if err == nil && secret == "" {
+		err = errors.New("the file is empty")
+	}
+	return secret, errors.WithHintf(errors.Wrapf(err, "%s", flag), "Give the path of a file that holds the secret alone, or set %s instead.", variable)
+}
+
+func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/cockroachdb/errors"
+	"github.com/spf13/cobra"
+
+	"github.com/metad/metad/meta"
+)
+
+// storeFlags gives a command the flags that name a store, and returns what completes config from them.
+func (a *app) storeFlags(cmd *cobra.Command, config *meta.Config, defaultDir string) (complete func() error) {
+	flags, files := cmd.Flags(), tlsFiles{prefix: "--etcd"}
+	flags.StringVar(&config.DataDir, "data-dir", defaultDir, "the `DIR` of the embedded etcd")
+	flags.StringSliceVar(&config.Etcd, "etcd", nil, "use the etcd at these `URLS`, not an embedded one")
+	flags.StringVar(&config.Prefix, "prefix", "/metad", "the `PREFIX` of this cluster's keys in etcd")
+	flags.Int64Var(&config.QuotaBytes, "quota-bytes", 0, "etcd's quota in `BYTES`, which status warns of; 2 GiB by default")
+	flags.StringVar(&files.ca, "etcd-ca", "", "for etcd, trust the authorities in this `FILE`, not the system's")
+	flags.StringVar(&files.cert, "etcd-cert", "", "show etcd the certificate in this `FILE`")
+	flags.StringVar(&files.key, "etcd-key", "", "the `FILE` with that certificate's key")
+	flags.StringVar(&config.EtcdUser, "etcd-user", "", "log in to etcd with this `NAME`")
+	passwordFile := flags.String("etcd-password-file", "", "the `FILE` with that user's password, unless that is in METAD_ETCD_PASSWORD")
+
+	return func() (err error) {
+		if err := a.chooseStore(cmd, config); err != nil || len(config.Etcd) == 0 {
+			return err
+		}
+		if config.EtcdTLS, err = files.load(); err != nil {
+			return err
+		}
+		if config.EtcdPassword, err = readSecret(*passwordFile, "--etcd-password-file", "METAD_ETCD_PASSWORD"); err != nil {
+			return err
+		}
+		return a.checkLogin(config)
+	}
+}
+
+// chooseStore clears whichever of --data-dir and --etcd is not meant.
+func (a *app) chooseStore(cmd *cobra.Command, config *meta.Config) error {
+	switch {
+	case len(config.Etcd) == 0:
+	case cmd.Flags().Changed("data-dir") && a.typed(cmd, "data-dir") == a.typed(cmd, "etcd"):
+		return usagef("give --data-dir or --etcd, not both")
+	case a.typed(cmd, "data-dir"):
+		config.Etcd = nil
+	default:
+		config.DataDir = ""
+		return nil
+	}
+	for _, flag := range []string{"etcd-ca", "etcd-cert", "etcd-key", "etcd-user", "etcd-password-file"} {
+		if a.typed(cmd, flag) {
+			return usagef("--%s needs --etcd", flag)
+		}
+	}
+	return nil
+}
+
+func (a *app) checkLogin(config *meta.Config) error {
+	inTheOpen := func(endpoint string) bool {
+		if !strings.Contains(endpoint, "://") {
+			if config.EtcdTLS != nil {
+				return false
+			}
+			endpoint = "http://" + endpoint
+		}
+		u, err := url.Parse(endpoint)
+		return err == nil && u.Scheme == "http" && !isLoopback(u.Hostname())
+	}
+	switch {
+	case (config.EtcdUser == "") != (config.EtcdPassword == ""):
+		return usagef("give both --etcd-user and a password, by --etcd-password-file or METAD_ETCD_PASSWORD, or neither")
+	case config.EtcdPassword != "" && !a.security.insecure && slices.ContainsFunc(config.Etcd, inTheOpen):
+		return errors.WithHint(errors.New("the password for etcd would travel in plain text beyond loopback"),
+			"Give https URLs, or --insecure if the network is trusted.")
+	}
+	return nil
+}
