@@ -80,6 +80,10 @@ func (p *pastStore) read() []catalog.Record {
 	return records
 }
 
+func (p *pastStore) backupFile() string {
+	return filepath.Join(p.cfg.DataDir, fmt.Sprintf("format-%d.backup", catalog.Format-1))
+}
+
 func (p *pastStore) upgrader(step migrations.Step) upgrade.Upgrader {
 	u := p.cfg.upgrader()
 	u.Release.Steps = []migrations.Step{step}
@@ -130,7 +134,7 @@ func TestALeaderBacksUpItsEmbeddedStoreAndUpgradesIt(t *testing.T) {
 	stored, err := catalog.LoadRecords(p.read())
 	require.NoError(t, err)
 	require.Equal(t, []catalog.Epoch{42}, stored.JobNamed("job").Keep, "the backup needs that state")
-	data, err := os.ReadFile(filepath.Join(p.cfg.DataDir, fmt.Sprintf("format-%d.backup", catalog.Format-1)))
+	data, err := os.ReadFile(p.backupFile())
 	require.NoError(t, err)
 	file, err := backup.Read(bytes.NewReader(data))
 	require.NoError(t, err)
@@ -139,19 +143,14 @@ func TestALeaderBacksUpItsEmbeddedStoreAndUpgradesIt(t *testing.T) {
 
 func TestAnUpgradeThatGoesWrongLeavesTheStoreAsItWas(t *testing.T) {
 	p := newPastStore(t, Config{DataDir: t.TempDir()})
-	for says, apply := range map[string]func([]catalog.Record) ([]catalog.Record, error){
-		"it cannot": func([]catalog.Record) ([]catalog.Record, error) { return nil, errors.New("it cannot") },
-		"stored record": func(records []catalog.Record) ([]catalog.Record, error) {
-			return renamed(records, "task/", "jab/"), nil
-		},
-		"backing the store up": func(records []catalog.Record) ([]catalog.Record, error) {
-			require.NoError(t, os.Mkdir(filepath.Join(p.cfg.DataDir, fmt.Sprintf("format-%d.backup", catalog.Format-1)), 0o700))
-			return renameTasks.Apply(records)
-		},
-	} {
-		require.ErrorContains(t, p.seat(p.upgrader(migrations.Step{Apply: apply})).Run(t.Context()), says)
+	refused := func(step migrations.Step, says string) {
+		require.ErrorContains(t, p.seat(p.upgrader(step)).Run(t.Context()), says)
 		require.Equal(t, p.records, p.read())
 	}
+	refused(migrations.Step{Apply: func([]catalog.Record) ([]catalog.Record, error) { return nil, errors.New("it cannot") }}, "it cannot")
+	refused(migrations.Step{Apply: func(same []catalog.Record) ([]catalog.Record, error) { return same, nil }}, "stored record")
+	require.NoError(t, os.Mkdir(p.backupFile(), 0o700))
+	refused(renameTasks, "backing the store up")
 }
 
 func TestAnUpgradeWaitsForOlderDaemonsAndLeavesThemTheElection(t *testing.T) {

@@ -31,8 +31,8 @@ var (
 
 	// pure folders make decisions, which a simulator must be able to replay.
 	pure          = []string{"vnode", "workerslot", "catalog", "scale", "recovery", "migrations", "meta/coordinator", "compute/protocol"}
-	impureImports = regexp.MustCompile(`^(os|syscall|log|crypto/rand|google.golang.org/grpc|go.etcd.io)(/|$)|^net(/http.*)?$|^/(api/client|meta/internal)`)
-	impureNames   = regexp.MustCompile(`^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$`)
+	impureImports = regexp.MustCompile(`^(os|syscall|log|crypto/rand|google.golang.org/grpc|go.etcd.io)(/|$)|^net/http|^/(api/client|meta/internal)`)
+	impureNames   = regexp.MustCompile(`^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$|^net\.(Dial|Listen|Lookup|Resolve|Interface|DefaultResolver|File)`)
 )
 
 func TestTheTreeKeepsItsRules(t *testing.T) {
@@ -57,6 +57,7 @@ func TestEachRuleCanBeBroken(t *testing.T) {
 		{"scale/a.go", `import "os"`, "is pure, but imports os"},
 		{"meta/coordinator/a.go", ours("meta/internal/store"), "is pure, but imports"},
 		{"compute/protocol/a.go", `import clock "time"; var now = clock.Now`, "is pure, but uses time.Now"},
+		{"migrations/a.go", `import "net"; var dial = net.Dial`, "is pure, but uses net.Dial"},
 		{"recovery/a.go", "func f() { go f() }", "is pure, but starts a goroutine"},
 	} {
 		found := breaches(parseTree(t, fstest.MapFS{c.path: {Data: []byte("package a; " + c.source)}}))
@@ -149,9 +150,9 @@ func mayImport(home, target string) bool {
 	}
 }
 
-// mayTestWith lets a test name what metadtest takes, and use the client that it returns.
+// mayTestWith lets a test of an engine play the library's part, or configure and call metadtest.
 func mayTestWith(home, target string) bool {
-	return within(home, "compute") && (target == "meta" || target == "api/client")
+	return within(home, "compute") && slices.Contains([]string{"compute/protocol", "meta", "api/client"}, target)
 }
 
 func impurities(f file) (found []string) {

@@ -4,6 +4,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cockroachdb/errors"
+
 	"github.com/metad/metad/compute"
 )
 
@@ -21,8 +23,8 @@ func (c *cluster) shares() (n int) {
 	return n
 }
 
-// rounds signals the time at which one epoch has been committed on all shares.
-func (c *cluster) rounds(shares int) <-chan time.Time {
+// rounds returns a function that waits until an epoch has been committed on all shares, and says when that was.
+func (c *cluster) rounds(shares int) (next func() time.Time) {
 	var mu sync.Mutex
 	commits, ends := map[compute.Epoch]int{}, make(chan time.Time)
 	c.fleet.onCommit.Store(new(func(_ *compute.Host, commit compute.Commit) {
@@ -35,29 +37,36 @@ func (c *cluster) rounds(shares int) <-chan time.Time {
 			}
 		}
 	}))
-	return ends
+	return func() time.Time {
+		select {
+		case end := <-ends:
+			return end
+		case <-time.After(time.Minute):
+			panic(failure{errors.Newf("no round has fitted into %v: the machine is too busy", c.round)})
+		}
+	}
 }
 
 func measureCheckpoint(b *bench) {
 	c := b.largeCluster(DaemonConfig{CheckpointInterval: idle})
-	ends, workers := c.rounds(c.shares()), b.pools*b.pool
+	nextRound, workers := c.rounds(c.shares()), b.pools*b.pool
 	c.stopDaemon()
 	c.config.CheckpointInterval = b.round
 	c.startDaemon()
-	receive(b, ends)
+	nextRound()
 
 	// Ticks count from the start of the term, so a round's time includes the daemon's first step.
 	term, stop := c.lastEvent("leader"), c.profile()
 	var ours, transactions, bare samples
 	for range 2*b.few + 1 {
 		written := c.store.written()
-		ours.add((receive(b, ends).Sub(term) % b.round).Seconds())
+		ours.add((nextRound().Sub(term) % b.round).Seconds())
 		transactions.add(float64(c.store.written() - written))
 	}
 	stop()
-	receive(b, ends)
+	nextRound()
 	var down, up int
-	writes := c.store.transactions(func() { down, up = c.fleet.traffic(func() { receive(b, ends) }) })
+	writes := c.store.transactions(func() { down, up = c.fleet.traffic(func() { nextRound() }) })
 	c.checkUndisturbed()
 
 	for _, kill := range c.fleet.kill {

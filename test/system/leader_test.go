@@ -59,7 +59,7 @@ func TestLosingTheLeaderOrTheQuorumRestartsNoJob(t *testing.T) {
 	require.NoError(t, err)
 	defer func() { _ = hasty.Close() }()
 	await.That(t, "a change is refused, and the trouble named", func() bool {
-		_, err := hasty.Cluster.CordonWorkers(s.Ctx(), &metadv1.CordonWorkersRequest{Workers: []string{"w1"}})
+		_, err := hasty.Cluster.UncordonWorkers(s.Ctx(), &metadv1.UncordonWorkersRequest{Workers: []string{"w1"}})
 		require.Equal(t, codes.Unavailable, status.Code(err), "%v", err)
 		return strings.Contains(err.Error(), "no quorum")
 	})

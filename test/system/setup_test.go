@@ -4,8 +4,11 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
+	"github.com/metad/metad/test/internal/await"
 	"github.com/metad/metad/test/internal/harness"
 	"github.com/metad/metad/test/internal/wordcount"
 )
@@ -34,8 +37,13 @@ func start(t *testing.T, daemons int, parallelism string, flags ...string) *syst
 	s := &system{Cluster: c, t: t, w1: c.Compute("w1"), w2: c.Compute("w2"), w3: c.Compute("w3"), load: wordcount.StartLoad(t, c.FilesRoot)}
 	spec := s.load.Spec()
 	spec.Parallelism = parallelism
-	s.awaitWorkers()
-	s.Create(spec)
+	await.That(t, "the job is created", func() bool {
+		_, err := s.Jobs.CreateJob(s.Ctx(), &metadv1.CreateJobRequest{Spec: spec})
+		if status.Code(err) != codes.ResourceExhausted { // under a short timeout, a slow worker may be lost for a moment
+			require.NoError(t, err)
+		}
+		return err == nil
+	})
 	s.load.AwaitProgress()
 	return s
 }
