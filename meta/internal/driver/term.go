@@ -15,9 +15,6 @@ import (
 	"github.com/metad/metad/meta/internal/store"
 )
 
-// eventBacklog bounds both the events that wait, and those that one step takes.
-const eventBacklog = 4096
-
 // ErrTermOver marks the end of a call whose term ended first. A change may or may not have been made.
 var ErrTermOver = errors.New("the leader stepped down")
 
@@ -29,7 +26,7 @@ type Term struct {
 	ctx        context.Context // lasts as long as the term
 	end        context.CancelCauseFunc
 
-	events  chan coordinator.Event
+	inbox   inbox
 	batches chan write
 	latest  atomic.Pointer[edition]
 	logged  uint64 // the sequence of the last event logged
@@ -45,7 +42,7 @@ type Term struct {
 func newTerm(ctx context.Context, leadership *store.Leadership, log *slog.Logger, meter Meter) *Term {
 	t := &Term{
 		leadership: leadership, log: log, meter: meter,
-		events:  make(chan coordinator.Event, eventBacklog),
+		inbox:   make(inbox, eventBacklog),
 		batches: make(chan write, 1),
 		streams: map[coordinator.SessionID]*Stream{},
 		calls:   map[coordinator.CallerID]chan<- coordinator.Answer{},
@@ -77,17 +74,19 @@ func (t *Term) run(stored *catalog.Catalog, cfg coordinator.Config, ready func()
 	defer alarm.Stop()
 	var events []coordinator.Event
 	for {
+		var now time.Time
 		select {
-		case e := <-t.events:
-			events = append(events, e)
+		case first := <-t.inbox:
+			events, now = t.inbox.gather(events, first, t.isOpen)
 		case <-alarm.C:
+			if len(t.inbox) > 0 {
+				continue // they may be what the alarm waits for, and their step rings it too
+			}
+			now = time.Now()
 		case <-t.ctx.Done():
 			return nil
 		}
-		for n := len(t.events); n > 0; n-- {
-			events = append(events, <-t.events)
-		}
-		effects := c.Step(time.Now(), events...)
+		effects := c.Step(now, events...)
 		clear(events)
 		events = events[:0]
 		t.perform(effects)
@@ -151,7 +150,7 @@ func (t *Term) write() {
 // post queues an event, unless the term is over.
 func (t *Term) post(e coordinator.Event) {
 	select {
-	case t.events <- e:
+	case t.inbox <- arrival{e, time.Now()}:
 	case <-t.ctx.Done():
 	}
 }
