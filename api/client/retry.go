@@ -1,7 +1,9 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -30,8 +32,8 @@ func (c *conn) retry(ctx context.Context, watch bool, attempt func(*link) error)
 		denied int
 	)
 	for {
-		start := time.Now()
-		err := c.try(ctx, route.next(Detail(last).GetLeader()), attempt)
+		start, addr := time.Now(), route.next(Detail(last).GetLeader())
+		err := c.try(ctx, addr, attempt)
 		if status.Code(err) == codes.Unauthenticated {
 			// It may be just this daemon whose certificate has expired, or that lacks a new token.
 			if denied, last = denied+1, nil; denied < len(route.addrs) {
@@ -42,7 +44,7 @@ func (c *conn) retry(ctx context.Context, watch bool, attempt func(*link) error)
 			return explainEnd(ctx, err, last)
 		}
 		last = err
-		route.remember(err)
+		route.remember(addr, err)
 
 		if watch && time.Since(start) > c.patience {
 			spent = 0 // it was served, and had nothing to tell
@@ -51,7 +53,7 @@ func (c *conn) retry(ctx context.Context, watch bool, attempt func(*link) error)
 		spent += min(time.Since(start), maxCharge) + pause
 		reached := c.daemons.everReached()
 		if route.exhausted() && (spent > c.patience || !reached && spent > coldPatience) {
-			return gaveUp(route.cause, reached)
+			return gaveUp(route.cause(), reached)
 		}
 		if !sleep(ctx, pause) {
 			return explainEnd(ctx, status.FromContextError(ctx.Err()).Err(), last)
@@ -83,10 +85,15 @@ func newPauses() *backoff.ExponentialBackOff {
 // route is the order in which one call tries daemons: each in turn, with a
 // detour to any leader that one of them names.
 type route struct {
-	addrs   []string
-	turns   int
-	detours int // since the last turn
-	cause   error
+	addrs    []string
+	turns    int
+	detours  int       // since the last turn
+	failures []failure // each daemon's last, the latest first
+}
+
+type failure struct {
+	addr string
+	err  error
 }
 
 func (r *route) next(leader string) string {
@@ -99,11 +106,27 @@ func (r *route) next(leader string) string {
 	return r.addrs[(r.turns-1)%len(r.addrs)]
 }
 
-// remember keeps the last cause of failure. A redirect is none: the trouble is
-// at the leader that it names.
-func (r *route) remember(err error) {
-	if r.cause == nil || Detail(err).GetLeader() == "" {
-		r.cause = err
+func (r *route) remember(addr string, err error) {
+	r.failures = slices.DeleteFunc(r.failures, func(f failure) bool { return f.addr == addr })
+	r.failures = slices.Insert(r.failures, 0, failure{addr, err})
+}
+
+// cause returns the failure that best explains why no daemon served the call.
+func (r *route) cause() error {
+	return slices.MaxFunc(r.failures, func(a, b failure) int { return cmp.Compare(insight(a.err), insight(b.err)) }).err
+}
+
+// insight ranks failures by how much they tell.
+func insight(err error) int {
+	switch detail := Detail(err); {
+	case detail == nil:
+		return 1 // one daemon is out of reach, which by itself stops no cluster
+	case detail.GetHint() != "":
+		return 3 // a daemon names the trouble, and the way out
+	case detail.GetLeader() == "":
+		return 2
+	default:
+		return 0 // a redirect: the trouble is at the leader that it names
 	}
 }
 
