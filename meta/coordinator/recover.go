@@ -133,7 +133,7 @@ func (c *Coordinator) rebuild(f *dataflow) {
 	changes := describeChanges(plan)
 	c.effects.Tally.addMoves(changes)
 	r := &round{flows: []*dataflow{f}, jobs: f.jobs, stages: rebuildStages, changeID: c.stamp()}
-	f.state, f.blocked = rebuilding, ""
+	f.state, f.blocked, f.checkpointAt = rebuilding, "", time.Time{}
 	for _, j := range f.jobs {
 		if f.cause != "" {
 			next := *c.head.Job(j.id)
@@ -176,7 +176,10 @@ func (c *Coordinator) unblockAll() {
 }
 
 func (c *Coordinator) completeRebuild(f *dataflow) {
-	f.state, f.cause, f.upSince, f.checkpointAt = up, "", c.now, c.nextTick(f)
+	f.state, f.cause, f.upSince = up, "", c.now
+	if f.checkpointAt.IsZero() { // or else a worker that started early is hungry already
+		f.checkpointAt = c.nextTick(f)
+	}
 	for _, j := range f.jobs {
 		c.releaseWaiters(j, "")
 		c.unsettle(j) // the cluster may have changed while it was down
