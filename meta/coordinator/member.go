@@ -22,6 +22,8 @@ type member struct {
 	heard   time.Time
 	// announced is Coordinator.directory as of its address.
 	announced uint64
+	// claimant is the nonce of the last other process that asked for its name.
+	claimant uint64
 }
 
 func (m *member) attached() bool { return m != nil && m.session != nil && m.session.welcomed }
@@ -74,6 +76,10 @@ func (c *Coordinator) attach(id SessionID, hello *metadv1.Hello) {
 		c.hangUp(s, nil) // there is a newer leader for it to find
 		return
 	}
+	if c.mustAskAgain(w) {
+		c.hangUp(s, nil)
+		return
+	}
 	w = c.register(w)
 	m := c.members[w.ID]
 	c.hangUp(m.session, nil)
@@ -111,6 +117,19 @@ func (c *Coordinator) vet(hello *metadv1.Hello, w *catalog.Worker) *metadv1.Dism
 		return superseded(known)
 	}
 	return nil
+}
+
+// mustAskAgain has a process ask twice for a name whose holder has a stream. Its first Hello may be
+// the late one of a process that is dead by now, and must not cost the living one its name.
+func (c *Coordinator) mustAskAgain(w *catalog.Worker) bool {
+	holder := c.head.WorkerNamed(w.Name)
+	if holder == nil || holder.Nonce == w.Nonce {
+		return false
+	}
+	m := c.members[holder.ID]
+	first := m.claimant != w.Nonce
+	m.claimant = w.Nonce
+	return first && m.session != nil
 }
 
 func superseded(by *catalog.Worker) *metadv1.Dismissal {

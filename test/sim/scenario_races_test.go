@@ -2,12 +2,15 @@ package sim
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/compute/protocol"
+	"github.com/metad/metad/meta/coordinator"
 )
 
 // These interleavings are too rare to leave to the default seeds.
@@ -124,4 +127,43 @@ func TestDrainOfASuspendedJobGoesOnAfterARequestHasHeldIt(t *testing.T) {
 	s.process("A").resume()
 	s.settle()
 	require.Equal(t, map[string]int{"A": 3}, s.actors("parked"))
+}
+
+func TestLateHelloOfADeadProcessTakesNoName(t *testing.T) {
+	s := newScene(t, "B")
+	spec := protocol.Config{Name: "A", Parallelism: 2}
+	dead := s.start(spec)
+	hello := dead.machine.Hello()
+	dead.exit()
+	living := s.join(spec)
+	s.create(chain("j", "4", 2))
+
+	s.connect(dead, s.leader, hello)
+	s.settle()
+	require.False(t, living.ended)
+	require.Zero(t, s.job("j").Restarts)
+}
+
+func TestHungerDuringARestartIsNotLost(t *testing.T) {
+	s := newScene(t, "A", "B")
+	source, spec := s.reading("j", "4")
+	source.addMany(4, endless)
+	spec.CheckpointInterval = durationpb.New(time.Hour)
+	s.create(spec)
+	s.run(interval)
+
+	s.watch(func(to *process, item *metadv1.Item) {
+		if start := item.GetStart(); start != nil {
+			hungry := &metadv1.Report{HungryJobIds: []uint32{start.GetJobId()}}
+			to.stream.toLeader(coordinator.Reported{Session: to.stream.id, Report: hungry})
+		}
+	})
+	epoch := s.job("j").Committed
+	s.must(&metadv1.RestartJobRequest{Job: "j"})
+	s.until("there is an early checkpoint", interval, func() bool { return s.job("j").Committed > epoch })
+
+	epoch, s.onSend = s.job("j").Committed, nil
+	s.must(&metadv1.RestartJobRequest{Job: "j"})
+	s.run(interval)
+	require.Equal(t, epoch, s.job("j").Committed, "without hunger it waits for its interval")
 }
