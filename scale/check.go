@@ -22,7 +22,10 @@ func (g *Group) check() error {
 	}
 	workers := g.counts.Workers()
 	for _, f := range g.members {
-		had := countsOf(f.Layout)
+		had := g.before
+		if f != g.leader {
+			had = countsOf(f.Layout)
+		}
 		for _, id := range workers {
 			if g.counts[id] > had[id] {
 				if err := g.checkGain(f, g.draft.node(id)); err != nil {

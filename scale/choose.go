@@ -24,98 +24,132 @@ const anyLoad = math.MaxFloat64
 // A chooser gives a group one actor at a time, each on the best worker that has room.
 type chooser struct {
 	group *Group
+	reach *reach
 	// tolerance is the load, in actors for each unit of weight, above which a worker is overloaded.
 	tolerance float64
-	// The workers that the group may use have weight in all, and share size of its actors.
-	size, weight int
-	options      []option
-	allZones     []*zoneOption
-	zones        lazyHeap[*zoneOption]
+	// size is how many of the group's actors the workers in reach are to share.
+	size int
+	// The group's actors in reach, by the indexes of nodes and of zones.
+	counts, homes, zoneCounts []int32
+
+	// An actor on one worker changes the rank of its whole zone, but not the order within a tier.
+	// So each tier has a heap of its own, and only their best workers are compared in full.
+	workers []lazyHeap[*node, rank]
+	tiers   lazyHeap[*lazyHeap[*node, rank], fullRank]
 }
 
-// An option is a worker that the group may use.
-type option struct {
+// A place is where one actor of the group could be.
+type place struct {
 	*node
-	count, home int
+	// count is the group's other actors on the worker, and others is all that it has besides.
+	count, others int
+	// home says that the actor is already there.
+	home bool
 }
 
-// A zoneOption keeps a zone's workers together, since an actor on one changes the rank of all.
-type zoneOption struct {
-	count, weight int
-	members       []*option
-	workers       lazyHeap[*option]
-}
-
-// reset turns the chooser to a group, in the same memory: Rebalance turns one to every group there is.
-func (c *chooser) reset(g *Group, tolerance float64) {
-	nodes := g.draft.allNodes()
-	c.group, c.tolerance, c.size, c.weight = g, tolerance, g.want-g.total, 0
-	c.options = slices.Grow(c.options[:0], len(nodes))
-	for len(c.allZones) < len(g.draft.zones) {
-		c.allZones = append(c.allZones, new(zoneOption))
-	}
-	for _, z := range c.allZones {
-		z.count, z.weight, z.members = 0, 0, z.members[:0]
-	}
-	for _, n := range nodes {
-		if g.mayUse(n) {
-			c.options = append(c.options, option{node: n, count: g.counts[n.ID], home: g.home[n.ID]})
-			o, z := &c.options[len(c.options)-1], c.allZones[n.zone.index]
-			z.count, z.weight, z.members = z.count+o.count, z.weight+n.weight(), append(z.members, o)
-			c.size, c.weight = c.size+o.count, c.weight+n.weight()
+// turnTo reads a group's counts, into the same memory: Rebalance turns a chooser to every group there is.
+func (c *chooser) turnTo(g *Group, tolerance float64) {
+	c.group, c.reach, c.tolerance, c.size = g, g.reach(), tolerance, g.want-g.total
+	c.counts, c.zoneCounts = zeroed(c.counts, len(c.reach.has)), zeroed(c.zoneCounts, len(c.reach.zoneSlots))
+	for id, count := range g.counts {
+		if n := g.draft.node(id); c.reach.contains(n) {
+			c.counts[n.index] = int32(count)
+			c.zoneCounts[n.zone.index] += int32(count)
+			c.size += count
 		}
 	}
-	for _, z := range c.allZones {
-		z.workers.reset(z.members, c.rankWorker)
-	}
-	c.zones.reset(c.allZones, c.rankZone)
 }
+
+// reset makes the chooser ready to place a group's actors.
+func (c *chooser) reset(g *Group, tolerance float64) {
+	c.turnTo(g, tolerance)
+	c.homes = zeroed(c.homes, len(c.counts))
+	for id, count := range g.home {
+		if n := g.draft.node(id); c.reach.contains(n) {
+			c.homes[n.index] = int32(count)
+		}
+	}
+	c.workers = slices.Grow(c.workers[:0], len(c.reach.tiers))[:len(c.reach.tiers)]
+	heaps := make([]*lazyHeap[*node, rank], len(c.workers))
+	for i, tier := range c.reach.tiers {
+		heaps[i] = &c.workers[i]
+		heaps[i].reset(tier, c.rankInTier)
+	}
+	c.tiers.reset(heaps, c.rankTier)
+}
+
+func zeroed(s []int32, size int) []int32 { return append(s[:0], make([]int32, size)...) }
 
 // place adds one actor, and reports whether there was room.
 func (c *chooser) place() bool {
-	z, ok := c.zones.best()
+	tier, ok := c.tiers.best()
 	if !ok {
 		return false
 	}
-	o, _ := z.item.workers.best()
-	o.item.count++
-	z.item.count++
-	c.group.add(o.item.node, 1)
+	n, _ := tier.best()
+	c.counts[n.index]++
+	c.zoneCounts[n.zone.index]++
+	c.group.add(n, 1)
 	return true
 }
 
-// wanted reports whether the group would add an actor to the worker, given room.
-func (c *chooser) wanted(o *option) bool { return !c.group.Adaptive() || o.count < o.weight() }
-
-func (c *chooser) rankWorker(o *option) (r rank, ok bool) {
-	cost, weight := c.group.cost(), o.weight()
-	if o.room() < cost || !c.wanted(o) {
-		return r, false
-	}
-	switch share := int64(c.size) * int64(weight); {
-	case int64(o.count+1)*int64(c.weight) <= share:
-		r[byShare] = ratio(2*o.count+1, weight)
-	case int64(o.count)*int64(c.weight) < share:
-		r[byQuota] = 1
-	default:
-		r[byQuota], r[byShare] = 2, ratio(2*o.count+1, weight)
-	}
-	if o.count >= o.home {
-		r[bySettled], r[byHome] = 1, 1
-	} else if ratio(o.actors+cost, weight) > c.tolerance {
-		r[bySettled] = 1
-	}
-	// This is what the actor adds to the sum of load²/weight, which is least when loads follow weights.
-	r[byLoad] = ratio(2*o.actors+cost, weight)
-	r[byID] = float64(o.ID)
-	return r, true
+// open reports whether the group may have one more actor on a worker in its reach.
+func (c *chooser) open(n *node) bool {
+	return n.room() >= c.group.cost() && (int(c.counts[n.index]) < n.weight || !c.group.Adaptive())
 }
 
-func (c *chooser) rankZone(z *zoneOption) (rank, bool) {
-	o, ok := z.workers.best()
-	if ok {
-		o.rank[byZone] = ratio(z.count, z.weight)
-		o.rank[byZoneLoad] = ratio(o.item.zone.actors, o.item.zone.weight)
+// hasFreeSlot reports whether a worker in reach has fewer of the group's actors than its weight.
+func (c *chooser) hasFreeSlot() bool {
+	free := func(n *node) bool { return int(c.counts[n.index]) < n.weight }
+	return slices.ContainsFunc(c.reach.tiers, func(t tier) bool { return slices.ContainsFunc(t, free) })
+}
+
+func (c *chooser) next(n *node) place {
+	count := c.counts[n.index]
+	return place{node: n, count: int(count), others: n.actors, home: count < c.homes[n.index]}
+}
+
+func (c *chooser) settled(p place) bool {
+	return p.home && ratio(p.others+c.group.cost(), p.weight) <= c.tolerance
+}
+
+// rankInTier orders the workers of one tier as rank does, for less.
+func (c *chooser) rankInTier(n *node) (rank, bool) {
+	p := c.next(n)
+	return rank{float64(2*p.count) + unless(c.settled(p)), float64(2*p.others) + unless(p.home), float64(n.ID)}, c.open(n)
+}
+
+func (c *chooser) rankTier(tier *lazyHeap[*node, rank]) (fullRank, bool) {
+	n, ok := tier.best()
+	if !ok {
+		return fullRank{}, false
 	}
-	return o.rank, ok
+	return c.rank(c.next(n), int(c.zoneCounts[n.zone.index])), true
+}
+
+// rank rates a place, in a zone that has this many other actors of the group.
+func (c *chooser) rank(p place, inZone int) (r fullRank) {
+	switch share, slots := int64(c.size)*int64(p.weight), int64(c.reach.slots); {
+	case int64(p.count+1)*slots <= share:
+		r[byShare] = ratio(2*p.count+1, p.weight)
+	case int64(p.count)*slots < share:
+		r[byQuota] = 1
+	default:
+		r[byQuota], r[byShare] = 2, ratio(2*p.count+1, p.weight)
+	}
+	r[bySettled] = unless(c.settled(p))
+	r[byZone] = ratio(inZone, c.reach.zoneSlots[p.zone.index])
+	// This is what the actor adds to the sum of load²/weight, which is least when loads follow weights.
+	r[byLoad] = ratio(2*p.others+c.group.cost(), p.weight)
+	r[byHome] = unless(p.home)
+	r[byZoneLoad] = ratio(p.zone.actors, p.zone.weight)
+	r[byID] = float64(p.ID)
+	return r
+}
+
+func unless(good bool) float64 {
+	if good {
+		return 0
+	}
+	return 1
 }

@@ -25,6 +25,7 @@ type Draft struct {
 	nodes   map[workerslot.WorkerID]*node
 	zones   map[string]*zone
 	all     []*node
+	reaches map[string]*reach
 }
 
 // NewDraft returns a draft that changes nothing yet.
@@ -37,6 +38,7 @@ func NewDraft(c Cluster) *Draft {
 		groupOf: map[catalog.FragmentID]*Group{},
 		nodes:   map[workerslot.WorkerID]*node{},
 		zones:   map[string]*zone{},
+		reaches: map[string]*reach{},
 	}
 }
 
@@ -93,8 +95,9 @@ func (d *Draft) notef(format string, args ...any) {
 
 // Plan checks the groups' counts, and derives the layouts and the splits' actors from them.
 func (d *Draft) Plan() (Plan, error) {
+	capped := false
 	for _, g := range d.groups {
-		if !g.changed() {
+		if capped = capped || g.capped; !g.changed() {
 			continue
 		}
 		if err := g.check(); err != nil {
@@ -107,7 +110,7 @@ func (d *Draft) Plan() (Plan, error) {
 			d.notef("this plan gives %s only %s, since max_actors leaves no room for more", g.name(), actors(g.total))
 		}
 	}
-	plan := Plan{Next: d.next, Notes: d.notes}
+	plan := Plan{Next: d.next, Notes: d.notes, Capped: capped}
 	for _, id := range slices.Sorted(maps.Keys(d.edited)) {
 		job := d.edited[id]
 		plan.Jobs = append(plan.Jobs, job)

@@ -36,8 +36,7 @@ func fill(groups []*Group) {
 		grew := takeTurns(growing, (*Group).hungry)
 		again = (evicted || grew) && slices.ContainsFunc(groups, (*Group).short)
 		for _, c := range growing {
-			wanted := func(o option) bool { return c.wanted(&o) }
-			c.group.capped = c.group.Adaptive() && c.group.hungry() && slices.ContainsFunc(c.options, wanted)
+			c.group.capped = c.group.Adaptive() && c.group.hungry() && c.hasFreeSlot()
 		}
 	}
 }
@@ -58,7 +57,7 @@ func choosers(groups []*Group, lacks func(*Group) bool) []*chooser {
 // to choose from, then those with the most members.
 func byDifficulty(all []*chooser) (classes [][]*chooser) {
 	harder := func(a, b *chooser) int {
-		return cmp.Or(cmp.Compare(len(a.options), len(b.options)), cmp.Compare(b.group.cost(), a.group.cost()))
+		return cmp.Or(cmp.Compare(a.reach.workers, b.reach.workers), cmp.Compare(b.group.cost(), a.group.cost()))
 	}
 	slices.SortStableFunc(all, harder)
 	start := 0

@@ -24,11 +24,13 @@ type Group struct {
 
 	counts workerslot.Counts
 	total  int
-	// home is the counts to stay close to.
-	home workerslot.Counts
+	// before is the counts in the catalog, and home those to stay close to. Neither map is ever edited.
+	before, home workerslot.Counts
 	// Fill must reach need actors, and goes on to want if there is room.
 	need, want int
 
+	// touched says that counts may differ from before.
+	touched bool
 	// joined says that some members are new, or not yet the leader's partners.
 	joined bool
 	// keepActors says to move actors whole, with their ids and vnodes.
@@ -54,8 +56,8 @@ func (d *Draft) open(group catalog.Group) *Group {
 		g.members = append(g.members, f)
 		d.groupOf[id] = g
 	}
-	g.home = countsOf(g.leader.Layout)
-	g.counts, g.total = maps.Clone(g.home), g.home.Total()
+	g.before = countsOf(g.leader.Layout)
+	g.home, g.counts, g.total = g.before, maps.Clone(g.before), g.before.Total()
 	g.Aim(g.total)
 	d.groups = append(d.groups, g)
 	return g
@@ -72,9 +74,7 @@ func (g *Group) name() string { return g.draft.catalog.FragmentName(g.roots[0]) 
 
 func (g *Group) cost() int { return len(g.members) }
 
-func (g *Group) changed() bool {
-	return g.joined || !maps.Equal(g.counts, countsOf(g.leader.Layout))
-}
+func (g *Group) changed() bool { return g.joined || g.touched && !maps.Equal(g.counts, g.before) }
 
 // Adaptive reports whether the group's size follows the cluster.
 func (g *Group) Adaptive() bool { return g.policy == catalog.Adaptive && !g.leader.Single }
@@ -113,21 +113,21 @@ func (g *Group) mayUse(n *node) bool { return n.Schedulable() && g.Admits(n.Work
 // unfit reports whether the group's actors should leave a worker.
 func (g *Group) unfit(w *catalog.Worker) bool { return w.Lost || w.Draining() || !g.Admits(w) }
 
-// slots returns the summed weight of the workers that the group may use.
-func (g *Group) slots() (slots int) {
-	for _, n := range g.draft.allNodes() {
-		if g.mayUse(n) {
-			slots += n.weight()
+// onAny reports whether the group has an actor on such a worker.
+func (g *Group) onAny(such func(*catalog.Worker) bool) bool {
+	for id := range g.counts {
+		if such(g.draft.worker(id)) {
+			return true
 		}
 	}
-	return slots
+	return false
 }
 
 func (g *Group) add(n *node, actors int) {
 	if g.counts[n.ID] += actors; g.counts[n.ID] == 0 {
 		delete(g.counts, n.ID)
 	}
-	g.total += actors
+	g.total, g.touched = g.total+actors, true
 	n.carry(actors * g.cost())
 }
 
@@ -146,8 +146,8 @@ func (g *Group) Vacate(leave func(*catalog.Worker) bool) workerslot.Counts {
 // adapt cuts the group down to its workers' weights, and aims for every slot.
 func (g *Group) adapt() {
 	for id, count := range g.counts {
-		if n := g.draft.node(id); count > n.weight() && !n.Lost {
-			g.add(n, n.weight()-count)
+		if n := g.draft.node(id); count > n.weight && !n.Lost {
+			g.add(n, n.weight-count)
 		}
 	}
 	g.want = g.decider.VNodes

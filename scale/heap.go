@@ -2,13 +2,17 @@ package scale
 
 import "slices"
 
-// A rank orders choices. The lower is the better, and each criterion only breaks the ties of those before it.
-type rank [criteria]float64
+// Ranks order choices. The lower is the better, and each criterion only breaks the ties of those before it.
+type (
+	rank     [3]float64
+	fullRank [criteria]float64
+	anyRank  interface{ rank | fullRank }
+)
 
-func (r *rank) less(other *rank) bool {
-	for i := range r {
-		if r[i] != other[i] {
-			return r[i] < other[i]
+func less[R anyRank](a, b *R) bool {
+	for i := range len(*a) {
+		if (*a)[i] != (*b)[i] {
+			return (*a)[i] < (*b)[i]
 		}
 	}
 	return false
@@ -16,29 +20,30 @@ func (r *rank) less(other *rank) bool {
 
 // A lazyHeap finds the best of some items whose ranks may worsen at any time, but never improve.
 // It need not be told: it ranks an item again when that comes to the top.
-type lazyHeap[T any] struct {
-	entries []ranked[T]
+type lazyHeap[T any, R anyRank] struct {
+	items   []T
+	entries []entry[R]
 	// rank returns false once an item is out of the running.
-	rank func(T) (rank, bool)
+	rank func(T) (R, bool)
 }
 
-type ranked[T any] struct {
-	item T
-	rank rank
+type entry[R anyRank] struct {
+	index int
+	rank  R
 }
 
-func newLazyHeap[T any](items []T, rank func(T) (rank, bool)) *lazyHeap[T] {
-	h := new(lazyHeap[T])
-	h.reset(items, rank)
+func newLazyHeap[T any](items []T, rankOf func(T) (rank, bool)) *lazyHeap[T, rank] {
+	h := new(lazyHeap[T, rank])
+	h.reset(items, rankOf)
 	return h
 }
 
-// reset starts again with other items, in the same memory.
-func (h *lazyHeap[T]) reset(items []T, rank func(T) (rank, bool)) {
-	h.entries, h.rank = slices.Grow(h.entries[:0], len(items)), rank
-	for _, item := range items {
+// reset starts again with other items, which it keeps and does not change.
+func (h *lazyHeap[T, R]) reset(items []T, rank func(T) (R, bool)) {
+	h.items, h.entries, h.rank = items, slices.Grow(h.entries[:0], len(items)), rank
+	for i, item := range items {
 		if r, ok := rank(item); ok {
-			h.entries = append(h.entries, ranked[T]{item, r})
+			h.entries = append(h.entries, entry[R]{i, r})
 		}
 	}
 	for i := len(h.entries)/2 - 1; i >= 0; i-- {
@@ -46,31 +51,31 @@ func (h *lazyHeap[T]) reset(items []T, rank func(T) (rank, bool)) {
 	}
 }
 
-// best returns the best item and its rank, and leaves it in the heap.
-func (h *lazyHeap[T]) best() (ranked[T], bool) {
+// best returns the best item, and leaves it in the heap.
+func (h *lazyHeap[T, R]) best() (item T, ok bool) {
 	for len(h.entries) > 0 {
 		top := &h.entries[0]
-		switch now, ok := h.rank(top.item); {
+		switch now, ok := h.rank(h.items[top.index]); {
 		case !ok:
 			last := len(h.entries) - 1
 			*top, h.entries = h.entries[last], h.entries[:last]
 		case now == top.rank:
-			return *top, true
+			return h.items[top.index], true
 		default:
 			top.rank = now
 		}
 		h.sink(0)
 	}
-	return ranked[T]{}, false
+	return item, false
 }
 
-func (h *lazyHeap[T]) sink(i int) {
+func (h *lazyHeap[T, R]) sink(i int) {
 	for e := h.entries; 2*i+1 < len(e); {
 		child := 2*i + 1
-		if child+1 < len(e) && e[child+1].rank.less(&e[child].rank) {
+		if child+1 < len(e) && less(&e[child+1].rank, &e[child].rank) {
 			child++
 		}
-		if !e[child].rank.less(&e[i].rank) {
+		if !less(&e[child].rank, &e[i].rank) {
 			return
 		}
 		e[i], e[child] = e[child], e[i]

@@ -49,7 +49,7 @@ func (g *Group) lead(moves map[vnode.ID]workerslot.WorkerID) (*workerslot.Layout
 		return workerslot.Spread(g.decider.VNodes, g.counts, g.draft.next.Actor)
 	case g.keepActors:
 		return before.Relocate(moves), nil
-	case g.joined && maps.Equal(g.counts, before.Counts()):
+	case g.joined && maps.Equal(g.counts, g.before):
 		return before, nil
 	default:
 		return before.Rebalance(g.counts, g.draft.next.Actor)

@@ -1,7 +1,9 @@
 package scale
 
 import (
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/metad/metad/catalog"
@@ -14,7 +16,10 @@ const zoneLabel = "zone"
 type node struct {
 	*catalog.Worker
 	actors, splits int
+	weight         int
 	zone           *zone
+	// index is its place in allNodes, once that has been called.
+	index int
 }
 
 // A zone sums up the nodes with one zone label. Those without any are a zone too.
@@ -22,8 +27,6 @@ type zone struct {
 	index          int
 	actors, weight int
 }
-
-func (n *node) weight() int { return max(n.Parallelism, 1) }
 
 // room returns how many more actors fit. It is negative on a node that is above its cap.
 func (n *node) room() int {
@@ -38,35 +41,54 @@ func (n *node) carry(actors int) {
 	n.zone.actors += actors
 }
 
-// node looks a worker up when it is first needed. One that the catalog has forgotten counts as lost.
+// worker returns the worker with this id. One that the catalog has forgotten counts as lost.
+func (d *Draft) worker(id workerslot.WorkerID) *catalog.Worker {
+	if w := d.catalog.Worker(id); w != nil {
+		return w
+	}
+	return &catalog.Worker{ID: id, Name: strconv.FormatUint(uint64(id), 10), Lost: true}
+}
+
+// node looks a worker's load up when it is first needed.
 func (d *Draft) node(id workerslot.WorkerID) *node {
 	if n := d.nodes[id]; n != nil {
 		return n
 	}
-	w := d.catalog.Worker(id)
-	if w == nil {
-		w = &catalog.Worker{ID: id, Name: strconv.FormatUint(uint64(id), 10), Lost: true}
-	}
+	return d.admit(new(node), d.worker(id))
+}
+
+// admit makes n the node of a worker.
+func (d *Draft) admit(n *node, w *catalog.Worker) *node {
 	label := w.Labels[zoneLabel]
-	if d.zones[label] == nil {
-		d.zones[label] = &zone{index: len(d.zones)}
+	z := d.zones[label]
+	if z == nil {
+		z = &zone{index: len(d.zones)}
+		d.zones[label] = z
 	}
-	load := d.catalog.Load(id)
-	n := &node{Worker: w, splits: load.Splits, zone: d.zones[label]}
-	n.carry(load.Actors + d.cluster.Prepared[id])
+	load := d.catalog.Load(w.ID)
+	*n = node{Worker: w, splits: load.Splits, weight: weightOf(w), zone: z}
+	n.carry(load.Actors + d.cluster.Prepared[w.ID])
 	if w.Schedulable() {
-		n.zone.weight += n.weight()
+		z.weight += n.weight
 	}
-	d.nodes[id] = n
+	d.nodes[w.ID] = n
 	return n
 }
 
 // allNodes returns every worker, in id order.
 func (d *Draft) allNodes() []*node {
-	if d.all == nil {
-		for w := range d.catalog.Workers() {
-			d.all = append(d.all, d.node(w.ID))
+	if d.all != nil {
+		return d.all
+	}
+	workers := slices.Collect(d.catalog.Workers())
+	known, fresh := d.nodes, make([]node, len(workers))
+	d.all, d.nodes = make([]*node, len(workers)), make(map[workerslot.WorkerID]*node, len(workers))
+	maps.Copy(d.nodes, known)
+	for i, w := range workers {
+		if d.all[i] = known[w.ID]; d.all[i] == nil {
+			d.all[i] = d.admit(&fresh[i], w)
 		}
+		d.all[i].index = i
 	}
 	return d.all
 }

@@ -25,6 +25,8 @@ type Plan struct {
 	Next catalog.IDs
 	// Notes tell people what they might not expect.
 	Notes []string
+	// Capped says that an adaptive group would take more slots if max_actors left room.
+	Capped bool
 }
 
 // A Change is a fragment whose layout, or whose assignment of splits, changes.

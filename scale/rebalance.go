@@ -1,7 +1,6 @@
 package scale
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/metad/metad/catalog"
@@ -40,7 +39,7 @@ func (d *Draft) meanLoad() float64 {
 	actors, weight := 0, 0
 	for _, n := range d.allNodes() {
 		if n.Schedulable() {
-			weight += n.weight()
+			weight += n.weight
 		}
 		if !n.Cordoned || n.Draining() {
 			actors += n.actors
@@ -49,39 +48,18 @@ func (d *Draft) meanLoad() float64 {
 	return ratio(actors, max(weight, 1))
 }
 
-// improve shares out each group again, and reports whether any changed.
-func improve(groups []*Group, tolerance float64) (changed bool) {
-	var c chooser
-	for _, g := range groups {
-		g.respread(g.total)
-		c.reset(g, tolerance)
-		for g.short() {
-			if !c.place() {
-				g.goHome()
-			}
-		}
-		changed = changed || !maps.Equal(g.counts, g.home)
-	}
-	return changed
-}
-
-// goHome undoes respread, and all that was placed since.
-func (g *Group) goHome() {
-	g.Vacate(func(*catalog.Worker) bool { return true })
-	for id, count := range g.home {
-		g.add(g.draft.node(id), count)
-	}
-}
-
 // grow gives adaptive groups the free slots, a job at a time, and reports whether any grew.
 func grow(groups []*Group) (grew bool) {
+	var c chooser
+	groups = slices.DeleteFunc(slices.Clone(groups), func(g *Group) bool {
+		g.want = g.decider.VNodes
+		c.turnTo(g, anyLoad)
+		return !g.hungry() || !c.hasFreeSlot()
+	})
 	for len(groups) > 0 {
 		end := slices.IndexFunc(groups, func(g *Group) bool { return g.decider != groups[0].decider })
 		if end < 0 {
 			end = len(groups)
-		}
-		for _, g := range groups[:end] {
-			g.want = g.decider.VNodes
 		}
 		grew = takeTurns(choosers(groups[:end], (*Group).hungry), (*Group).hungry) || grew
 		groups = groups[end:]

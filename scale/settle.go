@@ -18,6 +18,9 @@ import (
 func Settle(c Cluster, job catalog.JobID, autoScale bool) (plan Plan, waiting error) {
 	d := NewDraft(c)
 	groups := d.Groups(job)
+	if !slices.ContainsFunc(groups, func(g *Group) bool { return g.restless(autoScale) }) {
+		return Plan{Next: c.Next}, nil
+	}
 	drained := make([]workerslot.Counts, len(groups))
 	for i, g := range groups {
 		drained[i] = g.Vacate((*catalog.Worker).Draining)
@@ -45,6 +48,15 @@ func Settle(c Cluster, job catalog.JobID, autoScale bool) (plan Plan, waiting er
 		waiting = stuck[0].refuseToDrain()
 	}
 	return plan, waiting
+}
+
+// restless reports whether Settle may have work with the group. With most, it has none.
+func (g *Group) restless(autoScale bool) bool {
+	if !autoScale || !g.Adaptive() {
+		return g.onAny((*catalog.Worker).Draining)
+	}
+	return g.onAny(func(w *catalog.Worker) bool { return w.Draining() || g.counts[w.ID] > weightOf(w) }) ||
+		g.total < g.decider.VNodes && g.hasFreeSlot()
 }
 
 func (g *Group) onLost() (count int) {

@@ -106,8 +106,7 @@ func (d dealer) share(all []*reader, newcomers pool) {
 		return rank{-r.load, float64(r.id)}, len(r.offers) > 0
 	})
 	var relieved []*node
-	for top, ok := givers.best(); ok; top, ok = givers.best() {
-		from := top.item
+	for from, ok := givers.best(); ok; from, ok = givers.best() {
 		s := from.offers[0]
 		from.offers = from.offers[1:]
 		preferred := d.preferred(s)
@@ -173,8 +172,8 @@ func meanSize(splits []catalog.Split) float64 {
 // A pool finds the reader with the least to read. It keeps a worker's readers together, since a
 // split for one changes the rank of all.
 type pool struct {
-	workers *lazyHeap[*node]
-	readers map[workerslot.WorkerID]*lazyHeap[*reader]
+	workers *lazyHeap[*node, rank]
+	readers map[workerslot.WorkerID]*lazyHeap[*reader, rank]
 }
 
 func newPool(readers []*reader) pool {
@@ -185,12 +184,12 @@ func newPool(readers []*reader) pool {
 			nodes = append(nodes, r.node)
 		}
 	}
-	p := pool{readers: make(map[workerslot.WorkerID]*lazyHeap[*reader], len(nodes))}
+	p := pool{readers: make(map[workerslot.WorkerID]*lazyHeap[*reader, rank], len(nodes))}
 	for _, n := range nodes {
 		p.readers[n.ID] = newLazyHeap(byNode[n], func(r *reader) (rank, bool) { return rank{r.load, float64(r.id)}, true })
 	}
 	p.workers = newLazyHeap(nodes, func(n *node) (rank, bool) {
-		return rank{p.idlest(n.ID).load, ratio(n.splits, n.weight()), float64(n.ID)}, true
+		return rank{p.idlest(n.ID).load, ratio(n.splits, n.weight), float64(n.ID)}, true
 	})
 	return p
 }
@@ -201,8 +200,8 @@ func (p pool) has(worker workerslot.WorkerID) bool { return p.readers[worker] !=
 func (p pool) idlest(preferred workerslot.WorkerID) *reader {
 	if !p.has(preferred) {
 		n, _ := p.workers.best()
-		preferred = n.item.ID
+		preferred = n.ID
 	}
 	r, _ := p.readers[preferred].best()
-	return r.item
+	return r
 }

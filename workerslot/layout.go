@@ -133,9 +133,12 @@ func (l *Layout) Actor(id ActorID) (Actor, bool) {
 	return l.actors[i], true
 }
 
+// likelyWorkers bounds the room that a map by worker starts with. Growing one costs more than filling it.
+const likelyWorkers = 256
+
 // Counts returns the number of actors on each worker that has any, in a new map.
 func (l *Layout) Counts() Counts {
-	counts := Counts{}
+	counts := make(Counts, min(len(l.actors), likelyWorkers))
 	for _, a := range l.actors {
 		counts[a.Worker]++
 	}

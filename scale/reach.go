@@ -1,0 +1,69 @@
+package scale
+
+import (
+	"fmt"
+
+	"github.com/metad/metad/catalog"
+)
+
+// A reach is the workers that a group may add actors to. Groups with equal placements share one.
+type reach struct {
+	// has is by the nodes' indexes, and zoneSlots by the zones'.
+	has            []bool
+	zoneSlots      []int
+	workers, slots int
+	tiers          []tier
+}
+
+// A tier is workers of one zone and weight, which only their loads tell apart.
+type tier []*node
+
+func (g *Group) reach() *reach {
+	var key string
+	for _, job := range g.placed {
+		key += fmt.Sprintf("%q", job.Placement)
+	}
+	d := g.draft
+	if d.reaches[key] == nil {
+		d.reaches[key] = newReach(g)
+	}
+	return d.reaches[key]
+}
+
+func newReach(g *Group) *reach {
+	nodes := g.draft.allNodes()
+	r := &reach{has: make([]bool, len(nodes)), zoneSlots: make([]int, len(g.draft.zones))}
+	tierOf := map[[2]int32]int{}
+	for _, n := range nodes {
+		if !g.mayUse(n) {
+			continue
+		}
+		r.has[n.index] = true
+		r.workers++
+		r.slots += n.weight
+		r.zoneSlots[n.zone.index] += n.weight
+		kind := [2]int32{int32(n.zone.index), int32(n.weight)}
+		i, known := tierOf[kind]
+		if !known {
+			i = len(r.tiers)
+			tierOf[kind], r.tiers = i, append(r.tiers, nil)
+		}
+		r.tiers[i] = append(r.tiers[i], n)
+	}
+	return r
+}
+
+func (r *reach) contains(n *node) bool { return !n.Lost && r.has[n.index] }
+
+// hasFreeSlot reports whether the group has fewer actors than its weight on a worker that it may use.
+// Unlike a reach, it needs no worker's load.
+func (g *Group) hasFreeSlot() bool {
+	for w := range g.draft.catalog.Workers() {
+		if w.Schedulable() && g.Admits(w) && g.counts[w.ID] < weightOf(w) {
+			return true
+		}
+	}
+	return false
+}
+
+func weightOf(w *catalog.Worker) int { return max(w.Parallelism, 1) }
