@@ -102,9 +102,13 @@ func TestTwinsAndCyclesAreRefused(t *testing.T) {
 func TestWhatIsNoWholeDumpIsRefused(t *testing.T) {
 	whole := string(sample(t))
 	for text, says := range map[string]string{
-		"":                          "not etcdctl's JSON",
-		whole[:len(whole)/2]:        "not etcdctl's JSON",
-		`{"kvs":[{"key":"?"}]}`:     "not etcdctl's JSON",
+		"":                          "not etcdctl's JSON: it is empty",
+		whole[:len(whole)/2]:        "not etcdctl's JSON: it is cut off",
+		`{"kvs":[{"key":"?"}]}`:     "not etcdctl's JSON: a key or a value is not base64",
+		`{"kvs":[{"key":1}]}`:       "not etcdctl's JSON: at byte 16: unexpected number",
+		`{"kvs":[],}`:               "not etcdctl's JSON: at byte 11: invalid character '}'",
+		`{"kvs":[{"key":"YQ=="}]}`:  "keys only",
+		whole + "}" + whole:         "not one whole answer",
 		`{"header":{}}`:             "has no key under cf/worker/",
 		`{"more":true,` + whole[1:]: "not one whole answer",
 		whole + whole:               "not one whole answer",

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/binary"
-	"encoding/json"
 	"io"
 	"strings"
 
@@ -15,7 +14,6 @@ import (
 )
 
 const (
-	maxDump = 4 << 30
 	// maxInflated is for one gzipped record.
 	maxInflated = 64 << 20
 
@@ -40,25 +38,10 @@ type keyed[T any] struct {
 	value T
 }
 
-// etcdctlOutput is what etcdctl get prints as JSON.
-type etcdctlOutput struct {
-	Kvs  []struct{ Key, Value []byte }
-	More bool
-}
-
-const dumpHint = `make the dump with: etcdctl get "" --prefix -w json`
-
 func readDump(r io.Reader) (*dump, error) {
-	var output etcdctlOutput
-	limited := &io.LimitedReader{R: r, N: maxDump}
-	decoder := json.NewDecoder(limited)
-	switch err := decoder.Decode(&output); {
-	case limited.N == 0:
-		return nil, errors.Newf("the dump is larger than %d GiB", maxDump>>30)
-	case err != nil:
-		return nil, errors.WithHint(errors.Wrap(err, "the dump is not etcdctl's JSON"), dumpHint)
-	case output.More || decoder.More():
-		return nil, errors.WithHint(errors.New("the dump is not one whole answer of etcd"), dumpHint)
+	output, err := readEtcdctl(r)
+	if err != nil {
+		return nil, errors.WithHint(err, dumpHint)
 	}
 	d := &dump{}
 	for _, kv := range output.Kvs {

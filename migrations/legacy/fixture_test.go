@@ -111,7 +111,7 @@ func (c *cluster) convert() (Result, error) {
 		values[key] = value
 	}
 	for key, value := range values {
-		output.Kvs = append(output.Kvs, struct{ Key, Value []byte }{[]byte(key), value})
+		output.Kvs = append(output.Kvs, keyValue{[]byte(key), value})
 	}
 	text, err := json.Marshal(output)
 	require.NoError(c.t, err)

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/metad/metad/catalog"
 	format0 "github.com/metad/metad/migrations/legacy/internal/format0/v1"
@@ -47,6 +49,16 @@ func TestNeitherTheOrderOfRecordsNorGzipMatters(t *testing.T) {
 		got, err := c.convert()
 		require.NoError(t, err)
 		require.Equal(t, want, got)
+	}
+}
+
+func TestADumpMayBeSavedByPowerShell(t *testing.T) {
+	for _, saved := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
+		text, err := saved.NewEncoder().Bytes(append(sample(t), "\r\n"...))
+		require.NoError(t, err)
+		result, err := Import(bytes.NewReader(text))
+		require.NoError(t, err)
+		requireExpected(t, load(t, result))
 	}
 }
 
