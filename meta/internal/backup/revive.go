@@ -37,7 +37,7 @@ func Revive(c *catalog.Catalog, taken, now time.Time) (suspended []string, err e
 		return nil, errors.WithHint(errors.Newf("a backup of term %d, taken at %s, leaves no terms to use", h.Term, taken.Format(time.RFC3339)),
 			"check this machine's clock")
 	}
-	h.Term += terms
+	h.Term = max(h.Term+terms, clockTerm(now))
 	h.Revision += catalog.Revision(count)
 	h.Reserved = catalog.IDs{Job: skip(h.Reserved.Job, ids), Fragment: skip(h.Reserved.Fragment, ids), Actor: skip(h.Reserved.Actor, ids)}
 	c.SetHeader(h)
@@ -59,6 +59,13 @@ func Revive(c *catalog.Catalog, taken, now time.Time) (suspended []string, err e
 	c.Pin() // the same file can be restored again
 	c.AddEvent(catalog.Event{Time: now, Kind: "restored", Message: "from the backup of " + taken.UTC().Format(time.RFC3339)})
 	return suspended, nil
+}
+
+// clockTerm is the least term for a restore at that time. A backup's age says nothing of the terms
+// that the restore of another file has used, but the clock has passed those too.
+func clockTerm(now time.Time) catalog.Term {
+	origin := time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
+	return min(catalog.Term(max(now.Sub(origin), 0)/termPace), lastTerm/2)
 }
 
 // skip passes n ids, but never more than half of those that are left.

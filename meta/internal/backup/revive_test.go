@@ -20,13 +20,14 @@ func TestReviveJumpsEveryCounterAndStopsEverything(t *testing.T) {
 	cluster.SetState("finished", catalog.Finished)
 	cluster.Set("A", scaletest.Leave, scaletest.Cordon)
 	c, run := cluster.Catalog, cluster.Job("running").Run
-	c.SetHeader(catalog.Header{ClusterID: "same", Term: 7, Revision: 9, NextWorker: 3, Reserved: catalog.IDs{Job: 16, Fragment: 256, Actor: math.MaxUint32 - 10}})
+	const term = 100_000_000 // ahead of the clock
+	c.SetHeader(catalog.Header{ClusterID: "same", Term: term, Revision: 9, NextWorker: 3, Reserved: catalog.IDs{Job: 16, Fragment: 256, Actor: math.MaxUint32 - 10}})
 
 	suspended, err := Revive(c, noon, noon.Add(time.Hour))
 	require.NoError(t, err)
 	require.Equal(t, []string{"running"}, suspended)
 	require.Equal(t, catalog.Header{
-		ClusterID: "same", Term: 7 + 1000 + 36_000, Revision: 9 + 1_000_000 + 3_600_000 + 1, NextWorker: 3,
+		ClusterID: "same", Term: term + 1000 + 36_000, Revision: 9 + 1_000_000 + 3_600_000 + 1, NextWorker: 3,
 		Reserved: catalog.IDs{Job: 16 + 103_600, Fragment: 256 + 103_600, Actor: math.MaxUint32 - 5},
 	}, c.Header())
 	j, w := c.JobNamed("running"), c.WorkerNamed("A")
@@ -42,7 +43,25 @@ func TestReviveWithAWrongClock(t *testing.T) {
 	c := catalog.New()
 	_, err := Revive(c, time.Unix(0, 0), noon)
 	require.ErrorContains(t, err, "leaves no terms")
-	_, err = Revive(c, noon.Add(time.Hour), noon)
+	require.EqualValues(t, 7+termMargin, revivedTerm(t, 7, noon, time.Unix(0, 0)))
+	future := noon.AddDate(100, 0, 0)
+	require.EqualValues(t, lastTerm/2, revivedTerm(t, 7, future, future), "terms are left for later restores")
+}
+
+func revivedTerm(t *testing.T, term catalog.Term, taken, now time.Time) catalog.Term {
+	c := catalog.New()
+	c.SetHeader(catalog.Header{Term: term})
+	_, err := Revive(c, taken, now)
 	require.NoError(t, err)
-	require.EqualValues(t, termMargin, c.Header().Term)
+	return c.Header().Term
+}
+
+func TestALaterRestoreHasALaterTermWhicheverFileItTakes(t *testing.T) {
+	day := func(n int) time.Time { return noon.AddDate(0, 0, n) }
+	older := revivedTerm(t, 7, day(0), day(2))
+	newer := revivedTerm(t, 8, day(1), day(2).Add(time.Second))
+	require.Greater(t, newer, older)
+	ofTheRestored := revivedTerm(t, newer+1, day(3), day(4))
+	require.Greater(t, ofTheRestored, newer+1+termMargin)
+	require.Greater(t, revivedTerm(t, 7, day(0), day(4).Add(time.Second)), ofTheRestored)
 }
