@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -23,8 +24,8 @@ const (
 	magic    = family + "1\n"
 	timeSize = 8
 
-	// MaxSize is twice the largest quota that etcd advises.
-	MaxSize = 16 << 30
+	// maxSize is twice the largest quota that etcd advises.
+	maxSize = 16 << 30
 )
 
 // A File is a store at one moment.
@@ -69,16 +70,17 @@ func (f File) Describe(c *catalog.Catalog) *metadv1.Backup {
 // Read reads a file to its end, and refuses one that is damaged in any way.
 func Read(r io.Reader) (File, error) {
 	var data bytes.Buffer
+	const hint = "give a file that was written by: metad backup"
 	if _, err := data.ReadFrom(io.LimitReader(r, int64(len(magic)))); err != nil {
-		return File{}, err
+		return File{}, errors.WithHint(err, hint)
 	}
 	if !bytes.HasPrefix(data.Bytes(), []byte(family)) {
-		return File{}, errors.WithHint(errors.New("the file is not a metad backup"), "give a file that was written by: metad backup")
+		return File{}, errors.WithHint(errors.New("the file is not a metad backup"), hint)
 	}
-	if data.String() != magic {
+	if !strings.HasPrefix(magic, data.String()) {
 		return File{}, errors.WithHint(errors.New("the backup is damaged, or of a newer release"), "restore it with the release that took it")
 	}
-	if _, err := data.ReadFrom(io.LimitReader(r, MaxSize)); err != nil {
+	if _, err := data.ReadFrom(io.LimitReader(r, maxSize)); err != nil {
 		return File{}, err
 	}
 	f, err := decode(data.Bytes())
@@ -106,9 +108,12 @@ func decode(data []byte) (File, error) {
 }
 
 // Save has fill write a file beside path, and puts it there only once it is durable and reads back
-// whole. If anything fails before that, what was at path is untouched.
+// whole. If anything fails before that, what was at path is untouched. A link to a file is followed.
 func Save(path string, fill func(io.Writer) error) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		return errors.WithHint(errors.Newf("%s is not a regular file", path), "give the path of the file to write")
 	}
 	dir, err := os.Open(filepath.Dir(path))
@@ -133,7 +138,7 @@ func fillAndCheck(file *os.File, fill func(io.Writer) error) error {
 	if err := fill(file); err != nil {
 		return err
 	}
-	if _, err := Read(io.NewSectionReader(file, 0, MaxSize)); err != nil {
+	if _, err := Read(io.NewSectionReader(file, 0, maxSize)); err != nil {
 		return err
 	}
 	return file.Sync()

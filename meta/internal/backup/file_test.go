@@ -91,3 +91,20 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestSaveFollowsALinkAndNeverReplacesOne(t *testing.T) {
+	dir := t.TempDir()
+	link, target := filepath.Join(dir, "link"), filepath.Join(dir, "target")
+	fill := func(w io.Writer) error {
+		_, err := w.Write(sample.Encode())
+		return err
+	}
+	require.NoError(t, os.Symlink(target, link))
+	require.ErrorContains(t, Save(link, fill), "not a regular file")
+
+	require.NoError(t, os.WriteFile(target, nil, 0o600))
+	require.NoError(t, Save(link, fill))
+	saved, err := os.ReadFile(target)
+	require.NoError(t, err)
+	require.Equal(t, sample.Encode(), saved)
+}
