@@ -71,9 +71,9 @@ func TestOnlyTheHungActorIsBusy(t *testing.T) {
 	require.NoError(t, <-passed)
 	require.Empty(t, j.Busy())
 
-	saved, err := filepath.Glob(filepath.Join(states.Name(), "c", "*"))
+	saved, err := filepath.Glob(filepath.Join(states.Name(), "c", "*", "2-*"))
 	require.NoError(t, err)
-	require.Equal(t, []string{filepath.Join(states.Name(), "c", "1")}, saved, "only the source has state")
+	require.Equal(t, []string{filepath.Join(states.Name(), "c", "1", "2-1-2")}, saved, "only the source has state")
 }
 
 func TestRunNamesWhatItCannotOpen(t *testing.T) {

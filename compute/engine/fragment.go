@@ -22,8 +22,6 @@ type fragment struct {
 	outlet *exchange.Outlet
 	actors []*actor
 
-	// gainsState says that the prepared change swaps op, which has no state, for one that has.
-	gainsState bool
 	// awaited are the actors, while a barrier has yet to pass them.
 	awaited atomic.Pointer[[]*actor]
 }
@@ -59,12 +57,6 @@ func (f *fragment) barrier(ctx context.Context, b compute.Barrier) error {
 	}
 	resume()
 	f.inlet.Resume()
-
-	if b.Change != nil && f.gainsState && len(actors) > 0 {
-		if err := f.job.store(f.id).SaveEmpty(b, b.Change.Before.Fragment(f.id).VNodes()); err != nil {
-			return err
-		}
-	}
 	return save()
 }
 
@@ -109,6 +101,12 @@ func (f *fragment) commit(c compute.Commit) error {
 	}
 	if err := f.op.Commit(c); err != nil {
 		return err
+	}
+	// One worker is enough, and each run begins with one that has vnode 0.
+	if c.Change != nil && c.Change.Before == nil && !operator.HasState(f.op) && c.Change.Gained(f.id).Has(0) {
+		if err := f.job.store(f.id).MarkStateless(); err != nil {
+			return err
+		}
 	}
 	if c.Change != nil {
 		f.wake()

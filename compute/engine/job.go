@@ -82,24 +82,20 @@ func (j *job) Prepare(_ context.Context, change *compute.Change) error {
 			}
 		}
 		for _, next := range change.Next {
-			op, err := j.newOperator(next)
-			if err != nil {
+			if _, err := j.newOperator(next); err != nil {
 				return err
 			}
-			if f := j.fragment(next.ID); f != nil {
-				f.gainsState = operator.HasState(op) && !operator.HasState(f.op)
-			}
+		}
+		if err := operator.CheckInputs(change.After); err != nil {
+			return err
 		}
 		j.engine.node.Warm(j.at, change.After)
 		return nil
 	})
 }
 
-func (j *job) Abort() {
-	for _, f := range j.fragments {
-		f.gainsState = false
-	}
-}
+// Abort has nothing to discard.
+func (*job) Abort() {}
 
 func (j *job) Barrier(ctx context.Context, b compute.Barrier) error {
 	return j.eachHosted(ctx, b.Change, func(ctx context.Context, f *fragment) error { return f.barrier(ctx, b) })

@@ -72,6 +72,9 @@ func (s Store) load(epoch compute.Epoch, wanted vnode.Bitmap, read progress, app
 		return nil, err
 	}
 	now := progress{}
+	if chains.lacks(epoch) && s.markedStateless() {
+		return now, nil
+	}
 	for id, epochs := range chains {
 		end, found := slices.BinarySearch(epochs, epoch)
 		if !found || wanted.Len() == 0 {

@@ -298,11 +298,27 @@ func TestDamageIsAnError(t *testing.T) {
 }
 
 func TestAFragmentCanGainState(t *testing.T) {
-	root := openRoot(t)
-	for _, id := range []compute.FragmentID{1, 2} {
-		require.NoError(t, Store{Root: root, Cluster: "c", Fragment: id, Worker: 3}.SaveEmpty(compute.Barrier{Epoch: 9}, vnode.Full(vnodes)))
+	root, layout := openRoot(t), spread(workerslot.Counts{1: 2})
+	startAt := func(epoch compute.Epoch) error {
+		_, err := start(t, root, epoch, layout, false)
+		return err
 	}
-	r, err := start(t, root, 9, spread(workerslot.Counts{1: 2}), false)
+	require.ErrorContains(t, startAt(9), "is missing")
+	for _, id := range []compute.FragmentID{1, 2, 2} {
+		require.NoError(t, Store{Root: root, Cluster: "c", Fragment: id}.MarkStateless())
+	}
+	r, err := start(t, root, 9, layout, false)
 	require.NoError(t, err)
 	require.EqualValues(t, 1, r.add("a"))
+
+	r.keep = []compute.Epoch{9}
+	r.checkpoint()
+	require.NoError(t, startAt(9), "a backup may return to it")
+	later, err := start(t, root, 10, layout, false)
+	require.NoError(t, err)
+	require.EqualValues(t, 2, later.add("a"), "saved state comes before the mark")
+
+	r.keep = nil
+	r.checkpoint()
+	require.ErrorContains(t, startAt(12), "is missing")
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +18,6 @@ import (
 	"github.com/metad/metad/compute"
 	"github.com/metad/metad/compute/engine/internal/durable"
 	"github.com/metad/metad/compute/engine/internal/enginepb"
-	"github.com/metad/metad/vnode"
 	"github.com/metad/metad/workerslot"
 )
 
@@ -44,16 +44,42 @@ func (s Store) path(id chainID, epoch compute.Epoch) string {
 // Forget deletes all the fragment's state.
 func (s Store) Forget() error { return s.Root.RemoveAll(s.dir()) }
 
-// SaveEmpty records that the vnodes have no state as of the barrier. It is for a fragment
-// that needs none now, and will in its next run.
-func (s Store) SaveEmpty(b compute.Barrier, vnodes vnode.Bitmap) error {
-	return (&chain{Store: s}).append(b, true, vnodes, &enginepb.Checkpoint{})
+func (s Store) statelessMark() string { return filepath.Join(s.dir(), "stateless") }
+
+// MarkStateless records that the fragment's operator saves nothing. An update may bring one
+// that does, at any epoch, and that one must be able to tell no state from lost state.
+func (s Store) MarkStateless() error {
+	file, err := durable.Create(s.Root, s.statelessMark())
+	if err == nil {
+		err = cmp.Or(file.Close(), durable.SyncDir(s.Root, s.dir()))
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return errors.Wrap(err, "note that it has no state")
 }
 
-// list returns the epochs of each chain, ascending.
-func (s Store) list() (map[chainID][]compute.Epoch, error) {
+func (s Store) markedStateless() bool {
+	_, err := s.Root.Stat(s.statelessMark())
+	return err == nil
+}
+
+// listing is the epochs of each chain, ascending.
+type listing map[chainID][]compute.Epoch
+
+// lacks reports whether no chain has a file of an epoch.
+func (l listing) lacks(epoch compute.Epoch) bool {
+	for _, epochs := range l {
+		if slices.Contains(epochs, epoch) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s Store) list() (listing, error) {
 	names, err := durable.Names(s.Root, s.dir())
-	chains := map[chainID][]compute.Epoch{}
+	chains := listing{}
 	for _, name := range names {
 		var n []uint64
 		for part := range strings.SplitSeq(name, "-") {
@@ -99,9 +125,13 @@ func (s Store) read(id chainID, epoch compute.Epoch) (*enginepb.Checkpoint, erro
 	return checkpoint, errors.Wrap(proto.Unmarshal(data[:end], checkpoint), s.path(id, epoch))
 }
 
-// sweep deletes the chains that end before a committed epoch and have none to keep.
+// sweep deletes the chains that end before a committed epoch and have none to keep. Its
+// caller has committed state, so the stateless mark goes too, unless an epoch to keep rests on it.
 func (s Store) sweep(before compute.Epoch, keep []compute.Epoch) error {
 	chains, err := s.list()
+	if err == nil && !slices.ContainsFunc(keep, chains.lacks) {
+		err = durable.IgnoreMissing(s.Root.Remove(s.statelessMark()))
+	}
 	for id, epochs := range chains {
 		if epochs[len(epochs)-1] >= before || slices.ContainsFunc(keep, func(k compute.Epoch) bool { return slices.Contains(epochs, k) }) {
 			continue
