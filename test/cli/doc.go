@@ -13,6 +13,7 @@
 //	cluster [WORKER...]     start a daemon, and workers of parallelism 2 in turn
 //	closedport VAR          set VAR to a loopback address that was just closed
 //	counted INPUT OUTPUT    check that OUTPUT is the exact word count of INPUT
+//	examples                check that every command's help has examples, and that their flags exist
 //	certs NAME              write an authority's NAME-ca.pem, and its NAME.pem and NAME.key for 127.0.0.1
 //	etcd NAME PASSWORD      start an etcd at $ETCD with those certificates, and the user metad
 package cli

@@ -47,6 +47,7 @@ func TestScripts(t *testing.T) {
 			"cluster":    cluster,
 			"closedport": setClosedPort,
 			"counted":    counted,
+			"examples":   checkExamples,
 			"certs":      makeCerts,
 			"etcd":       startEtcd,
 		}),

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"io"
-	"os"
 	"strings"
 	"time"
 
@@ -46,6 +45,9 @@ func (a *app) calls(cmd *cobra.Command, do action) *cobra.Command {
 func (a *app) changes(cmd *cobra.Command, do action) *cobra.Command {
 	cmd.Flags().StringVar(&a.requestID, "request-id", "", "an `ID` that makes the command safe to repeat: it is applied once")
 	return a.calls(cmd, func(ctx context.Context, c *client.Client, args []string) error {
+		if err := checkDryRun(cmd); err != nil {
+			return err
+		}
 		if a.requestID == "" {
 			a.requestID = rand.Text()
 		}
@@ -114,15 +116,15 @@ func workerNames(ctx context.Context, c *client.Client) render.Names {
 
 // readFile parses a file, or standard input if the path is "-".
 func readFile[T any](cmd *cobra.Command, path string, parse func(name string, r io.Reader) (T, error)) (T, error) {
-	if path == "-" {
-		return parse("standard input", cmd.InOrStdin())
-	}
-	f, err := os.Open(path)
+	f, err := openInput(cmd, path)
 	if err != nil {
 		var none T
-		return none, errors.WithHint(err, "Give the path of a YAML or JSON file, or - for standard input.")
+		return none, err
 	}
 	defer func() { _ = f.Close() }()
+	if path == "-" {
+		path = "standard input"
+	}
 	return parse(path, f)
 }
 

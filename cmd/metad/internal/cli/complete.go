@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/metad/metad/api/client"
 )
@@ -30,6 +31,25 @@ func addCompletionCommand(root *cobra.Command) {
 func completeFlag(cmd *cobra.Command, flag string, complete cobra.CompletionFunc) {
 	if err := cmd.RegisterFlagCompletionFunc(flag, complete); err != nil {
 		panic(err) // the flag is not defined
+	}
+}
+
+// completePaths has the shell offer files for a FILE, folders for a DIR, and no path for any other flag.
+func completePaths(cmd *cobra.Command) {
+	for _, flags := range []*pflag.FlagSet{cmd.Flags(), cmd.PersistentFlags()} {
+		flags.VisitAll(func(f *pflag.Flag) {
+			placeholder, _ := pflag.UnquoteUsage(f)
+			switch _, has := cmd.GetFlagCompletionFunc(f.Name); {
+			case has || placeholder == "FILE":
+			case placeholder == "DIR":
+				completeFlag(cmd, f.Name, cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
+			default:
+				completeFlag(cmd, f.Name, cobra.NoFileCompletions)
+			}
+		})
+	}
+	for _, sub := range cmd.Commands() {
+		completePaths(sub)
 	}
 }
 

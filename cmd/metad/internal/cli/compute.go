@@ -67,11 +67,11 @@ func computeFlags(cmd *cobra.Command, config *engine.Config) {
 	flags.StringVar(&config.Name, "name", "", "the worker's `NAME`, which is its identity across restarts")
 	flags.IntVar(&config.Parallelism, "parallelism", runtime.GOMAXPROCS(0), "its weight: it should get `N` actors of each fragment")
 	flags.IntVar(&config.MaxActors, "max-actors", 0, "host at most `N` actors in all; no limit by default")
-	flags.StringVar(&config.Listen, "listen", "127.0.0.1:0", "the `HOST:PORT` for records from other nodes")
-	flags.StringVar(&config.Advertise, "advertise", "", "the `HOST:PORT` at which other nodes reach this one; by default that of --listen")
+	addressFlag(cmd, &config.Listen, "listen", "127.0.0.1:0", "the `HOST:PORT` for records from other nodes")
+	addressFlag(cmd, &config.Advertise, "advertise", "", "the `HOST:PORT` at which other nodes reach this one; by default that of --listen")
 	flags.StringVar(&config.StateDir, "state-dir", "metad-state", "the `DIR` for state, shared by all nodes")
 	flags.StringVar(&config.FilesRoot, "files-root", ".", "the `DIR` that the paths in jobs start from, and cannot leave")
-	durationFlag(cmd, &config.LeaveTimeout, "leave-timeout", 30*time.Second, "after SIGTERM, how long to wait for the actors to move away")
+	periodFlag(cmd, &config.LeaveTimeout, "leave-timeout", 30*time.Second, "after SIGTERM, how long to wait for the actors to move away")
 	require(cmd, "name")
 }
 

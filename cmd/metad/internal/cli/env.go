@@ -2,8 +2,10 @@ package cli
 
 import (
 	"os"
+	"strconv"
 	"strings"
 
+	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
@@ -23,10 +25,19 @@ func (a *app) applyEnv(cmd *cobra.Command) (err error) {
 		}
 		a.fromEnv[f.Name] = true
 		if cause := cmd.Flags().Set(f.Name, value); cause != nil {
-			err = usagef("%s: %v", variableOf(f.Name), cause)
+			err = errors.Wrapf(explainFlag(cmd, cause), "%s", variableOf(f.Name))
 		}
 	})
 	return err
+}
+
+// checkDryRun keeps a command that has no dry run from making a real one while the variable asks for none.
+func checkDryRun(cmd *cobra.Command) error {
+	variable := variableOf("dry-run")
+	if asked, _ := strconv.ParseBool(os.Getenv(variable)); asked && cmd.Flag("dry-run") == nil {
+		return errors.WithHintf(usagef("%s is set, and %s has no dry run", variable, cmd.CommandPath()), "Unset %s to make the change.", variable)
+	}
+	return nil
 }
 
 // typed reports whether a flag was on the command line itself.

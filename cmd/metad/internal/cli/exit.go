@@ -35,10 +35,6 @@ func (a *app) report(cmd *cobra.Command, err error) int {
 	switch {
 	case !a.parsed || errors.Is(err, errUsage):
 		code = exitUsage
-		// cobra puts its suggestions in the message.
-		if cause, near, ok := strings.Cut(message, "\n\nDid you mean this?"); ok {
-			message, hints = cause, []string{fmt.Sprintf("Did you mean %q?", strings.Fields(near)[0])}
-		}
 	case errors.Is(err, client.ErrUnknownOutcome) && a.requestID != "":
 		code = exitUnknown
 		hints = []string{
@@ -49,6 +45,8 @@ func (a *app) report(cmd *cobra.Command, err error) int {
 		code = exitUnknown
 	case errors.Is(err, context.Canceled):
 		message, hints = "interrupted", []string{"Nothing was undone. Run the command again to go on."}
+	case status.Code(err) == codes.Unavailable && strings.Contains(message, "HTTP/1.1 header"):
+		hints = []string{"That port speaks HTTP. Give --addr the daemon's --listen address, not its --http."}
 	case status.Code(err) == codes.Unavailable && client.Detail(err) == nil:
 		hints = []string{"Start a daemon with 'metad serve' or 'metad playground', or point --addr at one that runs."}
 	}

@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"net"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -15,6 +18,18 @@ func dryRunFlag(cmd *cobra.Command, to *bool) {
 func durationFlag(cmd *cobra.Command, to *time.Duration, name string, initial time.Duration, usage string) {
 	*to = initial
 	cmd.Flags().Var((*duration)(to), name, usage)
+}
+
+// periodFlag is durationFlag for a field of a Config, where 0 would stand for the default.
+func periodFlag(cmd *cobra.Command, to *time.Duration, name string, initial time.Duration, usage string) {
+	*to = initial
+	cmd.Flags().Var(period{(*duration)(to)}, name, usage)
+}
+
+// addressFlag defines a flag for a HOST:PORT.
+func addressFlag(cmd *cobra.Command, to *string, name, initial, usage string) {
+	*to = initial
+	cmd.Flags().Var((*address)(to), name, usage)
 }
 
 type duration time.Duration
@@ -34,5 +49,29 @@ func (d *duration) Set(text string) error {
 		return errors.New("it must be a duration such as 500ms, 10s or 5m")
 	}
 	*d = duration(v)
+	return nil
+}
+
+type period struct{ *duration }
+
+func (p period) Set(text string) error {
+	if err := p.duration.Set(text); err != nil || *p.duration > 0 {
+		return err
+	}
+	return errors.New("it must be above 0")
+}
+
+type address string
+
+func (a *address) Type() string { return "string" }
+
+func (a *address) String() string { return string(*a) }
+
+func (a *address) Set(text string) error {
+	_, port, _ := net.SplitHostPort(text)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil || strings.Contains(text, "/") {
+		return errors.New("it must be HOST:PORT, with a port up to 65535")
+	}
+	*a = address(text)
 	return nil
 }

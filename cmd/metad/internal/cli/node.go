@@ -25,10 +25,7 @@ func (s *security) secureNode(config *engine.Config) error {
 	}
 	config.DialOptions = towardsDaemon.DialOptions()
 
-	host, _, err := net.SplitHostPort(config.Listen)
-	if err != nil {
-		return usagef("--listen must be HOST:PORT, not %q", config.Listen)
-	}
+	host, _, _ := net.SplitHostPort(config.Listen)
 	if !isLoopback(host) && s.clientCA == "" && !s.insecure {
 		return errors.WithHint(errors.Newf("%s is beyond loopback, and the node would take records from anyone who can reach it", config.Listen),
 			"Check other nodes with --tls-cert, --tls-key and --tls-client-ca, or give --insecure if the network is trusted.")

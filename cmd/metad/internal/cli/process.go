@@ -13,6 +13,7 @@ import (
 // makes its logger. Logs go to standard error, as JSON under -o json.
 func (a *app) logFlags(cmd *cobra.Command, level slog.Level) func() *slog.Logger {
 	cmd.Flags().TextVar(&level, "log-level", level, "the least `level` that is logged: debug, info, warn or error")
+	completeFlag(cmd, "log-level", cobra.FixedCompletions([]string{"debug", "info", "warn", "error"}, cobra.ShellCompDirectiveNoFileComp))
 	return func() *slog.Logger {
 		options := &slog.HandlerOptions{Level: level}
 		if a.wantsJSON() {

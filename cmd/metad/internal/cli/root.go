@@ -5,9 +5,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
-	"unicode/utf8"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
@@ -37,12 +35,16 @@ type app struct {
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{out: render.New(stdout), diag: render.New(stderr), fromEnv: map[string]bool{}}
 	root := a.rootCommand()
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	addCompletionCommand(root)
 	checkHelpTopics(root)
+	completePaths(root)
 
 	cmd, err := root.ExecuteC()
 	if err == nil {
@@ -68,6 +70,8 @@ and 3 if it could not learn whether its change was made.`,
 		SilenceUsage:      true,
 		PersistentPreRunE: a.prepare,
 	}
+	root.SetFlagErrorFunc(explainFlag)
+	root.SetVersionTemplate(versionLine() + "\n")
 	root.SetUsageTemplate(root.UsageTemplate() + "\nEach flag has a variable: --addr is METAD_ADDR.\n")
 	flags := root.PersistentFlags()
 	flags.StringSliceVar(&a.addrs, "addr", []string{defaultAddr}, "any of the cluster's daemons, as `HOST:PORT[,HOST:PORT...]`")
@@ -79,8 +83,7 @@ and 3 if it could not learn whether its change was made.`,
 	addGroup(root, "Manage:", a.jobCommand(), a.workerCommand(), a.rescheduleCommand(), a.rebalanceCommand())
 	addGroup(root, "Look:", a.statusCommand(), a.slotsCommand(), a.mappingCommand(), a.locateCommand(), a.eventsCommand())
 	addGroup(root, "Keep:", a.backupCommand(), a.restoreCommand(), a.migrateCommand())
-	root.AddCommand(a.versionCommand())
-	return root
+	return parent(root, a.versionCommand())
 }
 
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
@@ -91,28 +94,6 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	root.AddCommand(commands...)
 }
 
-// checkHelpTopics makes help on something unknown bad usage, where cobra would succeed.
-func checkHelpTopics(root *cobra.Command) {
-	root.InitDefaultHelpCmd()
-	help, _, _ := root.Find([]string{"help"})
-	help.Example = "  metad help job scale"
-	help.Args = func(_ *cobra.Command, topic []string) error {
-		cmd, rest, err := root.Find(topic)
-		if err == nil && len(rest) > 0 {
-			return unknownCommand(cmd, rest[0])
-		}
-		return err
-	}
-}
-
-func unknownCommand(parent *cobra.Command, name string) error {
-	err := usagef("unknown command %q for %q", name, parent.CommandPath())
-	if near := parent.SuggestionsFor(name); len(near) > 0 {
-		return errors.WithHintf(err, "Did you mean %q?", near[0])
-	}
-	return err
-}
-
 // prepare runs before every command.
 func (a *app) prepare(cmd *cobra.Command, _ []string) error {
 	if err := a.applyEnv(cmd); err != nil {
@@ -121,51 +102,11 @@ func (a *app) prepare(cmd *cobra.Command, _ []string) error {
 	if a.output != "table" && a.output != "json" {
 		return errors.Newf("--output must be table or json, not %q", a.output)
 	}
-	if err := cmd.ValidateRequiredFlags(); err != nil {
+	if err := checkFlags(cmd); err != nil {
 		return err
 	}
 	a.parsed = true
 	return nil
-}
-
-// parent makes cmd the parent of commands. On its own it is bad usage, where
-// cobra would print help and succeed.
-func parent(cmd *cobra.Command, commands ...*cobra.Command) *cobra.Command {
-	cmd.AddCommand(commands...)
-	cmd.SuggestionsMinimumDistance = 2
-	cmd.Args = cobra.ArbitraryArgs
-	cmd.FParseErrWhitelist.UnknownFlags = true // a misspelt command is the fault, not its flags
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var names []string
-		for _, sub := range cmd.Commands() {
-			names = append(names, sub.Name())
-		}
-		if len(args) == 0 {
-			return usagef("%s needs a command: %s", cmd.CommandPath(), strings.Join(names, ", "))
-		}
-		return unknownCommand(cmd, args[0])
-	}
-	return cmd
-}
-
-// operands checks a command's arguments against its usage line: each is needed,
-// and the last may repeat if it ends in "...". A KEY may be any bytes.
-func operands(names ...string) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		repeats := len(names) > 0 && strings.HasSuffix(names[len(names)-1], "...")
-		switch {
-		case len(args) < len(names):
-			return usagef("%s needs %s", cmd.CommandPath(), strings.Join(names[len(args):], " and "))
-		case len(args) > len(names) && !repeats:
-			return usagef("%s does not expect the argument %q", cmd.CommandPath(), args[len(names)])
-		}
-		for i, arg := range args {
-			if !utf8.ValidString(arg) && names[min(i, len(names)-1)] != "KEY" {
-				return usagef("the argument %q is not UTF-8", arg)
-			}
-		}
-		return nil
-	}
 }
 
 // untilSignal returns a context that Ctrl-C or SIGTERM ends. A second signal

@@ -30,6 +30,7 @@ func (a *app) scaleCommand() *cobra.Command {
 
 	return a.changes(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		request.Job, request.RequestId, request.Parallelism = args[0], a.requestID, strings.ToLower(request.Parallelism)
+		request.Fragment = strings.TrimPrefix(request.Fragment, request.Job+"/") // as other commands name it
 		if _, err := strconv.ParseUint(request.Parallelism, 10, 64); err != nil && request.Parallelism != "adaptive" {
 			return usagef("--parallelism must be a number or adaptive, not %q", request.Parallelism)
 		}

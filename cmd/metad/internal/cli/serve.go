@@ -44,7 +44,7 @@ unless --etcd is given. Daemons that share an etcd and a prefix elect a leader.`
 			return unlessInterrupted(err)
 		}
 		a.printFields(map[string]string{"addr": daemon.Addr(), "http": daemon.HTTPAddr()},
-			"metad serves gRPC on %s and HTTP on %s.", daemon.Addr(), cmp.Or(daemon.HTTPAddr(), "no port"))
+			"metad serves gRPC on %s and HTTP on %s.", daemon.Addr(), daemon.HTTPAddr())
 		select {
 		case <-ctx.Done():
 			return daemon.Close()
@@ -62,17 +62,17 @@ unless --etcd is given. Daemons that share an etcd and a prefix elect a leader.`
 func serveFlags(cmd *cobra.Command, config *meta.Config) {
 	flags := cmd.Flags()
 	listenFlags(cmd, &config.Listen, &config.HTTP)
-	flags.StringVar(&config.Advertise, "advertise", "", "the `HOST:PORT` at which others reach this daemon; by default that of --listen")
+	addressFlag(cmd, &config.Advertise, "advertise", "", "the `HOST:PORT` at which others reach this daemon; by default that of --listen")
 	flags.StringSliceVar(&config.HTTPHosts, "http-host", nil, "further `NAMES` by which --http is reached, such as a load balancer's")
 	flags.StringVar(&config.AuthFile, "auth-file", "", "ask callers for a token from this `FILE`, whose lines are: reader|worker|admin TOKEN")
 	flags.BoolVar(&config.CompactEtcd, "compact-etcd", false, "compact the history of the etcd at --etcd, other users' keys included")
-	durationFlag(cmd, &config.CheckpointInterval, "checkpoint-interval", time.Second, "the time between checkpoints, for jobs that set none")
-	durationFlag(cmd, &config.CheckpointTimeout, "checkpoint-timeout", 5*time.Minute, "restart a dataflow whose barrier takes longer than this")
-	durationFlag(cmd, &config.WorkerTimeout, "worker-timeout", 5*time.Second, "a worker that is silent for this long is lost")
-	durationFlag(cmd, &config.LeaseTTL, "lease-ttl", 3*time.Second, "a leader that is silent for this long is replaced")
+	periodFlag(cmd, &config.CheckpointInterval, "checkpoint-interval", time.Second, "the time between checkpoints, for jobs that set none")
+	periodFlag(cmd, &config.CheckpointTimeout, "checkpoint-timeout", 5*time.Minute, "restart a dataflow whose barrier takes longer than this")
+	periodFlag(cmd, &config.WorkerTimeout, "worker-timeout", 5*time.Second, "a worker that is silent for this long is lost")
+	periodFlag(cmd, &config.LeaseTTL, "lease-ttl", 3*time.Second, "a leader that is silent for this long is replaced")
 }
 
 func listenFlags(cmd *cobra.Command, grpc, http *string) {
-	cmd.Flags().StringVar(grpc, "listen", defaultAddr, "the `HOST:PORT` for gRPC; port 0 takes a free one")
-	cmd.Flags().StringVar(http, "http", defaultHTTP, "the `HOST:PORT` for HTTP; port 0 takes a free one")
+	addressFlag(cmd, grpc, "listen", defaultAddr, "the `HOST:PORT` for gRPC; port 0 takes a free one")
+	addressFlag(cmd, http, "http", defaultHTTP, "the `HOST:PORT` for HTTP; port 0 takes a free one")
 }

@@ -2,11 +2,14 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
 )
+
+const platform = runtime.GOOS + "/" + runtime.GOARCH
 
 // release is set by the linker's -X for a build that Go cannot date by itself.
 var release string
@@ -19,6 +22,10 @@ func version() string {
 	return cmp.Or(release, module, "(devel)")
 }
 
+func versionLine() string {
+	return fmt.Sprintf("metad %s, %s, %s", version(), runtime.Version(), platform)
+}
+
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "version",
@@ -27,9 +34,7 @@ func (a *app) versionCommand() *cobra.Command {
 		Args:              operands(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		Run: func(*cobra.Command, []string) {
-			platform := runtime.GOOS + "/" + runtime.GOARCH
-			a.printFields(map[string]string{"version": version(), "go": runtime.Version(), "platform": platform},
-				"metad %s, %s, %s", version(), runtime.Version(), platform)
+			a.printFields(map[string]string{"version": version(), "go": runtime.Version(), "platform": platform}, "%s", versionLine())
 		},
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
+	"github.com/metad/metad/cmd/metad/internal/spelling"
 )
 
 const jobHint = "The least job is {name: demo, fragments: [{name: only}]}."
@@ -92,7 +93,7 @@ func readEdge(n *yaml.Node) (*metadv1.EdgeSpec, error) {
 
 func parallelism(to *string) reader {
 	return func(name string, n *yaml.Node) error {
-		if fold(n.Value) == "adaptive" {
+		if spelling.Fold(n.Value) == "adaptive" {
 			*to = "adaptive"
 			return nil
 		}

@@ -11,6 +11,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/metad/metad/cmd/metad/internal/spelling"
 )
 
 // A reader takes in one value. The name is what errors call that value.
@@ -103,7 +105,7 @@ func text(to *string) reader {
 
 func boolean(to *bool) reader {
 	return func(name string, n *yaml.Node) error {
-		switch fold(n.Value) {
+		switch spelling.Fold(n.Value) {
 		case "true", "yes", "on":
 			*to = true
 		case "false", "no", "off":
@@ -153,7 +155,7 @@ func keyword[E ~int32](to *E, values map[string]int32, prefix string) reader {
 				continue
 			}
 			short := strings.ToLower(strings.TrimPrefix(full, prefix))
-			if word := fold(n.Value); word == fold(short) || word == fold(full) {
+			if word := spelling.Fold(n.Value); word == spelling.Fold(short) || word == spelling.Fold(full) {
 				*to = E(values[full])
 				return nil
 			}
@@ -161,6 +163,15 @@ func keyword[E ~int32](to *E, values map[string]int32, prefix string) reader {
 		}
 		return errorAt(n.Line, suggest(n.Value, known), "%s cannot be %s", name, describe(n))
 	}
+}
+
+// suggest returns the hint for a word that is not one of those known.
+func suggest(wrong string, known []string) string {
+	choices := "The choices are " + strings.Join(known, ", ") + "."
+	if nearest, found := spelling.Nearest(wrong, known); found {
+		return fmt.Sprintf("Did you mean %q? %s", nearest, choices)
+	}
+	return choices
 }
 
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
