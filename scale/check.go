@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/workerslot"
 )
 
 // check refuses counts that no plan may have, whichever planner chose them.
@@ -20,24 +21,32 @@ func (g *Group) check() error {
 	case g.total > g.decider.VNodes:
 		return g.refuseAboveVNodes(int64(g.total))
 	}
-	workers := g.counts.Workers()
 	for _, f := range g.members {
 		had := g.before
 		if f != g.leader {
 			had = countsOf(f.Layout)
 		}
-		for _, id := range workers {
-			if g.counts[id] > had[id] {
-				if err := g.checkGain(f, g.draft.node(id)); err != nil {
-					return err
-				}
-			}
+		if err := g.checkGains(f, had); err != nil {
+			return err
 		}
 		if !g.joined {
 			break // partners have the same counts
 		}
 	}
 	return nil
+}
+
+// checkGains returns the refusal of the worker with the lowest id, if any has one.
+func (g *Group) checkGains(f *catalog.Fragment, had workerslot.Counts) (refusal error) {
+	var refuser workerslot.WorkerID
+	for id, count := range g.counts {
+		if count > had[id] && (refusal == nil || id < refuser) {
+			if err := g.checkGain(f, g.draft.node(id)); err != nil {
+				refusal, refuser = err, id
+			}
+		}
+	}
+	return refusal
 }
 
 // checkGain refuses new actors of a member on a node that must not get any.
@@ -51,14 +60,14 @@ func (g *Group) checkGain(f *catalog.Fragment, n *node) error {
 		}
 		return catalog.Refuse(kind, hint, "worker %s %s, so it cannot take new actors of %s", n.Name, reason, name)
 	}
-	uncordon := "choose another worker, or first run: metad worker uncordon " + n.Name
+	const uncordon = "choose another worker, or first run: metad worker uncordon "
 	switch job := g.objector(n.Worker); {
 	case n.Lost:
 		return refuse(catalog.ErrForbidden, "choose another worker, or start this one again", "is lost")
 	case n.Draining() && !slices.Contains(g.refuges, n):
-		return refuse(catalog.ErrForbidden, uncordon, "is draining")
+		return refuse(catalog.ErrForbidden, uncordon+n.Name, "is draining")
 	case n.Cordoned && !n.Draining():
-		return refuse(catalog.ErrForbidden, uncordon, "is cordoned")
+		return refuse(catalog.ErrForbidden, uncordon+n.Name, "is cordoned")
 	case job != nil:
 		return refuse(catalog.ErrForbidden, "choose a worker with those labels, or change the placement with: metad job update",
 			"does not match "+placement(job))

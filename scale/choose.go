@@ -113,10 +113,11 @@ func (c *chooser) settled(p place) bool {
 	return p.home && ratio(p.others+c.group.cost(), p.weight) <= c.tolerance
 }
 
-// rankInTier orders the workers of one tier as rank does, for less.
+// rankInTier orders the workers of one tier as rank does, at a fraction of its cost.
 func (c *chooser) rankInTier(n *node) (rank, bool) {
 	p := c.next(n)
-	return rank{float64(2*p.count) + unless(c.settled(p)), float64(2*p.others) + unless(p.home), float64(n.ID)}, c.open(n)
+	// Doubling leaves room for each tie-breaker below its criterion.
+	return rank{float64(2*p.count) + unless(c.settled(p)), float64(2*p.others) + unless(p.home), float64(n.index)}, c.open(n)
 }
 
 func (c *chooser) rankTier(tier *lazyHeap[*node, rank]) (fullRank, bool) {
@@ -143,7 +144,7 @@ func (c *chooser) rank(p place, inZone int) (r fullRank) {
 	r[byLoad] = ratio(2*p.others+c.group.cost(), p.weight)
 	r[byHome] = unless(p.home)
 	r[byZoneLoad] = ratio(p.zone.actors, p.zone.weight)
-	r[byID] = float64(p.ID)
+	r[byID] = float64(p.index)
 	return r
 }
 

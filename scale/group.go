@@ -124,7 +124,7 @@ func (g *Group) onAny(such func(*catalog.Worker) bool) bool {
 }
 
 func (g *Group) add(n *node, actors int) {
-	if g.counts[n.ID] += actors; g.counts[n.ID] == 0 {
+	if g.counts[n.ID] += actors; actors <= 0 && g.counts[n.ID] == 0 {
 		delete(g.counts, n.ID)
 	}
 	g.total, g.touched = g.total+actors, true

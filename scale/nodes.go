@@ -1,6 +1,7 @@
 package scale
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -16,7 +17,7 @@ const zoneLabel = "zone"
 type node struct {
 	*catalog.Worker
 	actors, splits int
-	weight         int
+	weight, limit  int
 	zone           *zone
 	// index is its place in allNodes, once that has been called.
 	index int
@@ -29,12 +30,7 @@ type zone struct {
 }
 
 // room returns how many more actors fit. It is negative on a node that is above its cap.
-func (n *node) room() int {
-	if n.MaxActors == 0 {
-		return math.MaxInt32
-	}
-	return n.MaxActors - n.actors
-}
+func (n *node) room() int { return n.limit - n.actors }
 
 func (n *node) carry(actors int) {
 	n.actors += actors
@@ -66,7 +62,7 @@ func (d *Draft) admit(n *node, w *catalog.Worker) *node {
 		d.zones[label] = z
 	}
 	load := d.catalog.Load(w.ID)
-	*n = node{Worker: w, splits: load.Splits, weight: weightOf(w), zone: z}
+	*n = node{Worker: w, splits: load.Splits, weight: weightOf(w), limit: cmp.Or(w.MaxActors, math.MaxInt32), zone: z}
 	n.carry(load.Actors + d.cluster.Prepared[w.ID])
 	if w.Schedulable() {
 		z.weight += n.weight
