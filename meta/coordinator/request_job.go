@@ -31,8 +31,7 @@ func (c *Coordinator) createJob(t *task, r *metadv1.CreateJobRequest) error {
 			return t.standAside(f)
 		}
 	}
-	t.kind = "job_created"
-	return c.apply(t, plan)
+	return c.applyAs(t, "job_created", plan)
 }
 
 func (c *Coordinator) updateJob(t *task, r *metadv1.UpdateJobRequest) error {
@@ -48,10 +47,10 @@ func (c *Coordinator) updateJob(t *task, r *metadv1.UpdateJobRequest) error {
 	if err != nil {
 		return err
 	}
-	t.kind = "job_updated"
 	if !restart || t.dryRun {
-		return c.apply(t, plan)
+		return c.applyAs(t, "job_updated", plan)
 	}
+	t.kind = "job_updated"
 	if !c.claim(t, c.jobsAffected(plan)...) {
 		return errNotYet
 	}

@@ -36,8 +36,7 @@ func (c *Coordinator) reschedule(t *task, r *metadv1.RescheduleRequest) error {
 	if err != nil {
 		return err
 	}
-	t.kind = "reschedule"
-	return c.apply(t, plan)
+	return c.applyAs(t, "reschedule", plan)
 }
 
 func (c *Coordinator) deltasOf(r *metadv1.RescheduleRequest) (scale.Deltas, error) {
@@ -87,8 +86,7 @@ func (c *Coordinator) scaleJob(t *task, r *metadv1.ScaleJobRequest) error {
 	if err != nil {
 		return err
 	}
-	t.kind = "scale"
-	return c.apply(t, plan)
+	return c.applyAs(t, "scale", plan)
 }
 
 func (c *Coordinator) rebalance(t *task, r *metadv1.RebalanceRequest) error {
@@ -96,6 +94,5 @@ func (c *Coordinator) rebalance(t *task, r *metadv1.RebalanceRequest) error {
 	if err != nil {
 		return err
 	}
-	t.kind = "rebalance"
-	return c.apply(t, plan)
+	return c.applyAs(t, "rebalance", plan)
 }

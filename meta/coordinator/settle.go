@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidwall/btree"
+
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/scale"
@@ -19,6 +21,8 @@ const (
 	longestQuiet = 2 * time.Second
 	// settlePace is how many dataflows are changed at a time.
 	settlePace = 8
+	// sweepPace is how many jobs are looked at in one step, so that a sweep holds up no checkpoint.
+	sweepPace = 32
 )
 
 // The settler makes the changes that nobody asks for: it moves actors off draining workers, and
@@ -30,6 +34,8 @@ type settler struct {
 	running, failures   int
 	// blocked holds why jobs cannot leave a draining worker.
 	blocked map[catalog.JobID]string
+	// cramped has the jobs that may have a use for places that come free under a worker's cap.
+	cramped btree.Set[catalog.JobID]
 	leavers []workerslot.WorkerID
 	// roomFreed says that a worker with a cap has fewer actors than when some job was last looked at.
 	roomFreed bool
@@ -73,26 +79,29 @@ func (c *Coordinator) retryBlocked() {
 	}
 }
 
-// noteRoom has all jobs looked at again if places have been freed under a worker's cap.
+// noteRoom has the cramped jobs looked at again if places have been freed under a worker's cap.
 func (c *Coordinator) noteRoom(id workerslot.WorkerID, freed int) {
 	if w := c.head.Worker(id); freed > 0 && w != nil && w.MaxActors > 0 && w.Schedulable() {
 		c.settler.roomFreed = true
 	}
 }
 
+// setBlocked records why a job cannot leave a draining worker, or with nil that it waits for nothing.
 func (c *Coordinator) setBlocked(id catalog.JobID, why error) {
 	was := c.settler.blocked[id]
+	c.settler.cramped.Delete(id)
 	if delete(c.settler.blocked, id); why != nil {
 		c.settler.blocked[id] = clip(why.Error())
+		c.settler.cramped.Insert(id)
 	}
 	c.viewStale = c.viewStale || was != c.settler.blocked[id]
 }
 
 func (c *Coordinator) runSettler() {
 	s := &c.settler
-	if s.roomFreed && len(s.pending) == 0 { // a sweep that is due would hold up the one under way
+	if s.roomFreed && len(s.pending) == 0 {
 		s.roomFreed = false
-		c.capacityChanged(joinQuiet)
+		c.offerRoom()
 	}
 	if !s.sweepAt.IsZero() && c.due(s.sweepAt) {
 		s.sweepAt = time.Time{}
@@ -100,7 +109,7 @@ func (c *Coordinator) runSettler() {
 			c.unsettle(j)
 		}
 	}
-	for n := len(s.pending); n > 0 && s.running < settlePace; n-- {
+	for n := min(len(s.pending), sweepPace); n > 0 && s.running < settlePace; n-- {
 		j := c.job(s.pending[0])
 		s.pending = s.pending[1:]
 		switch {
@@ -112,6 +121,35 @@ func (c *Coordinator) runSettler() {
 			c.settle(j)
 		}
 	}
+	if s.running < settlePace && (len(s.pending) > 0 || s.roomFreed) {
+		c.wake = c.now
+	}
+}
+
+// offerRoom has those that wait for room try again. It looks at no job that is running as it should.
+func (c *Coordinator) offerRoom() {
+	for _, id := range c.settler.cramped.Keys() {
+		if j := c.job(id); j != nil {
+			c.unsettle(j)
+		}
+	}
+	for _, id := range c.statuses.Keys() {
+		if f := c.job(id).flow; f.state == down && f.blocked != "" {
+			f.retryAt = c.now
+			c.stir(f)
+		}
+	}
+}
+
+// applyAs applies a request's plan, whose events will be of this kind.
+func (c *Coordinator) applyAs(t *task, kind string, plan scale.Plan) error {
+	t.kind = kind
+	if plan.Capped && !t.dryRun {
+		for _, j := range plan.Jobs {
+			c.settler.cramped.Insert(j.ID)
+		}
+	}
+	return c.apply(t, plan)
 }
 
 func (c *Coordinator) settle(j *job) {
@@ -123,6 +161,9 @@ func (c *Coordinator) settle(j *job) {
 	follow := c.cfg.AutoScale && j.flow.state == up && c.settler.sweepAt.IsZero()
 	plan, blocked := scale.Settle(c.cluster(), j.id, follow)
 	c.setBlocked(j.id, blocked)
+	if plan.Capped {
+		c.settler.cramped.Insert(j.id)
+	}
 	if len(plan.Jobs) == 0 {
 		return
 	}
@@ -176,6 +217,9 @@ func (c *Coordinator) dismissLeavers() {
 		w := c.head.Worker(id)
 		if w == nil || !w.Leaving || w.Lost {
 			return true
+		}
+		if c.actorsOn(id) > 0 && (!c.settler.sweepAt.IsZero() || len(c.settler.pending) > 0) {
+			return false
 		}
 		jobs := c.jobsOn(id)
 		left := &metadv1.Dismissal{Reason: metadv1.Dismissal_REASON_LEFT}

@@ -1,0 +1,24 @@
+package sim
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/metad/metad/compute/protocol"
+)
+
+func TestACappedJobTakesThePlacesThatAnotherFrees(t *testing.T) {
+	s := newScene(t)
+	s.join(protocol.Config{Name: "A", Parallelism: 4, MaxActors: 4})
+	s.create(chain("fixed", "3", 1))
+	s.run(3 * time.Second)
+	s.create(chain("adaptive", "adaptive", 1))
+	for want := 1; want < 3; want++ {
+		require.Equal(t, want, s.actors("adaptive")["A"])
+		s.must(plan("fixed/f0:[A:-1]"))
+		s.until("the job follows", time.Second, func() bool { return s.actors("adaptive")["A"] == want+1 })
+	}
+	s.settle()
+}
