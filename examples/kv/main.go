@@ -6,8 +6,8 @@
 //	curl -L -X PUT -d world 127.0.0.1:8001/hello
 //	curl -L 127.0.0.1:8001/hello
 //
-// Any node redirects a request to the owner of its key. The owner applies it at the next
-// barrier, and answers once that checkpoint has committed. So a write that got 200 is on
+// Any node redirects a request to the owner of its key. The owner applies it, and
+// answers once the next checkpoint has committed. So a write that got 200 is on
 // disk and outlives any node, and a read sees all such writes and none that could be undone.
 // After 503, or no answer, a write may or may not have been applied: send it again.
 //
@@ -23,7 +23,6 @@ import (
 	"os"
 	"os/signal"
 	"strings"
-	"sync"
 
 	"github.com/metad/metad/api/client"
 	"github.com/metad/metad/compute"
@@ -49,45 +48,11 @@ func run(addrs []string, name, listen, dir string) error {
 	if err != nil {
 		return err
 	}
-	local := &node{disk: disk(dir)}
-	go func() { log.Fatal(http.Serve(listener, &router{metad: metad, name: name, local: local})) }()
+	n := &node{name: name, dir: dir, metad: metad}
+	go func() { log.Fatal(http.Serve(listener, n)) }()
 
 	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	config := compute.Config{Addrs: addrs, Name: name, Address: listener.Addr().String(), Leave: interrupted.Done()}
-	return compute.Run(context.Background(), config, local)
-}
-
-func keyOf(r *http.Request) string { return strings.TrimPrefix(r.URL.Path, "/") }
-
-// router sends each request to the node that has its key.
-type router struct {
-	metad *client.Client
-	name  string
-	local http.Handler
-
-	mu      sync.Mutex
-	mapping *client.MappingCache
-}
-
-func (r *router) ServeHTTP(w http.ResponseWriter, request *http.Request) {
-	switch owner, err := r.owner(request.Context(), keyOf(request)); {
-	case err != nil:
-		http.Error(w, err.Error(), http.StatusServiceUnavailable)
-	case owner.WorkerName != r.name:
-		http.Redirect(w, request, "http://"+owner.Address+request.URL.RequestURI(), http.StatusTemporaryRedirect)
-	default:
-		r.local.ServeHTTP(w, request)
-	}
-}
-
-func (r *router) owner(ctx context.Context, key string) (_ client.Owner, err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.mapping == nil || r.mapping.Err() != nil { // The job is created after its nodes, and may be again.
-		if r.mapping, err = r.metad.CacheMapping(ctx, "kv/data"); err != nil {
-			return client.Owner{}, err
-		}
-	}
-	return r.mapping.OwnerOfString(key), nil
+	return compute.Run(context.Background(), config, n)
 }

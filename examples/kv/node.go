@@ -4,48 +4,24 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"slices"
+	"os"
+	"strings"
 	"sync"
 
 	"github.com/cockroachdb/errors"
 
+	"github.com/metad/metad/api/client"
 	"github.com/metad/metad/compute"
-	"github.com/metad/metad/vnode"
 )
 
-// node is the compute.Engine.
+// node is the compute.Engine, and the HTTP face of its latest run.
 type node struct {
-	disk disk
+	name, dir string
+	metad     *client.Client
 
-	mu     sync.Mutex
-	latest *store
-}
-
-// request has a status and an answer by the time done is closed.
-type request struct {
-	method, key string
-	value       []byte
-	status      int
-	answer      []byte
-	done        chan struct{}
-}
-
-func (n *node) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	value, err := io.ReadAll(http.MaxBytesReader(w, r.Body, 1<<20))
-	if err != nil || r.Method != http.MethodGet && r.Method != http.MethodPut {
-		http.Error(w, "GET a key, or PUT at most 1 MiB", http.StatusBadRequest)
-		return
-	}
-	n.mu.Lock()
-	s := n.latest
-	n.mu.Unlock()
-	q := &request{method: r.Method, key: keyOf(r), value: value, done: make(chan struct{})}
-	if s == nil || !s.submit(q) {
-		w.WriteHeader(http.StatusServiceUnavailable)
-		return
-	}
-	w.WriteHeader(q.status)
-	_, _ = w.Write(q.answer)
+	mu      sync.Mutex
+	mapping *client.MappingCache
+	latest  *store
 }
 
 func (n *node) Open(ctx context.Context, host *compute.Host) (compute.Job, error) {
@@ -54,85 +30,42 @@ func (n *node) Open(ctx context.Context, host *compute.Host) (compute.Job, error
 	if host.Name != "kv" || ctx.Err() != nil { // A run that has ended must not displace the next.
 		return nil, errors.New("this node serves only the current run of the job kv")
 	}
-	n.latest = &store{disk: n.disk, host: host, ended: ctx.Done(), queue: make(chan *request, 1024), shards: shards{}}
+	n.latest = &store{
+		host: host, ended: ctx.Done(), dir: n.dir,
+		vnodes: 1, shards: shards{}, saving: make(chan struct{}), next: make(chan struct{}),
+	}
 	return n.latest, nil
 }
 
 func (n *node) Forget(_ context.Context, cluster string, fragment compute.FragmentID) error {
-	return n.disk.remove(cluster, fragment, func(compute.Epoch) bool { return true })
+	return filesOf(n.dir, cluster, fragment).each(func(compute.Epoch) bool { return true }, os.RemoveAll)
 }
 
-// store is the compute.Job: one run on this node. Its calls come one at a time, so it needs no lock.
-type store struct {
-	disk  disk
-	host  *compute.Host
-	ended <-chan struct{}
-	queue chan *request
-
-	fragment compute.Fragment
-	shards   shards     // Those that this node owns.
-	applied  []*request // At the last barrier.
-}
-
-// submit waits for the checkpoint that has a request. It gives up if the queue is full, or the run ends.
-func (s *store) submit(q *request) bool {
-	select {
-	case s.queue <- q:
-		s.host.Hungry() // Start the next barrier now, not at the interval.
+func (n *node) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	key := strings.TrimPrefix(r.URL.Path, "/")
+	value, tooLong := io.ReadAll(http.MaxBytesReader(w, r.Body, 1<<20))
+	switch owner, local, err := n.route(r.Context(), key); {
+	case tooLong != nil || r.Method != http.MethodGet && r.Method != http.MethodPut:
+		http.Error(w, "GET a key, or PUT at most 1 MiB", http.StatusBadRequest)
+	case err == nil && owner.WorkerName != n.name:
+		http.Redirect(w, r, "http://"+owner.Address+r.URL.RequestURI(), http.StatusTemporaryRedirect)
+	case local == nil:
+		http.Error(w, "the job kv does not run here", http.StatusServiceUnavailable)
 	default:
-		return false
-	}
-	select {
-	case <-q.done:
-		return true
-	case <-s.ended:
-		return false
+		status, answer := local.do(r.Method, key, value)
+		w.WriteHeader(status)
+		_, _ = w.Write(answer)
 	}
 }
 
-func (s *store) Prepare(_ context.Context, change *compute.Change) error {
-	if len(change.After.Fragments) != 1 || len(change.Next) > 1 {
-		return errors.New("the job must have one fragment")
-	}
-	s.fragment = change.After.Fragments[0]
-	return nil
-}
-
-func (s *store) Abort() {}
-
-func (s *store) Barrier(_ context.Context, barrier compute.Barrier) error {
-	for range len(s.queue) {
-		q := <-s.queue
-		shard := s.shards[vnode.OfString(q.key, s.fragment.Layout.VNodeCount())]
-		switch value, found := shard[q.key]; {
-		case shard == nil: // The router's mapping trails a reschedule.
-			q.status = http.StatusServiceUnavailable
-		case q.method == http.MethodPut:
-			q.status, shard[q.key] = http.StatusOK, q.value
-		case found:
-			q.status, q.answer = http.StatusOK, value
-		default:
-			q.status = http.StatusNotFound
-		}
-		s.applied = append(s.applied, q)
-	}
-	return s.disk.save(s.host, s.fragment.ID, barrier.Epoch, s.shards)
-}
-
-func (s *store) Commit(_ context.Context, commit compute.Commit) error {
-	for _, q := range s.applied {
-		close(q.done)
-	}
-	s.applied = nil
-	if change := commit.Change; change != nil {
-		for v := range change.Lost(s.fragment.ID).All() {
-			delete(s.shards, v)
-		}
-		if err := s.disk.load(s.host, change.After.Fragments[0], commit.Epoch, change.Gained(s.fragment.ID), s.shards); err != nil {
-			return err
+// route returns the owner of a key, and this node's store if it has one.
+func (n *node) route(ctx context.Context, key string) (_ client.Owner, _ *store, err error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.mapping == nil || n.mapping.Err() != nil { // The job is created after its nodes, and may be again.
+		if n.mapping, err = n.metad.CacheMapping(ctx, "kv/data"); err != nil {
+			return client.Owner{}, nil, err
 		}
 	}
-	return s.disk.remove(s.host.Cluster, s.fragment.ID, func(e compute.Epoch) bool {
-		return e < commit.Epoch && !slices.Contains(commit.Keep, e)
-	})
+	return n.mapping.OwnerOfString(key), n.latest, nil
 }
