@@ -1,6 +1,9 @@
 package api
 
 import (
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -53,6 +56,42 @@ func TestAnUpdateCanGiveAFragmentState(t *testing.T) {
 			c.requireCounts(wordcount.Counts{"a": 2, "b": 1})
 		})
 	}
+}
+
+func TestAFollowedFolderCountsEachFileOnceAcrossRuns(t *testing.T) {
+	c := start(t, meta.Config{})
+	c.engines("A", "B")
+	c.write("input/m", "m\n")
+	c.write("input/n", "n\n")
+	c.Create(wordcount.Spec("files", `{"path": "input", "follow": true}`))
+	c.awaitFinishedSplits(2)
+	c.suspend("wordcount", false)
+	c.write("input/a", "a\n")
+	c.resume("wordcount")
+	c.awaitFinishedSplits(3)
+	c.suspend("wordcount", false)
+	c.requireCounts(wordcount.Counts{"a": 1, "m": 1, "n": 1})
+}
+
+func TestAJobCanGoOnWithoutAFileThatWasDeleted(t *testing.T) {
+	c := start(t, meta.Config{})
+	c.engines("A")
+	c.write("input/a", strings.Repeat("a\n", 1000))
+	c.write("input/gone", "gone\n")
+	reading := func(options string) *metadv1.JobSpec {
+		spec := wordcount.Spec("files", `{"path": "input"`+options+`}`)
+		spec.Parallelism = "1"
+		return spec
+	}
+	c.Create(reading(`, "rate": 0.001`))
+	c.AwaitJob("wordcount", "has listed both", func(job *metadv1.Job) bool { return job.GetSources()[0].GetSplitsAssigned() == 2 })
+	require.NoError(t, os.Remove(filepath.Join(c.filesRoot, "input/gone")))
+
+	c.Must(c.updating(&metadv1.UpdateJobRequest{Spec: reading("")})())
+	c.AwaitJob("wordcount", "names the way out", func(job *metadv1.Job) bool { return strings.Contains(job.GetLastError(), "skip_missing") })
+	c.Must(c.updating(&metadv1.UpdateJobRequest{Spec: reading(`, "skip_missing": true`)})())
+	c.AwaitState("wordcount", finished)
+	c.requireCounts(wordcount.Counts{"a": 1000})
 }
 
 func (c *cluster) awaitFinishedSplits(n uint32) {

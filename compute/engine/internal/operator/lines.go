@@ -4,9 +4,13 @@ import (
 	"bufio"
 	"bytes"
 	"io"
+	"io/fs"
 	"os"
 
 	"github.com/cockroachdb/errors"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
 )
 
 const (
@@ -17,7 +21,18 @@ const (
 
 var byteOrderMark = []byte("\uFEFF")
 
-// lines reads a file's lines. Its offset counts bytes.
+// wideEncodings are known by their byte-order marks. One of UTF-32's begins like one of UTF-16's.
+var wideEncodings = []struct {
+	mark string
+	encoding.Encoding
+}{
+	{"\xFF\xFE\x00\x00", utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)},
+	{"\x00\x00\xFE\xFF", utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)},
+	{"\xFF\xFE", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
+	{"\xFE\xFF", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
+}
+
+// lines reads a file's lines. Its offset counts bytes, after any decoding.
 type lines struct {
 	file   *os.File
 	in     *bufio.Reader
@@ -26,13 +41,38 @@ type lines struct {
 
 func (f *files) Open(_ string, path []byte, offset int64) (Reader, error) {
 	file, err := f.root.Open(string(path))
-	if err != nil {
+	switch missing := errors.Is(err, fs.ErrNotExist); {
+	case missing && f.skipMissing:
+		return skipped{}, nil
+	case missing:
+		return nil, errors.New("the file has gone since it was listed: put it back, or go on without it " +
+			"by adding skip_missing: true to the source's config and running metad job update")
+	case err != nil:
 		return nil, err
 	}
-	if _, err := file.Seek(offset, io.SeekStart); err != nil {
+	text, err := textFrom(file, offset)
+	if err != nil {
 		return nil, errors.CombineErrors(err, file.Close())
 	}
-	return &lines{file: file, in: bufio.NewReaderSize(file, 16<<10), offset: offset}, nil
+	return &lines{file: file, in: bufio.NewReaderSize(text, 16<<10), offset: offset}, nil
+}
+
+// textFrom returns a file's bytes from an offset on, as UTF-8 if they are in a wide encoding.
+func textFrom(file *os.File, offset int64) (io.Reader, error) {
+	var head [4]byte
+	n, err := file.ReadAt(head[:], 0)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	for _, wide := range wideEncodings {
+		if bytes.HasPrefix(head[:n], []byte(wide.mark)) {
+			text := wide.NewDecoder().Reader(file)
+			_, err := io.Copy(io.Discard, io.LimitReader(text, offset))
+			return text, err
+		}
+	}
+	_, err = file.Seek(offset, io.SeekStart)
+	return file, err
 }
 
 func (l *lines) Read(limit int, emit func([]byte)) (int64, error) {
@@ -78,3 +118,10 @@ func (l *lines) next() ([]byte, error) {
 
 func (*lines) Endless() bool { return false }
 func (l *lines) Close()      { _ = l.file.Close() }
+
+// skipped reads a file that is gone.
+type skipped struct{}
+
+func (skipped) Read(int, func([]byte)) (int64, error) { return 0, io.EOF }
+func (skipped) Endless() bool                         { return false }
+func (skipped) Close()                                {}

@@ -92,7 +92,9 @@ func build(env Env, name string, c *config) Operator {
 	case "sink":
 		return newSink(env, c.path(env.Files))
 	case "files":
-		return newReading(env, c.number("rate"), &files{root: env.Files, path: c.path(env.Files), follow: c.flag("follow")})
+		return newReading(env, c.number("rate"), &files{
+			root: env.Files, store: env.State, path: c.path(env.Files), follow: c.flag("follow"), skipMissing: c.flag("skip_missing"),
+		})
 	case "sequence":
 		return newReading(env, c.number("rate"), sequence{splits: c.count("splits", 1), records: c.count("records", 0), keys: c.count("keys", 0)})
 	}

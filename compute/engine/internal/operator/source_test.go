@@ -2,6 +2,7 @@ package operator
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -58,6 +59,10 @@ func TestOrdinaryFiles(t *testing.T) {
 		"a\n\uFEFFb":           {"a", "\uFEFFb"},
 		"a\rb\n\xff\x00\n":     {"a\rb", "\xff\x00"},
 		long + "\r\n" + long:   {long, long},
+
+		"\xff\xfea\x00\r\x00\n\x00\xe9\x00\n\x01":                  {"a", "éĊ"}, // UTF-16, with the byte of a newline in a letter
+		"\xfe\xff\x00a\x00\n\x00\xe9\x00\n":                        {"a", "é"},
+		"\xff\xfe\x00\x00a\x00\x00\x00\n\x00\x00\x00b\x00\x00\x00": {"a", "b"},
 	} {
 		env := newEnv(t)
 		write(t, env, "one", text)
@@ -98,7 +103,7 @@ func TestFilesFindsEveryFile(t *testing.T) {
 
 func TestFilesErrorsAreVisible(t *testing.T) {
 	env := newEnv(t)
-	_, err := (&files{root: env.Files, path: "in"}).List(t.Context(), nil, 1)
+	_, err := (&files{root: env.Files, store: env.State, path: "in"}).List(t.Context(), nil, 1)
 	require.ErrorContains(t, err, "no such file")
 
 	write(t, env, "in/a", "a")
@@ -107,6 +112,7 @@ func TestFilesErrorsAreVisible(t *testing.T) {
 	require.NoError(t, env.Files.Remove("in/a"))
 	_, err = a.task.Poll()
 	require.ErrorContains(t, err, "open split in/a")
+	require.ErrorContains(t, err, "skip_missing: true")
 
 	require.NoError(t, env.Files.Symlink(t.TempDir(), "in/out"))
 	_, err = reading.List(t.Context(), nil, 1)
@@ -118,7 +124,7 @@ func TestFilesWalksOncePerListingAndResumesAnywhere(t *testing.T) {
 	for _, name := range []string{"a", "b", "d"} {
 		write(t, env, name, "")
 	}
-	source := &files{root: env.Files, path: "."}
+	source := &files{root: env.Files, store: env.State, path: "."}
 	listing, ids := list(t, source, cursor, 2)
 	require.Equal(t, []string{"a", "b"}, ids)
 	require.True(t, listing.More)
@@ -129,13 +135,13 @@ func TestFilesWalksOncePerListingAndResumesAnywhere(t *testing.T) {
 	require.Equal(t, []string{"d"}, ids, "a second walk would have found c")
 	require.False(t, listing.More)
 
-	_, ids = list(t, &files{root: env.Files, path: "."}, &saved, 2)
+	_, ids = list(t, &files{root: env.Files, store: env.State, path: "."}, &saved, 2)
 	require.Equal(t, []string{"c", "d"}, ids)
 }
 
 func TestFollow(t *testing.T) {
 	env, cursor := newEnv(t), new([]byte)
-	follower := func() *files { return &files{root: env.Files, path: ".", follow: true} }
+	follower := func() *files { return &files{root: env.Files, store: env.State, path: ".", follow: true} }
 	source := follower()
 	expect := func(source *files, want ...string) {
 		t.Helper()
@@ -157,12 +163,27 @@ func TestFollow(t *testing.T) {
 	expect(source)
 	expect(follower())
 
-	// A worker that does not remember the last pass lists all, even from the middle of one.
-	write(t, env, "c", "")
-	expect(follower(), "b", "c")
+	// Another worker lists only what is new, from the middle of a pass too.
+	for _, name := range []string{"c", "d", "e"} {
+		write(t, env, name, "")
+	}
+	expect(follower(), "c", "d")
 	write(t, env, "a", "")
+	expect(follower(), "e")
+	unanswered := *cursor
+	expect(source, "a")
+	*cursor = unanswered
+	expect(source, "a")
+	notes, err := filepath.Glob(filepath.Join(env.State.Root.Name(), "c/1/*"))
+	require.NoError(t, err)
+	require.Len(t, notes, 2)
+
+	// Without its pass, a cursor starts over.
+	for _, note := range notes {
+		require.NoError(t, os.Truncate(note, 3))
+	}
 	expect(follower(), "a", "b")
-	expect(source, "c", "m")
+	expect(source, "c", "d")
 }
 
 func TestAFileListedAgainIsNotReadAgain(t *testing.T) {
