@@ -98,6 +98,12 @@ func (s *site) addStoppedJobs() {
 }
 
 func (s *site) addRunningJobs() {
+	s.Create(&metadv1.JobSpec{
+		Name: "choosy", CheckpointInterval: durationpb.New(time.Hour), // a checkpoint would forget the withdrawn split
+		Fragments: []*metadv1.FragmentSpec{{Name: "read", Operator: "choosy", Source: true}},
+	})
+	s.AwaitJob("choosy", "has its splits", func(*metadv1.Job) bool { return len(s.splits("choosy")) > 0 })
+
 	s.Create(counter("dropped"))
 	s.awaitOutput("dropped")
 

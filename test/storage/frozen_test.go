@@ -42,6 +42,9 @@ func TestAFrozenStoreOpensAndResumes(t *testing.T) {
 		s.compute("w2", "w3")
 		s.requireGoesOn("numbers")
 		s.requireWordCountEndsExact()
+		s.AwaitState("choosy", running)
+		s.suspend("choosy")
+		require.Equal(s.t, map[string]uint32{"preferring": s.Worker("w2").GetId()}, s.splits("choosy"))
 	})
 }
 

@@ -27,6 +27,7 @@ import (
 )
 
 const (
+	running             = metadv1.JobState_JOB_STATE_RUNNING
 	suspended, finished = metadv1.JobState_JOB_STATE_SUSPENDED, metadv1.JobState_JOB_STATE_FINISHED
 	active, lost        = metadv1.WorkerState_WORKER_STATE_ACTIVE, metadv1.WorkerState_WORKER_STATE_LOST
 )
@@ -68,12 +69,13 @@ func (s *site) compute(names ...string) {
 func (s *site) computeAs(config engine.Config) {
 	before := s.Worker(config.Name).GetIncarnation()
 	config.Addrs, config.Parallelism, config.StateDir, config.FilesRoot = []string{s.addr}, 2, s.path("state"), s.path("files")
+	config.Sources = map[string]engine.NewSource{"choosy": newChoosy}
 	config.Logger = slog.New(slog.DiscardHandler)
 	ctx, cancel := context.WithCancel(s.t.Context())
-	var running sync.WaitGroup
-	running.Go(func() { assert.NoError(s.t, engine.Run(ctx, config)) })
-	s.t.Cleanup(running.Wait)
-	s.stops = append(s.stops, cancel, running.Wait)
+	var node sync.WaitGroup
+	node.Go(func() { assert.NoError(s.t, engine.Run(ctx, config)) })
+	s.t.Cleanup(node.Wait)
+	s.stops = append(s.stops, cancel, node.Wait)
 	s.AwaitWorker(config.Name, "has registered", func(w *metadv1.Worker) bool { return w.GetIncarnation() > before })
 }
 
