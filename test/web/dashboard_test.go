@@ -157,6 +157,7 @@ func TestADryRunIsDrawnAndThenApplied(t *testing.T) {
 	b.reads(".shares.before div", "w1 128 | w2 64 | w3 64")
 	b.reads(".ribbons span", "64 | 32")
 	b.shows(".result", "Dry run 96 of 256 vnodes would change worker")
+	b.shows(".remarks", "The rest of its no_shuffle group changes with it: wordcount/count.")
 	require.Equal(t, before, c.get("/v1/fragments/wordcount/write/mapping"))
 	b.shoot("dry-run")
 

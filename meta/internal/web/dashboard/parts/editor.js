@@ -84,9 +84,15 @@ function remarks({ fragments, notes, warnings, dry_run: dry }, change) {
   const partners = fragments.filter((fragment) => fragment !== change).map((fragment) => fragment.name);
   const named = partners.length > 5 ? `${number(partners.length)} other fragments` : partners.join(', ');
   return h('div.remarks',
-    partners.length > 0 && h('p.quiet', `In its no_shuffle group, and so ${dry ? 'changing' : 'changed'} with it: ${named}.`),
-    notes.map((note) => h('p.quiet', `Note: ${note}`)),
+    partners.length > 0 && h('p.quiet', `The rest of its no_shuffle group ${dry ? 'changes' : 'changed'} with it: ${named}.`),
+    notes.map((note) => h('p.quiet.note', withCommand(note))),
     warnings.map((warning) => notice('warn', warning)));
+}
+
+/** The daemon ends some of its notes with a command to run. */
+function withCommand(note) {
+  const [text, command] = note.split(/(?<=: )(?=metad [^:]*$)/);
+  return [text, command !== undefined && h('code', command)];
 }
 
 function planText(draft, job, roster) {
