@@ -37,11 +37,10 @@ type Coordinator struct {
 	// prepared counts the actors that changes are about to add, beyond those in head.
 	prepared workerslot.Counts
 
-	members  map[workerslot.WorkerID]*member
-	sessions map[SessionID]*session
-	outbox   []*session // those with a step to send
-	// directory counts the addresses that workers have announced.
-	directory uint64
+	members   map[workerslot.WorkerID]*member
+	sessions  map[SessionID]*session
+	outbox    []*session // those with a step to send
+	directory directory
 
 	jobs     btree.Map[catalog.JobID, *job]
 	creating map[string]catalog.JobID

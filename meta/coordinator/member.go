@@ -20,8 +20,6 @@ const (
 type member struct {
 	session *session
 	heard   time.Time
-	// announced is Coordinator.directory as of its address.
-	announced uint64
 	// claimant is the nonce of the last other process that asked for its name.
 	claimant uint64
 }
@@ -55,8 +53,8 @@ func (c *Coordinator) heartbeat() time.Duration { return c.cfg.WorkerTimeout / 5
 
 // admit starts to follow one incarnation of a worker.
 func (c *Coordinator) admit(w *catalog.Worker) {
-	c.directory++
-	c.members[w.ID] = &member{heard: c.now, announced: c.directory}
+	c.directory.announce(w.ID, w.Address)
+	c.members[w.ID] = &member{heard: c.now}
 	if w.Leaving && !w.Lost {
 		c.settler.leavers = append(c.settler.leavers, w.ID)
 	}
@@ -236,6 +234,7 @@ func (c *Coordinator) lose(w *catalog.Worker, dismissal *metadv1.Dismissal) {
 func (c *Coordinator) forget(w *catalog.Worker, dismissal *metadv1.Dismissal) {
 	c.hangUp(c.members[w.ID].session, dismissal)
 	delete(c.members, w.ID)
+	c.directory.remove(w.ID)
 	c.head.DeleteWorker(w.ID)
 }
 

@@ -15,8 +15,8 @@ type session struct {
 	welcomed bool
 	// step gathers all that this step has for the worker.
 	step *metadv1.Step
-	// directory is Coordinator.directory as of the last addresses that it was sent.
-	directory uint64
+	// directory is the last entry that it was sent.
+	directory entry
 }
 
 // stepFor returns the message that the session will be sent when this step ends.
@@ -74,15 +74,7 @@ func (c *Coordinator) sendCommit(s *session, j *catalog.Job, confirm bool) {
 // sendPrepare also sends the addresses that the worker lacks, as its layouts may name any worker.
 func (c *Coordinator) sendPrepare(s *session, p *metadv1.Prepare) {
 	c.send(s, &metadv1.Item{Kind: &metadv1.Item_Prepare{Prepare: p}})
-	if s.directory == c.directory {
-		return
-	}
-	for w := range c.head.Workers() {
-		if c.members[w.ID].announced > s.directory {
-			s.step.Peers = append(s.step.Peers, &metadv1.Peer{WorkerId: uint32(w.ID), Address: w.Address})
-		}
-	}
-	s.directory = c.directory
+	s.step.Peers, s.directory = c.directory.appendSince(s.step.Peers, s.directory)
 }
 
 func (c *Coordinator) sendAbort(s *session, id catalog.JobID, changeID uint64) {
