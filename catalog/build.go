@@ -18,7 +18,7 @@ func (c *Catalog) Build(spec Spec, next IDs) (*Job, IDs, error) {
 	switch {
 	case c.JobNamed(spec.Name) != nil:
 		return nil, next, Refuse(ErrExists, "choose another name, or change the job with: metad job update",
-			"name: there is already a job %s", spec.Name)
+			"there is already a job %s", spec.Name)
 	case next.Job == 0 || c.Job(next.Job) != nil:
 		return nil, next, errors.AssertionFailedf("job id %d is not free", next.Job)
 	case next.Job == math.MaxUint32:

@@ -124,6 +124,19 @@ func summarize(changes []*metadv1.FragmentChange, job string) string {
 	if len(names) > shown {
 		names = append(names[:shown], fmt.Sprintf("%d more", len(names)-shown))
 	}
-	return fmt.Sprintf("%d actors added, %d removed, %d vnodes and %d splits moved, in %s",
-		added, removed, vnodes, splits, strings.Join(names, ", "))
+	deeds := slices.Concat(counted(added, "actor", "added"), counted(removed, "actor", "removed"),
+		counted(vnodes, "vnode", "moved"), counted(splits, "split", "moved"))
+	return strings.Join(append(deeds, "in "+strings.Join(names, ", ")), ", ")
+}
+
+// counted gives a phrase such as "2 actors added", or none for a count of 0.
+func counted(n int, noun, verb string) []string {
+	switch n {
+	case 0:
+		return nil
+	case 1:
+		return []string{fmt.Sprintf("1 %s %s", noun, verb)}
+	default:
+		return []string{fmt.Sprintf("%d %ss %s", n, noun, verb)}
+	}
 }

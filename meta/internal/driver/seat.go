@@ -122,12 +122,14 @@ func (s *Seat) Health() store.Health { return s.store.Health() }
 type NotLeading struct {
 	// Leader is the address of another daemon that leads, if one is known.
 	Leader string
-	// Cause is why there is no leader, if that is known.
+	// Cause is this daemon's trouble with the store, if it has any.
 	Cause error
 }
 
 func (e *NotLeading) Error() string {
 	switch {
+	case e.Cause != nil && e.Leader != "":
+		return e.Leader + " led when last seen, but " + e.Cause.Error()
 	case e.Cause != nil:
 		return "there is no leader: " + e.Cause.Error()
 	case e.Leader != "":
@@ -142,8 +144,9 @@ func (s *Seat) Term() (*Term, error) {
 	if t := s.term.Load(); t != nil && t.ctx.Err() == nil && t.leadership.Held() {
 		return t, nil
 	}
+	refusal := &NotLeading{Cause: s.store.Health().Err}
 	if leader, known := s.store.Leader(); known && leader != s.cfg.Advertise {
-		return nil, &NotLeading{Leader: leader}
+		refusal.Leader = leader
 	}
-	return nil, &NotLeading{Cause: s.store.Health().Err}
+	return nil, refusal
 }
