@@ -98,6 +98,15 @@ func (c *config) path(root *os.Root) string {
 	return filepath.Clean(path)
 }
 
+// folder is path, for one that is to be written in.
+func (c *config) folder(root *os.Root) string {
+	path := c.path(root)
+	if info, err := root.Stat(path); err == nil && !info.IsDir() {
+		c.fail(errors.Newf("path %q is a file, and must be a folder", path))
+	}
+	return path
+}
+
 // rest takes all remaining fields, as a JSON object.
 func (c *config) rest() []byte {
 	fields := map[string]json.RawMessage{}

@@ -90,7 +90,7 @@ func build(env Env, name string, c *config) Operator {
 	case "count":
 		return &count{store: env.State}
 	case "sink":
-		return newSink(env, c.path(env.Files))
+		return newSink(env, c.folder(env.Files))
 	case "files":
 		return newReading(env, c.number("rate"), &files{
 			root: env.Files, store: env.State, path: c.path(env.Files), follow: c.flag("follow"), skipMissing: c.flag("skip_missing"),

@@ -80,6 +80,7 @@ func (a *actor) commit(epoch compute.Epoch) {
 func TestConfig(t *testing.T) {
 	env := newEnv(t)
 	require.NoError(t, env.Files.Symlink(t.TempDir(), "out"))
+	write(t, env, "file", "")
 	for _, c := range []struct{ operator, config, want string }{
 		{"", "", ""},
 		{"count", "null", ""},
@@ -94,6 +95,7 @@ func TestConfig(t *testing.T) {
 		{"sequence", `{"splits": 1.5}`, "splits must be a whole number"},
 		{"sequence", `{"rate": -1}`, "rate must be a number from 0"},
 		{"sequence", `{"keys": "NaN"}`, "keys must be a number"},
+		{"sink", `{"path": "file"}`, "must be a folder"},
 		{"sink", ``, "path is required"},
 		{"sink", `{"path": "a/../../b"}`, "leaves the files root"},
 		{"sink", `{"path": "/b"}`, "leaves the files root"},
