@@ -47,11 +47,11 @@ func (s *Store) retry(ctx context.Context, p policy, call func(context.Context, 
 		InitialInterval: 10 * time.Millisecond, MaxInterval: time.Second, Multiplier: 2, RandomizationFactor: 0.2,
 	}
 	var last error
-	members, timeout := s.etcd.members, s.timing.attempt
+	timeout := s.timing.attempt
 	for try := 1; patient.Err() == nil; try++ {
 		strikes := s.etcd.strikes.Load()
 		err := s.attempt(clientv3.WithRequireLeader(patient), timeout, func(ctx context.Context) error {
-			return call(ctx, members[strikes%int64(len(members))])
+			return call(ctx, s.etcd.member(strikes))
 		})
 		if err == nil {
 			return nil
@@ -71,7 +71,7 @@ func (s *Store) retry(ctx context.Context, p policy, call func(context.Context, 
 		} else {
 			s.etcd.strikes.CompareAndSwap(strikes, strikes+1) // calls that fail together move on once
 		}
-		if try%len(members) == 0 {
+		if try%len(s.etcd.members) == 0 {
 			timeout = min(2*timeout, p.patience)
 		}
 		sleep(patient, pauses.NextBackOff())
@@ -92,6 +92,9 @@ func (s *Store) attempt(ctx context.Context, timeout time.Duration, call func(co
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	if s.login != nil {
+		return s.login.call(ctx, s.etcd.member(s.etcd.strikes.Load()), call)
+	}
 	return call(ctx)
 }
 

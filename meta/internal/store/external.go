@@ -25,7 +25,7 @@ func (s *Store) openExternal(ctx context.Context, cfg Config, dial []grpc.DialOp
 			"Give --etcd-user, and the password by --etcd-password-file or METAD_ETCD_PASSWORD.")
 	case cfg.TLS != nil && slices.ContainsFunc(cfg.Endpoints, func(url string) bool { return strings.HasPrefix(strings.ToLower(url), "http:") }):
 		return errors.WithHint(errors.New("TLS is set for etcd, but an http URL would not use it"), "Give https URLs.")
-	case (cfg.Username == "") != (cfg.Password == ""): // the client would ignore the one without the other
+	case (cfg.Username == "") != (cfg.Password == ""):
 		return errors.New("etcd needs both a user name and a password, or neither")
 	}
 	return errors.Wrapf(s.connect(ctx, cfg, dial), "connecting to %s", strings.Join(cfg.Endpoints, ","))
@@ -37,31 +37,24 @@ func (s *Store) connect(ctx context.Context, cfg Config, dial []grpc.DialOption)
 		Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
 		MinConnectTimeout: defaultTiming.ask,
 	})
-	// The client outlives ctx, but its logging in must not.
-	life, abort := context.WithCancel(context.Background())
-	defer context.AfterFunc(ctx, abort)()
 	client, err := clientv3.New(clientv3.Config{
-		Context:     life,
-		Endpoints:   cfg.Endpoints,
-		TLS:         cfg.TLS,
-		Username:    cfg.Username,
-		Password:    cfg.Password,
-		DialTimeout: s.timing.ask,
+		Endpoints: cfg.Endpoints,
+		TLS:       cfg.TLS,
 		// Pings take a frozen member out of the rotation. gRPC sends them no more often than this.
 		DialKeepAliveTime:    10 * time.Second,
 		DialKeepAliveTimeout: 5 * time.Second,
 		DialOptions:          append(dial, redial, grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32))),
-		MaxUnaryRetries:      2, // enough to renew a token; retry does the rest, and keeps the cause
+		MaxUnaryRetries:      1, // one try: retry does the rest, and keeps the cause
 		Logger:               zap.NewNop(),
 	})
-	if ctx.Err() != nil && err != nil {
-		return context.Cause(ctx)
-	}
 	if err != nil {
 		return s.name(err)
 	}
 	if s.etcd, err = dialMembers(client); err != nil {
 		return err
+	}
+	if cfg.Username != "" {
+		s.login = newLogin(cfg.Username, cfg.Password)
 	}
 	seen, err := s.readSeat(ctx)
 	s.seat.Store(&seen)
@@ -89,6 +82,7 @@ func dialMembers(client *clientv3.Client) (*backend, error) {
 		b.members = append(b.members, member{
 			kv:     clientv3.NewKVFromKVClient(etcdserverpb.NewKVClient(conn), nil),
 			lease:  clientv3.NewLeaseFromLeaseClient(etcdserverpb.NewLeaseClient(conn), client, 0),
+			auth:   etcdserverpb.NewAuthClient(conn),
 			status: func(ctx context.Context) (*clientv3.StatusResponse, error) { return api.Status(ctx, endpoint) },
 			defragment: func(ctx context.Context) error {
 				_, err := api.Defragment(ctx, endpoint)

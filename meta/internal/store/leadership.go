@@ -90,7 +90,7 @@ func (l *Leadership) holdLease(renewed time.Time, ttl time.Duration) {
 				renewed = sent
 			}
 		case <-time.After(time.Until(expires)):
-			l.end(noQuorum(errors.Newf("the leader's lease was not renewed for %s", ttl)))
+			l.end(noQuorum(errors.Newf("the leader's lease was not renewed for %s (or else this process was paused)", ttl)))
 		case <-l.Done():
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/server/v3/storage"
 	"google.golang.org/grpc"
@@ -45,6 +46,7 @@ type Config struct {
 // A Store is one daemon's access to etcd. Its methods are safe for concurrent use.
 type Store struct {
 	etcd         *backend
+	login        *login // nil without a password
 	keys         keyspace
 	log          *slog.Logger
 	timing       timing
@@ -76,10 +78,14 @@ type backend struct {
 	close   func() error
 }
 
+// member returns the one to call after so many strikes.
+func (b *backend) member(strikes int64) member { return b.members[strikes%int64(len(b.members))] }
+
 // A member is one server of an etcd.
 type member struct {
 	kv         clientv3.KV
 	lease      clientv3.Lease
+	auth       etcdserverpb.AuthClient
 	status     func(context.Context) (*clientv3.StatusResponse, error)
 	defragment func(context.Context) error
 }

@@ -8,10 +8,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/goleak"
 
@@ -141,11 +143,29 @@ func TestUserNeedsOnlyItsPrefix(t *testing.T) {
 	require.NotErrorIs(t, err, ErrNoQuorum)
 
 	cfg.Password = "secret"
-	s := openStore(t, cfg, testTiming)
+	var logins atomic.Int32
+	var w wire
+	w.set(func(_ context.Context, request any, send func() error) error {
+		if _, ok := request.(*pb.AuthenticateRequest); ok {
+			logins.Add(1)
+		}
+		return send()
+	})
+	s := openStore(t, cfg, testTiming, w.options()...)
 	l, records := lead(t, s), manyRecords(200, 10, 1)
 	require.NoError(t, l.Commit(ctx, put(records...)))
 	requireRecords(t, l, records...)
 	require.Positive(t, s.Health().SizeBytes)
+
+	renewed := make(chan time.Time, 2)
+	l.renew(time.Minute, renewed)
+	require.EqualValues(t, 1, logins.Load(), "calls, watches and renewals share a token")
+
+	s.login.token.Store(new("expired.1"))
+	l.renew(time.Minute, renewed)
+	require.NoError(t, l.Commit(ctx, put(record("k", "v"))))
+	require.Len(t, renewed, 2)
+	require.EqualValues(t, 2, logins.Load(), "and one login replaces it")
 }
 
 func TestPrefixesAreApart(t *testing.T) {
