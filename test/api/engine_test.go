@@ -27,6 +27,15 @@ func TestACountWithUnhashedInputCannotHaveASecondActor(t *testing.T) {
 	c.requireNoRestart("wordcount")
 }
 
+func TestASourceCannotChangeItsOperator(t *testing.T) {
+	c := start(t, meta.Config{})
+	c.engines("A")
+	c.Create(wordcount.Spec("sequence", `{"rate": 1}`))
+	update := &metadv1.UpdateJobRequest{Spec: wordcount.Spec("files", `{"path": "input"}`)}
+	c.refused(codes.FailedPrecondition, "cannot read the splits of sequence", c.updating(update))
+	c.requireNoRestart("wordcount")
+}
+
 func TestAnUpdateCanGiveAFragmentState(t *testing.T) {
 	for name, stop := range map[string]func(*cluster){
 		"running":            nil,
