@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"os"
 	"strings"
 	"sync"
 
@@ -12,7 +11,10 @@ import (
 
 	"github.com/metad/metad/api/client"
 	"github.com/metad/metad/compute"
+	"github.com/metad/metad/compute/snapshot"
 )
+
+const job, fragment = "kv", "data"
 
 // node is the compute.Engine, and the HTTP face of its latest run.
 type node struct {
@@ -27,25 +29,22 @@ type node struct {
 func (n *node) Open(ctx context.Context, host *compute.Host) (compute.Job, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if host.Name != "kv" || ctx.Err() != nil { // A run that has ended must not displace the next.
+	if host.Name != job || ctx.Err() != nil { // A run that has ended must not displace the next.
 		return nil, errors.New("this node serves only the current run of the job kv")
 	}
-	n.latest = &store{
-		host: host, ended: ctx.Done(), dir: n.dir,
-		vnodes: 1, shards: shards{}, saving: make(chan struct{}), next: make(chan struct{}),
-	}
+	n.latest = &store{host: host, ended: ctx.Done(), shards: snapshot.New[shard](n.dir, host, fragment), next: make(chan struct{})}
 	return n.latest, nil
 }
 
-func (n *node) Forget(_ context.Context, cluster string, fragment compute.FragmentID) error {
-	return filesOf(n.dir, cluster, fragment).each(func(compute.Epoch) bool { return true }, os.RemoveAll)
+func (n *node) Forget(_ context.Context, cluster string, id compute.FragmentID) error {
+	return snapshot.Forget(n.dir, cluster, id)
 }
 
 func (n *node) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	key := strings.TrimPrefix(r.URL.Path, "/")
-	value, tooLong := io.ReadAll(http.MaxBytesReader(w, r.Body, 1<<20))
+	value, unread := io.ReadAll(http.MaxBytesReader(w, r.Body, 1<<20))
 	switch owner, local, err := n.route(r.Context(), key); {
-	case tooLong != nil || r.Method != http.MethodGet && r.Method != http.MethodPut:
+	case unread != nil || r.Method != http.MethodGet && r.Method != http.MethodPut:
 		http.Error(w, "GET a key, or PUT at most 1 MiB", http.StatusBadRequest)
 	case err == nil && owner.WorkerName != n.name:
 		http.Redirect(w, r, "http://"+owner.Address+r.URL.RequestURI(), http.StatusTemporaryRedirect)
@@ -63,7 +62,7 @@ func (n *node) route(ctx context.Context, key string) (_ client.Owner, _ *store,
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.mapping == nil || n.mapping.Err() != nil { // The job is created after its nodes, and may be again.
-		if n.mapping, err = n.metad.CacheMapping(ctx, "kv/data"); err != nil {
+		if n.mapping, err = n.metad.CacheMapping(ctx, job+"/"+fragment); err != nil {
 			return client.Owner{}, nil, err
 		}
 	}
