@@ -71,6 +71,15 @@ configs or edges restarts the dataflow from a fresh checkpoint.`,
 		if err != nil {
 			return err
 		}
+		switch {
+		case a.wantsJSON():
+		case len(outcome.Jobs) == 0:
+			a.out.Linef("Job %s is already as the file says.", spec.Name)
+			a.diag.Remarks(outcome)
+			return nil
+		case outcome.DryRun:
+			a.out.Linef("The file would change %s.", jobNames(outcome))
+		}
 		a.printOutcome(ctx, c, outcome, "Updated "+spec.Name)
 		return nil
 	})

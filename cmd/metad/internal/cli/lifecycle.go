@@ -64,12 +64,16 @@ func (a *app) changesJob(cmd *cobra.Command, done string, change func(context.Co
 		if err != nil {
 			return err
 		}
-		var jobs []string
-		for _, job := range outcome.Jobs {
-			jobs = append(jobs, job.Name)
-		}
-		a.print(outcome, func() { a.out.Linef("%s %s.", done, cmp.Or(strings.Join(jobs, ", "), args[0])) })
+		a.print(outcome, func() { a.out.Linef("%s %s.", done, cmp.Or(jobNames(outcome), args[0])) })
 		a.diag.Remarks(outcome)
 		return nil
 	})
+}
+
+func jobNames(o *metadv1.Outcome) string {
+	var names []string
+	for _, job := range o.Jobs {
+		names = append(names, job.Name)
+	}
+	return strings.Join(names, ", ")
 }
