@@ -89,6 +89,7 @@ func (d *Draft) deal(splits []catalog.Split, before, after *workerslot.Layout) {
 		}
 	}
 	everyone := newPool(all)
+	homeless = deal.keepLocal(homeless, before, everyone, deal.meanSize*ratio(len(splits), len(all)))
 	// Splits that have no choice go first, so that the others can even out what they leave.
 	for _, bound := range []bool{true, false} {
 		for _, s := range homeless {
@@ -98,6 +99,27 @@ func (d *Draft) deal(splits []catalog.Split, before, after *workerslot.Layout) {
 		}
 	}
 	deal.share(all, newPool(added))
+}
+
+// keepLocal hands the splits of actors that go to others on the same worker, as far as that keeps the
+// readers even, and returns the rest. It leaves all alone if sizes or preferred workers must decide.
+func (d dealer) keepLocal(homeless []*catalog.Split, before *workerslot.Layout, readers pool, fair float64) []*catalog.Split {
+	if slices.ContainsFunc(homeless, func(s *catalog.Split) bool { return s.Size > 0 || s.Preferred != "" }) {
+		return homeless
+	}
+	keepIf := func(suits func(*reader) bool) {
+		homeless = slices.DeleteFunc(homeless, func(s *catalog.Split) bool {
+			was, _ := before.Actor(s.Actor)
+			kept := readers.has(was.Worker) && suits(readers.idlest(was.Worker))
+			if kept {
+				d.give(s, readers.idlest(was.Worker))
+			}
+			return kept
+		})
+	}
+	keepIf(func(r *reader) bool { return r.load+d.meanSize <= fair })
+	keepIf(func(r *reader) bool { return r.load == readers.idlest(0).load })
+	return homeless
 }
 
 // share moves splits from the busiest readers to new ones, as long as that leaves the giver no less.

@@ -115,6 +115,28 @@ func TestScalingMovesTheFewestSplits(t *testing.T) {
 	}
 }
 
+func TestShrinkingKeepsSplitsOnTheirWorkers(t *testing.T) {
+	for _, splits := range []int{3, 6, 8, 13} {
+		c := st.New(t, "A B C")
+		c.Create("j", 6, "src")
+		c.Feed("j/src", st.Splits(splits)...)
+		change := c.Apply(scale.SetPolicy(c.Cluster, 1, 0, 3)).Changes[0]
+		for i, s := range change.After.Source.Splits {
+			from, _ := change.Before.Layout.Actor(change.Before.Source.Splits[i].Actor)
+			to, _ := change.After.Layout.Actor(s.Actor)
+			require.Equal(t, from.Worker, to.Worker, "split %s of %d", s.ID, splits)
+		}
+	}
+}
+
+func TestASourceThatShrinksUnevenlyStillReadsEvenly(t *testing.T) {
+	c := st.New(t, "A B C")
+	c.Create("j", 6, "src")
+	c.Feed("j/src", st.Splits(13)...)
+	c.Apply(c.Reschedule("j/src:[A:-1,B:-2]", false))
+	require.Equal(t, []int{4, 4, 5}, reading(c.Fragment("j/src")))
+}
+
 func TestSplitsGoToTheirPreferredWorker(t *testing.T) {
 	c := st.New(t, "A B")
 	c.Create("j", 2, "src")
