@@ -108,6 +108,15 @@ func TestLargeGroupsArePackedFirst(t *testing.T) {
 	require.Equal(t, "A:3 B:3", c.Loads())
 }
 
+func TestATightFitIsPackedIfSpreadingFails(t *testing.T) {
+	c := st.New(t)
+	c.Set("A", st.Cap(4))
+	c.Set("B", st.Cap(3))
+	c.Create("j", 1, "a = b = c > p = q > x = y")
+	require.Equal(t, "B:1", c.Counts("j/a"))
+	require.Equal(t, "A:4 B:3", c.Loads())
+}
+
 func TestAFollowerMustFitBesideItsPartner(t *testing.T) {
 	for says, edit := range map[string]st.Edit{
 		"is cordoned":      st.Cordon,

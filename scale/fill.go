@@ -10,15 +10,40 @@ import (
 
 // Fill adds actors to groups of one draft until each has what it aims for. Where max_actors is tight
 // they take turns, and adaptive ones make way for those in need. If a group is still short, Fill
-// has placed all that it can, and returns an ErrNoRoom error that says what stands in the way.
+// returns an ErrNoRoom error that says what stands in the way, and the draft is of no more use.
 func Fill(groups []*Group) error {
+	start := make([]workerslot.Counts, len(groups))
+	for i, g := range groups {
+		start[i] = maps.Clone(g.counts)
+	}
 	fill(groups)
-	for _, g := range groups {
-		if g.short() {
-			return g.refuseRoom()
-		}
+	short := slices.IndexFunc(groups, (*Group).short)
+	if short < 0 {
+		return nil
+	}
+	refusal := groups[short].refuseRoom()
+	for i, g := range groups {
+		g.setCounts(start[i])
+	}
+	pack(groups)
+	if fill(groups); slices.ContainsFunc(groups, (*Group).short) {
+		return refusal
 	}
 	return nil
+}
+
+// pack is the second try, for when spreading actors out has left room only in pieces too small for
+// a group. It fills up the workers with the least room first, and so keeps the large gaps whole.
+func pack(groups []*Group) {
+	for _, c := range slices.Concat(byDifficulty(choosers(groups, (*Group).short))...) {
+		g, nodes := c.group, slices.Concat(c.reach.tiers...)
+		slices.SortFunc(nodes, func(a, b *node) int { return cmp.Or(cmp.Compare(a.room(), b.room()), cmp.Compare(a.ID, b.ID)) })
+		for _, n := range nodes {
+			if fit := min(g.need-g.total, n.room()/g.cost()); fit > 0 {
+				g.add(n, fit)
+			}
+		}
+	}
 }
 
 func (g *Group) short() bool { return g.total < g.need }

@@ -131,6 +131,13 @@ func (g *Group) add(n *node, actors int) {
 	n.carry(actors * g.cost())
 }
 
+func (g *Group) setCounts(counts workerslot.Counts) {
+	g.Vacate(func(*catalog.Worker) bool { return true })
+	for id, count := range counts {
+		g.add(g.draft.node(id), count)
+	}
+}
+
 // Vacate takes the group's actors off the workers that leave says, and returns how many each had.
 func (g *Group) Vacate(leave func(*catalog.Worker) bool) workerslot.Counts {
 	removed := workerslot.Counts{}

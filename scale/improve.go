@@ -3,8 +3,6 @@ package scale
 import (
 	"maps"
 	"slices"
-
-	"github.com/metad/metad/catalog"
 )
 
 // improve shares out each group again, and reports whether any changed.
@@ -24,18 +22,10 @@ func (c *chooser) reshare(g *Group, tolerance float64) bool {
 	c.reset(g, tolerance)
 	for g.short() {
 		if !c.place() {
-			g.goHome()
+			g.setCounts(g.home)
 		}
 	}
 	return !maps.Equal(g.counts, g.home)
-}
-
-// goHome undoes respread, and all that was placed since.
-func (g *Group) goHome() {
-	g.Vacate(func(*catalog.Worker) bool { return true })
-	for id, count := range g.home {
-		g.add(g.draft.node(id), count)
-	}
 }
 
 // mayImprove is false only if reshare would move nothing, and costs a small part of it. Each actor
