@@ -135,6 +135,14 @@ func actors(n int) string {
 	return fmt.Sprintf("%d actors", n)
 }
 
+func abridge(names []string) string {
+	const most = 5
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
+
 func refuseFinished(job *catalog.Job) error {
 	return catalog.Refuse(catalog.ErrForbidden, "to run it again, drop it and create it anew",
 		"job %s has finished, and cannot change", job.Name)

@@ -3,7 +3,6 @@ package scale
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/workerslot"
@@ -158,16 +157,12 @@ func (g *Group) retreat(refuges []*node) (moved bool) {
 }
 
 func (g *Group) refuseToDrain() error {
-	const mostNames = 5
 	hosts := g.draft.drainingAmong(g.counts)
 	count, names := 0, []string{}
 	for _, n := range hosts {
 		count += g.counts[n.ID]
 		names = append(names, n.Name)
 	}
-	if len(names) > mostNames {
-		names = append(names[:mostNames], "others")
-	}
 	reason, hint := g.obstacle()
-	return catalog.Refuse(catalog.ErrNoRoom, hint, "%s must keep %s on %s: %s", g.name(), actors(count), strings.Join(names, ", "), reason)
+	return catalog.Refuse(catalog.ErrNoRoom, hint, "%s must keep %s on %s: %s", g.name(), actors(count), abridge(names), reason)
 }

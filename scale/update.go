@@ -44,8 +44,32 @@ func Update(c Cluster, spec catalog.Spec, allowStateLoss bool) (plan Plan, resta
 	if err := Fill(groups); err != nil {
 		return Plan{}, false, err
 	}
+	if restart = !sameGraph(old, job); restart {
+		d.noteRestart(old, job)
+	}
 	plan, err = d.Plan()
-	return plan, err == nil && !sameGraph(old, job), err
+	return plan, restart && err == nil, err
+}
+
+// noteRestart says what an update does that no change of a layout shows.
+func (d *Draft) noteRestart(old, job *catalog.Job) {
+	if old.State == catalog.Running {
+		jobs := slices.Concat(d.cluster.Catalog.Dataflow(job.ID), d.catalog.Dataflow(job.ID))
+		slices.Sort(jobs)
+		var names []string
+		for _, id := range slices.Compact(jobs) {
+			names = append(names, d.catalog.Job(id).Name)
+		}
+		d.notef("this plan restarts %s from a fresh checkpoint", abridge(names))
+	}
+	for _, f := range old.Fragments {
+		switch now := job.Fragment(f.ID); {
+		case now == nil:
+			d.notef("this plan removes %s/%s, with its state", job.Name, f.Name)
+		case f.Source != nil && now.Source != nil && (f.Config != now.Config || f.Operator != now.Operator):
+			d.notef("%s/%s keeps its splits and its place in their listing, which does not start again", job.Name, f.Name)
+		}
+	}
 }
 
 // update aims a group of an updated job at its policy, and clears the workers that it must leave.

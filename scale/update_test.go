@@ -40,6 +40,24 @@ func TestUpdateKeepsLayoutsAndSplits(t *testing.T) {
 	require.Len(t, c.Fragment("j/src").Source.Splits, 5)
 }
 
+func TestUpdateSaysWhatItRestartsAndLoses(t *testing.T) {
+	c := st.New(t, "A B")
+	c.Create("j", 2, "src > x > y")
+	c.Create("reader", 2, "j/x > r")
+	spec := st.Spec("j", 2, "src > x")
+	spec.Fragments[0].Config = "new"
+	require.Equal(t, []string{
+		"this plan restarts j, reader from a fresh checkpoint",
+		"j/src keeps its splits and its place in their listing, which does not start again",
+		"this plan removes j/y, with its state",
+	}, update(t, c, spec, true).Notes)
+
+	c.SetState("j", catalog.Suspended)
+	c.SetState("reader", catalog.Suspended)
+	spec.Fragments[1].Config = "new"
+	require.Empty(t, update(t, c, spec, true).Notes)
+}
+
 func TestUpdateAndPolicies(t *testing.T) {
 	const graph = "x = y > z"
 	c := st.New(t, "A B")
