@@ -41,10 +41,18 @@ type settler struct {
 	roomFreed bool
 }
 
-type settleState int
+// settleState is where one job stands with the settler.
+type settleState struct {
+	stage settleStage
+	// swept says that a sweep has asked for it. It then follows the cluster even if the next sweep is
+	// already due, or a trickle of joins or failures would keep the last jobs from ever following.
+	swept bool
+}
+
+type settleStage int
 
 const (
-	settled  settleState = iota
+	settled  settleStage = iota
 	pending              // it is in settler.pending
 	deferred             // its dataflow was busy; it will be pending when the round ends
 )
@@ -59,15 +67,15 @@ func (c *Coordinator) unsettleAll(quiet time.Duration) {
 }
 
 func (c *Coordinator) unsettle(j *job) {
-	if j.settle != pending {
-		j.settle = pending
+	if j.settle.stage != pending {
+		j.settle.stage = pending
 		c.settler.pending = append(c.settler.pending, j.id)
 		c.wake = c.now
 	}
 }
 
 func (c *Coordinator) resumeSettling(j *job) {
-	if j.settle == deferred {
+	if j.settle.stage == deferred {
 		c.unsettle(j)
 	}
 }
@@ -106,6 +114,7 @@ func (c *Coordinator) runSettler() {
 	if !s.sweepAt.IsZero() && c.due(s.sweepAt) {
 		s.sweepAt = time.Time{}
 		for _, j := range c.jobs.Values() {
+			j.settle.swept = true
 			c.unsettle(j)
 		}
 	}
@@ -115,9 +124,8 @@ func (c *Coordinator) runSettler() {
 		switch {
 		case j == nil:
 		case j.flow.round != nil || j.flow.wantedBy != nil:
-			j.settle = deferred
+			j.settle.stage = deferred
 		default:
-			j.settle = settled
 			c.settle(j)
 		}
 	}
@@ -153,12 +161,13 @@ func (c *Coordinator) applyAs(t *task, kind string, plan scale.Plan) error {
 }
 
 func (c *Coordinator) settle(j *job) {
+	// Workers that are still arriving will be followed by the sweep that they have asked for.
+	follow := c.cfg.AutoScale && j.flow.state == up && (j.settle.swept || c.settler.sweepAt.IsZero())
+	j.settle = settleState{}
 	if c.head.Job(j.id).State == catalog.Finished {
 		c.setBlocked(j.id, nil)
 		return
 	}
-	// Workers that are still arriving will be followed by the sweep that they have asked for.
-	follow := c.cfg.AutoScale && j.flow.state == up && c.settler.sweepAt.IsZero()
 	plan, blocked := scale.Settle(c.cluster(), j.id, follow)
 	c.setBlocked(j.id, blocked)
 	if plan.Capped {
@@ -242,5 +251,5 @@ func (c *Coordinator) dismissLeavers() {
 // mayMove reports whether the job's actors are being moved, or are yet to be considered.
 func (j *job) mayMove() bool {
 	r := j.flow.round
-	return (r != nil && r.change != nil) || slices.ContainsFunc(j.flow.jobs, func(j *job) bool { return j.settle != settled })
+	return (r != nil && r.change != nil) || slices.ContainsFunc(j.flow.jobs, func(j *job) bool { return j.settle.stage != settled })
 }

@@ -9,6 +9,20 @@ import (
 	"github.com/metad/metad/compute/protocol"
 )
 
+func TestAJobThatCannotGrowKeepsNoOtherFromFollowing(t *testing.T) {
+	s := newScene(t, "A")
+	s.create(chain("broken", "adaptive", 1))
+	names := numbered("j", 30)
+	for _, name := range names {
+		s.create(chain(name, "adaptive", 1))
+	}
+	s.run(3 * time.Second)
+	s.weather.brokenJob = "broken"
+	s.join(protocol.Config{Name: "B", Parallelism: 2})
+	s.until("the first job follows", time.Second, func() bool { return len(s.actors(names[0])) == 2 })
+	s.until("the last job follows in the same sweep", 90*ms, func() bool { return len(s.actors(names[29])) == 2 })
+}
+
 func TestACappedJobTakesThePlacesThatAnotherFrees(t *testing.T) {
 	s := newScene(t)
 	s.join(protocol.Config{Name: "A", Parallelism: 4, MaxActors: 4})
