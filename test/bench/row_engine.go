@@ -96,6 +96,9 @@ func measureSplits(b *bench) {
 		return pipeline("j", fmt.Sprintf(`{"splits": %d, "records": 1}`, splits), 1)
 	}
 	var heap [2]float64
+	// A peak is one write in flight, which only some collections meet. The short job is over after
+	// a handful of them, so it runs many times, or its own peak would go unseen.
+	runs := [2]int{b.few * b.few, 1}
 	var first [2]samples
 	var c *cluster
 	var all nodes
@@ -103,8 +106,13 @@ func measureSplits(b *bench) {
 		c = b.startCluster(DaemonConfig{CheckpointInterval: 100 * time.Millisecond})
 		all = c.addNodes(1)
 		heap[i] = c.daemon.peakHeap(func() {
-			c.create(1, job(splits))
-			must(c.WaitJob(b.ctx, "j", metadv1.JobState_JOB_STATE_FINISHED, nil))
+			for run := range runs[i] {
+				if run > 0 {
+					c.drop("j")
+				}
+				c.create(1, job(splits))
+				must(c.WaitJob(b.ctx, "j", metadv1.JobState_JOB_STATE_FINISHED, nil))
+			}
 		})
 		c.checkUndisturbed()
 	}
