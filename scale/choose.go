@@ -34,8 +34,8 @@ type chooser struct {
 
 	// An actor on one worker changes the rank of its whole zone, but not the order within a tier.
 	// So each tier has a heap of its own, and only their best workers are compared in full.
-	workers []lazyHeap[*node, rank]
-	tiers   lazyHeap[*lazyHeap[*node, rank], fullRank]
+	workers []lazyHeap[*node, score]
+	tiers   lazyHeap[*lazyHeap[*node, score], fullRank]
 }
 
 // A place is where one actor of the group could be.
@@ -70,7 +70,7 @@ func (c *chooser) reset(g *Group, tolerance float64) {
 		}
 	}
 	c.workers = slices.Grow(c.workers[:0], len(c.reach.tiers))[:len(c.reach.tiers)]
-	heaps := make([]*lazyHeap[*node, rank], len(c.workers))
+	heaps := make([]*lazyHeap[*node, score], len(c.workers))
 	for i, tier := range c.reach.tiers {
 		heaps[i] = &c.workers[i]
 		heaps[i].reset(tier, c.rankInTier)
@@ -113,14 +113,15 @@ func (c *chooser) settled(p place) bool {
 	return p.home && ratio(p.others+c.group.cost(), p.weight) <= c.tolerance
 }
 
-// rankInTier orders the workers of one tier as rank does, at a fraction of its cost.
-func (c *chooser) rankInTier(n *node) (rank, bool) {
+// rankInTier orders the workers of one tier as rank does, at a fraction of its cost. What sets them
+// apart is all whole numbers, which serve as the digits of one.
+func (c *chooser) rankInTier(n *node) (score, bool) {
 	p := c.next(n)
-	// Doubling leaves room for each tie-breaker below its criterion.
-	return rank{float64(2*p.count) + unless(c.settled(p)), float64(2*p.others) + unless(p.home), float64(n.index)}, c.open(n)
+	share, load := float64(2*p.count)+unless(c.settled(p)), float64(2*p.others)+unless(p.home)
+	return score{share*(1<<34) + load}, c.open(n)
 }
 
-func (c *chooser) rankTier(tier *lazyHeap[*node, rank]) (fullRank, bool) {
+func (c *chooser) rankTier(tier *lazyHeap[*node, score]) (fullRank, bool) {
 	n, ok := tier.best()
 	if !ok {
 		return fullRank{}, false

@@ -4,9 +4,10 @@ import "slices"
 
 // Ranks order choices. The lower is the better, and each criterion only breaks the ties of those before it.
 type (
+	score    [1]float64
 	rank     [3]float64
 	fullRank [criteria]float64
-	anyRank  interface{ rank | fullRank }
+	anyRank  interface{ score | rank | fullRank }
 )
 
 func less[R anyRank](a, b *R) bool {
@@ -19,7 +20,7 @@ func less[R anyRank](a, b *R) bool {
 }
 
 // A lazyHeap finds the best of some items whose ranks may worsen at any time, but never improve.
-// It need not be told: it ranks an item again when that comes to the top.
+// It need not be told: it ranks an item again when that comes to the top. Among equals, the first is best.
 type lazyHeap[T any, R anyRank] struct {
 	items   []T
 	entries []entry[R]
@@ -30,6 +31,10 @@ type lazyHeap[T any, R anyRank] struct {
 type entry[R anyRank] struct {
 	index int
 	rank  R
+}
+
+func (e *entry[R]) before(other *entry[R]) bool {
+	return less(&e.rank, &other.rank) || e.index < other.index && e.rank == other.rank
 }
 
 func newLazyHeap[T any](items []T, rankOf func(T) (rank, bool)) *lazyHeap[T, rank] {
@@ -72,10 +77,10 @@ func (h *lazyHeap[T, R]) best() (item T, ok bool) {
 func (h *lazyHeap[T, R]) sink(i int) {
 	for e := h.entries; 2*i+1 < len(e); {
 		child := 2*i + 1
-		if child+1 < len(e) && less(&e[child+1].rank, &e[child].rank) {
+		if child+1 < len(e) && e[child+1].before(&e[child]) {
 			child++
 		}
-		if !less(&e[child].rank, &e[i].rank) {
+		if !e[child].before(&e[i]) {
 			return
 		}
 		e[i], e[child] = e[child], e[i]

@@ -29,6 +29,8 @@ type zone struct {
 	actors, weight int
 }
 
+func weightOf(w *catalog.Worker) int { return max(w.Parallelism, 1) }
+
 // room returns how many more actors fit. It is negative on a node that is above its cap.
 func (n *node) room() int { return n.limit - n.actors }
 

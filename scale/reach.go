@@ -1,10 +1,6 @@
 package scale
 
-import (
-	"fmt"
-
-	"github.com/metad/metad/catalog"
-)
+import "fmt"
 
 // A reach is the workers that a group may add actors to. Groups with equal placements share one.
 type reach struct {
@@ -15,7 +11,7 @@ type reach struct {
 	tiers          []tier
 }
 
-// A tier is workers of one zone and weight, which only their loads tell apart.
+// A tier is workers of one zone and weight, in id order. Only their loads tell them apart.
 type tier []*node
 
 func (g *Group) reach() *reach {
@@ -65,5 +61,3 @@ func (g *Group) hasFreeSlot() bool {
 	}
 	return false
 }
-
-func weightOf(w *catalog.Worker) int { return max(w.Parallelism, 1) }
