@@ -56,10 +56,16 @@ func (c *Coordinator) resync(s *session, hosted []*metadv1.HostedJob) {
 		c.repeatOrders(s, j)
 	}
 	for _, j := range jobs {
-		if r := j.flow.round; r != nil && r.stage == reporting {
+		if r := j.flow.round; r != nil && r.adopting() {
 			c.takeReport(r, j, s, reports[j.id])
 		}
 	}
+}
+
+// adopting reports whether a worker's report may still change. One that missed its Welcome does not
+// know this term, and can take a barrier from a deposed leader. Only its confirmation rules that out.
+func (r *round) adopting() bool {
+	return r.stage == reporting || r.stage == confirming && r.change == nil
 }
 
 // needs reports whether a worker should have the job, and keep what it has as of an epoch.
@@ -106,7 +112,9 @@ func (c *Coordinator) takeReport(r *round, j *job, s *session, h *metadv1.Hosted
 		if epoch > committed && r.epoch == 0 {
 			r.epoch, r.stages = epoch, slices.Concat(r.stages, checkpointStages)
 		}
-		c.answered(j, s.worker)
+		if r.stage == reporting {
+			c.answered(j, s.worker)
+		}
 	}
 }
 

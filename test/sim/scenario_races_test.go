@@ -167,3 +167,29 @@ func TestHungerDuringARestartIsNotLost(t *testing.T) {
 	s.run(interval)
 	require.Equal(t, epoch, s.job("j").Committed, "without hunger it waits for its interval")
 }
+
+func TestWorkerThatMissedItsWelcomeTakesABarrierFromTheDeposedLeader(t *testing.T) {
+	s := newScene(t, "A")
+	s.create(chain("j", "2", 2))
+	a, old := s.process("A"), s.leader
+	reattach := func(l *leader) {
+		a.stream.mute()
+		a.stream, a.heard = s.connect(a, l, a.machine.Hello()), s.now
+	}
+	s.electAfter(0)
+	s.run(10 * ms)
+	reattach(s.leader)
+	a.stream.down.cut = true // so the new leader has its report, but it never learns the new term
+	s.run(10 * ms)
+	reattach(old)
+	epoch := s.hold("A")
+	old.frozen = true
+	a.resume()
+	reattach(s.leader)
+
+	s.run(interval)
+	old.end()
+	s.settle()
+	require.Zero(t, s.job("j").Restarts)
+	require.True(t, s.audit.committed[jobEpoch{protocol.JobID(s.job("j").ID), protocol.Epoch(epoch)}])
+}
