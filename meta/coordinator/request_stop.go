@@ -30,7 +30,11 @@ func (c *Coordinator) dropJob(t *task, r *metadv1.DropJobRequest) error {
 		c.warnUnpublished(t, []*dataflow{f})
 		c.head.DeleteJob(j.ID)
 		c.record(t)
-		c.logf("job_dropped", j.Name, "by request")
+		how := "by request"
+		if r.GetForce() {
+			how = "by force"
+		}
+		c.logf("job_dropped", j.Name, "%s", how)
 		f.retryNow(f.cause) // it may have been this job that kept the rest down
 		c.regroup(f)
 		c.capacityChanged(joinQuiet)
