@@ -1,6 +1,8 @@
 package store
 
 import (
+	"strings"
+
 	"github.com/cockroachdb/errors"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/grpc/codes"
@@ -34,6 +36,15 @@ func noQuorum(cause error) error {
 		"Check etcd's addresses and TLS settings, and that most of its members are running.")
 }
 
+// plain strips gRPC's wrapping from an error. It gives a failed dial only as text.
+func plain(err error) error {
+	text := status.Convert(err).Message()
+	if _, dial, found := strings.Cut(text, "Error while dialing: "); found {
+		text = strings.TrimSuffix(dial, `"`)
+	}
+	return errors.New(text)
+}
+
 func (s *Store) noSpace() error {
 	if s.maintains {
 		return errFullOfLiveData
@@ -59,6 +70,6 @@ func (s *Store) name(err error) error {
 		if errors.Is(err, rpctypes.ErrNoSpace) {
 			return s.noSpace()
 		}
-		return noQuorum(err)
+		return noQuorum(plain(err))
 	}
 }

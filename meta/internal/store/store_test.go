@@ -118,6 +118,7 @@ func TestOpenNamesAnUnreachableEtcd(t *testing.T) {
 	require.ErrorIs(t, err, ErrNoQuorum)
 	require.ErrorContains(t, err, endpoint)
 	require.ErrorContains(t, err, "connection refused")
+	require.NotContains(t, err.Error(), "rpc error")
 
 	_, err = open(t.Context(), Config{Endpoints: []string{endpoint}, Username: "metad", Password: "secret"}, times)
 	require.ErrorIs(t, err, ErrNoQuorum)
