@@ -161,11 +161,14 @@ func (g *Group) adapt() {
 }
 
 // respread lifts the group's actors, for Fill to share out this many. Cordoned workers keep
-// theirs, or their part of them if the group shrinks.
+// theirs, or their part of them if the group shrinks. So then do workers above their max_actors,
+// which could take none back.
 func (g *Group) respread(actors int) {
 	before := g.total
 	g.home = maps.Clone(g.counts)
-	g.Vacate(func(w *catalog.Worker) bool { return w.Schedulable() || g.unfit(w) })
+	g.Vacate(func(w *catalog.Worker) bool {
+		return g.unfit(w) || w.Schedulable() && (actors >= before || !g.draft.aboveCap(w))
+	})
 	g.need, g.want = actors, actors
 	if actors >= before {
 		return

@@ -55,6 +55,11 @@ func (d *Draft) node(id workerslot.WorkerID) *node {
 	return d.admit(new(node), d.worker(id))
 }
 
+// aboveCap reports whether a worker has come back with a max_actors below what the catalog has on it.
+func (d *Draft) aboveCap(w *catalog.Worker) bool {
+	return w.MaxActors > 0 && d.cluster.Catalog.Load(w.ID).Actors > w.MaxActors
+}
+
 // admit makes n the node of a worker.
 func (d *Draft) admit(n *node, w *catalog.Worker) *node {
 	label := w.Labels[zoneLabel]

@@ -45,6 +45,18 @@ func TestScalingPastTheSlots(t *testing.T) {
 	c.Refused(err, catalog.ErrInvalid, "job j cannot have parallelism 257, since it has only 256 vnodes")
 }
 
+func TestScalingDownOnAWorkerAboveItsCap(t *testing.T) {
+	c := st.New(t, "A")
+	for _, name := range []string{"p", "q", "r"} {
+		c.Create(name, 2, "x")
+	}
+	c.Set("A", st.Cap(4))
+	c.Apply(scale.SetPolicy(c.Cluster, 1, 0, 1))
+	require.Equal(t, "A:5", c.Loads())
+	_, err := scale.SetPolicy(c.Cluster, 2, 0, 3)
+	c.Refused(err, catalog.ErrNoRoom, "max_actors")
+}
+
 func TestAFragmentsOwnPolicy(t *testing.T) {
 	c := st.New(t, "A B")
 	c.Create("j", 2, "x = y > z ! one")
