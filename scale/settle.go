@@ -44,7 +44,7 @@ func Settle(c Cluster, job catalog.JobID, autoScale bool) (plan Plan, waiting er
 		return Plan{Next: c.Next}, err
 	}
 	if len(stuck) > 0 {
-		waiting = stuck[0].refuseToDrain()
+		waiting = d.refuseToDrain(stuck)
 	}
 	return plan, waiting
 }
@@ -156,13 +156,19 @@ func (g *Group) retreat(refuges []*node) (moved bool) {
 	return moved
 }
 
-func (g *Group) refuseToDrain() error {
-	hosts := g.draft.drainingAmong(g.counts)
-	count, names := 0, []string{}
-	for _, n := range hosts {
-		count += g.counts[n.ID]
-		names = append(names, n.Name)
+// refuseToDrain names all that must stay, since it is shown for each of those workers.
+func (d *Draft) refuseToDrain(stuck []*Group) error {
+	var groups, hosts []string
+	kept := workerslot.Counts{}
+	for _, g := range stuck {
+		groups = append(groups, g.name())
+		for _, n := range d.drainingAmong(g.counts) {
+			kept[n.ID] += g.counts[n.ID]
+		}
 	}
-	reason, hint := g.obstacle()
-	return catalog.Refuse(catalog.ErrNoRoom, hint, "%s must keep %s on %s: %s", g.name(), actors(count), abridge(names), reason)
+	for _, n := range d.drainingAmong(kept) {
+		hosts = append(hosts, n.Name)
+	}
+	reason, hint := stuck[0].obstacle()
+	return catalog.Refuse(catalog.ErrNoRoom, hint, "%s must keep %s on %s: %s", abridge(groups), actors(kept.Total()), abridge(hosts), reason)
 }

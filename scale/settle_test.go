@@ -103,6 +103,14 @@ func TestDrainingEveryWorkerMovesNothing(t *testing.T) {
 	require.Empty(t, plan.Jobs)
 }
 
+func TestAWaitingDrainNamesEveryGroupAndWorker(t *testing.T) {
+	c := st.New(t, "A B")
+	c.Create("j", 1, "x > y")
+	c.Set("A B", st.Drain)
+	_, waiting := scale.Settle(c.Cluster, 1, true)
+	c.Refused(waiting, catalog.ErrNoRoom, "j/x, j/y must keep 2 actors on A, B")
+}
+
 func TestAdaptiveGroupsMakeWayAndSaySo(t *testing.T) {
 	c := st.New(t)
 	c.Set("A B", st.Weight(4), st.Cap(4))
