@@ -104,7 +104,7 @@ func (f *fragment) commit(c compute.Commit) error {
 	}
 	// One worker is enough, and each run begins with one that has vnode 0.
 	if c.Change != nil && c.Change.Before == nil && !operator.HasState(f.op) && c.Change.Gained(f.id).Has(0) {
-		if err := f.job.store(f.id).MarkStateless(); err != nil {
+		if err := f.job.store(f.id).MarkStateless(c.Epoch); err != nil {
 			return err
 		}
 	}

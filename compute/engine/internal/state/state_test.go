@@ -305,8 +305,9 @@ func TestAFragmentCanGainState(t *testing.T) {
 	}
 	require.ErrorContains(t, startAt(9), "is missing")
 	for _, id := range []compute.FragmentID{1, 2, 2} {
-		require.NoError(t, Store{Root: root, Cluster: "c", Fragment: id}.MarkStateless())
+		require.NoError(t, Store{Root: root, Cluster: "c", Fragment: id}.MarkStateless(5))
 	}
+	require.ErrorContains(t, startAt(4), "is missing", "it may have had state then")
 	r, err := start(t, root, 9, layout, false)
 	require.NoError(t, err)
 	require.EqualValues(t, 1, r.add("a"))

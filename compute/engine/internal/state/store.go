@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,26 +42,6 @@ func (s Store) path(id chainID, epoch compute.Epoch) string {
 
 // Forget deletes all the fragment's state.
 func (s Store) Forget() error { return s.Root.RemoveAll(s.dir()) }
-
-func (s Store) statelessMark() string { return filepath.Join(s.dir(), "stateless") }
-
-// MarkStateless records that the fragment's operator saves nothing. An update may bring one
-// that does, at any epoch, and that one must be able to tell no state from lost state.
-func (s Store) MarkStateless() error {
-	file, err := durable.Create(s.Root, s.statelessMark())
-	if err == nil {
-		err = cmp.Or(file.Close(), durable.SyncDir(s.Root, s.dir()))
-	}
-	if errors.Is(err, fs.ErrExist) {
-		return nil
-	}
-	return errors.Wrap(err, "note that it has no state")
-}
-
-func (s Store) markedStateless() bool {
-	_, err := s.Root.Stat(s.statelessMark())
-	return err == nil
-}
 
 // listing is the epochs of each chain, ascending.
 type listing map[chainID][]compute.Epoch
@@ -130,7 +109,7 @@ func (s Store) read(id chainID, epoch compute.Epoch) (*enginepb.Checkpoint, erro
 func (s Store) sweep(before compute.Epoch, keep []compute.Epoch) error {
 	chains, err := s.list()
 	if err == nil && !slices.ContainsFunc(keep, chains.lacks) {
-		err = durable.IgnoreMissing(s.Root.Remove(s.statelessMark()))
+		err = s.unmarkStateless(before)
 	}
 	for id, epochs := range chains {
 		if epochs[len(epochs)-1] >= before || slices.ContainsFunc(keep, func(k compute.Epoch) bool { return slices.Contains(epochs, k) }) {
