@@ -100,12 +100,27 @@ func (c *Coordinator) store(plan scale.Plan) {
 			}
 		}
 		jobs[i] = j.With(born...)
+		c.noteRemovedFragments(c.head.Job(j.ID), j)
 	}
 	c.head.Revise(jobs...)
 	for w, n := range gains(plan) {
 		c.noteRoom(w, -n)
 	}
 	c.retryBlocked()
+}
+
+// noteRemovedFragments offers the room of the fragments that an update removes, which no change lists.
+func (c *Coordinator) noteRemovedFragments(before, after *catalog.Job) {
+	if before == nil {
+		return
+	}
+	for _, f := range before.Fragments {
+		if after.Fragment(f.ID) == nil {
+			for w, n := range f.Layout.Counts() {
+				c.noteRoom(w, n)
+			}
+		}
+	}
 }
 
 func (c *Coordinator) beginChange(flows []*dataflow, ch *change) {
