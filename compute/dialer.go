@@ -72,10 +72,13 @@ func (d *dialer) stayAttached(ctx context.Context) error {
 func (d *dialer) final(addr string, err error) (bool, error) {
 	var dismissed *DismissedError
 	if errors.As(err, &dismissed) {
-		if dismissed.Reason == metadv1.Dismissal_REASON_LEFT {
-			return true, nil
+		if dismissed.Reason != metadv1.Dismissal_REASON_LEFT {
+			return true, dismissed
 		}
-		return true, dismissed
+		if dismissed.Message != "" {
+			d.worker.log.Warn("left with actors still here, whose jobs will restart", "cause", dismissed.Message)
+		}
+		return true, nil
 	}
 	if d.silence != 0 {
 		return false, nil // It may have running jobs, which outlast a misconfigured daemon.

@@ -43,6 +43,7 @@ func (c Config) driver(advertise string, meter driver.Meter) driver.Config {
 		Upgrader:  c.upgrader(),
 		Coordinator: coordinator.Config{
 			ClusterID:          strings.ToLower(rand.Text()[:12]),
+			Address:            advertise,
 			CheckpointInterval: c.CheckpointInterval,
 			CheckpointTimeout:  c.CheckpointTimeout,
 			WorkerTimeout:      c.WorkerTimeout,

@@ -14,7 +14,9 @@ import (
 // Config is a coordinator's settings. Every duration must be positive.
 type Config struct {
 	// ClusterID names the cluster, unless the catalog already does.
-	ClusterID          string
+	ClusterID string
+	// Address names this leader in the events.
+	Address            string
 	CheckpointInterval time.Duration
 	CheckpointTimeout  time.Duration
 	WorkerTimeout      time.Duration
@@ -74,7 +76,7 @@ func New(cfg Config, stored *catalog.Catalog, now time.Time) *Coordinator {
 		queue:    queue{byID: map[catalog.RequestID]*task{}, byCaller: map[CallerID]*task{}},
 		settler:  settler{blocked: map[catalog.JobID]string{}},
 	}
-	c.logf("leader", "", "term %d began", header.Term)
+	c.logf("leader", cfg.Address, "term %d began", header.Term)
 	for w := range stored.Workers() {
 		c.admit(w)
 	}
