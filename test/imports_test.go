@@ -68,7 +68,7 @@ func TestEachRuleCanBeBroken(t *testing.T) {
 
 func TestUsersLinkOnlyWhatTheyUse(t *testing.T) {
 	etcd, kafka := "go.etcd.io/", "github.com/twmb/franz-go"
-	libraries := goCommand(t, "list", "-deps", "./api/...", "./compute", "./compute/engine")
+	libraries := goCommand(t, "list", "-deps", "./api/...", "./compute", "./compute/engine", "./compute/snapshot")
 	require.NotContains(t, libraries, etcd)
 	require.NotContains(t, libraries, kafka)
 
