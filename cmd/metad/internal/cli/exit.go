@@ -45,6 +45,8 @@ func (a *app) report(cmd *cobra.Command, err error) int {
 		code = exitUnknown
 	case errors.Is(err, context.Canceled):
 		message, hints = "interrupted", []string{"Nothing was undone. Run the command again to go on."}
+	case status.Code(err) == codes.Unimplemented && len(hints) == 0:
+		hints = []string{"Check that --addr leads to a metad daemon, of this release or a later one."}
 	case status.Code(err) == codes.Unavailable && strings.Contains(message, "HTTP/1.1 header"):
 		hints = []string{"That port speaks HTTP. Give --addr the daemon's --listen address, not its --http."}
 	case status.Code(err) == codes.Unavailable && client.Detail(err) == nil:

@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"io"
 	"log/slog"
 	"maps"
+	"os"
 	"slices"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
+	"google.golang.org/grpc/grpclog"
 )
 
 // logFlags gives a command that runs for long its --log-level, and returns what
@@ -20,6 +23,14 @@ func (a *app) logFlags(cmd *cobra.Command, level slog.Level) func() *slog.Logger
 			return slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), options))
 		}
 		return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), options))
+	}
+}
+
+// hushGRPC keeps gRPC's own lines out of standard error, unless its variable asks for them. They are
+// in a format of their own, and tell of such things as a browser that has left a page.
+func hushGRPC() {
+	if os.Getenv("GRPC_GO_LOG_SEVERITY_LEVEL") == "" {
+		grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, io.Discard))
 	}
 }
 

@@ -33,6 +33,7 @@ type app struct {
 
 // Main runs the command line, and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	hushGRPC()
 	a := &app{out: render.New(stdout), diag: render.New(stderr), fromEnv: map[string]bool{}}
 	root := a.rootCommand()
 	if len(args) == 0 {
