@@ -193,3 +193,17 @@ func TestWorkerThatMissedItsWelcomeTakesABarrierFromTheDeposedLeader(t *testing.
 	require.Zero(t, s.job("j").Restarts)
 	require.True(t, s.audit.committed[jobEpoch{protocol.JobID(s.job("j").ID), protocol.Epoch(epoch)}])
 }
+
+func TestAdaptiveJobTakesTheRoomOfARemovedFragment(t *testing.T) {
+	s := newScene(t)
+	s.join(protocol.Config{Name: "A", Parallelism: 4, MaxActors: 6})
+	s.create(chain("big", "2", 2))
+	s.create(chain("j", "adaptive", 1))
+	s.settle()
+	s.run(workerTimeout)
+	require.Equal(t, map[string]int{"A": 2}, s.actors("j"))
+
+	s.must(&metadv1.UpdateJobRequest{Spec: chain("big", "2", 1), AllowStateLoss: true})
+	s.settle()
+	require.Equal(t, map[string]int{"A": 4}, s.actors("j"))
+}
