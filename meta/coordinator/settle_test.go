@@ -42,8 +42,8 @@ func TestASweepTakesManyShortSteps(t *testing.T) {
 
 func TestARescheduleUnderCapsStartsNoSweep(t *testing.T) {
 	c, now := leadSuspended(t, 2*sweepPace)
-	for !c.Step(now).Wake.After(now) {
-	}
+	c.Step(now)
+	require.True(t, c.Step(now).Wake.After(now), "the first sweep is over")
 	c.Step(now, Requested{1, &metadv1.RescheduleRequest{PlanText: "j0/x:[A:-1,B:+1]"}})
 	require.Empty(t, c.settler.pending)
 	require.Zero(t, c.settler.sweepAt)

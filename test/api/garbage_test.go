@@ -142,10 +142,10 @@ func TestNoWorkerUpsetsTheDaemonOrAJobThatItDoesNotHost(t *testing.T) {
 	c.Create(victim)
 	kill()
 
-	plausible := slices.Clip(g.numbers)
+	plausible := g.numbers
 	for range 100 {
 		epoch := c.Job("bystander").GetCommittedEpoch() // the ids of changes and listings are near it too
-		g.numbers = append(plausible, epoch-1, epoch, epoch+1, epoch+2, epoch+3)
+		g.numbers = slices.Concat(plausible, []uint64{epoch - 1, epoch, epoch + 1, epoch + 2, epoch + 3})
 		ctx, hangUp := context.WithCancel(c.Ctx())
 		wild, tame := &metadv1.Hello{}, validHello("A")
 		g.fill(wild.ProtoReflect())

@@ -79,9 +79,9 @@ func (c *cluster) suspend(job string, force bool) *metadv1.Outcome {
 	return c.Must(c.Jobs.SuspendJob(c.Ctx(), &metadv1.SuspendJobRequest{Job: job, Force: force}))
 }
 
-func (c *cluster) resume(job string) *metadv1.Outcome {
+func (c *cluster) resume(job string) {
 	c.t.Helper()
-	return c.Must(c.Jobs.ResumeJob(c.Ctx(), &metadv1.ResumeJobRequest{Job: job}))
+	c.Must(c.Jobs.ResumeJob(c.Ctx(), &metadv1.ResumeJobRequest{Job: job}))
 }
 
 // meanwhile sends a change in the background.

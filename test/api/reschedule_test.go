@@ -125,7 +125,9 @@ func TestARevisionGuardsOnlyTheJobsThatAPlanTouches(t *testing.T) {
 	c.AwaitCheckpoint("j")
 
 	current := c.Must(c.rescheduling("j/f:[A:+1]", seen)()).GetRevision()
-	err := c.refused(codes.Aborted, fmt.Sprint("the current revision is ", current), c.rescheduling("j/f:[B:+1]", seen))
+	stale := c.rescheduling("j/f:[B:+1]", seen)
+	c.refused(codes.Aborted, fmt.Sprint("the current revision is ", current), stale)
+	_, err := stale()
 	require.Equal(t, current, client.Detail(err).GetRevision())
 }
 

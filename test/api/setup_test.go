@@ -174,7 +174,7 @@ func (c *cluster) dial(options ...grpc.DialOption) *grpc.ClientConn {
 }
 
 // refused requires that a change ends with this code and text, and a hint, and changes nothing.
-func (c *cluster) refused(code codes.Code, text string, change func() (*metadv1.Outcome, error)) error {
+func (c *cluster) refused(code codes.Code, text string, change func() (*metadv1.Outcome, error)) {
 	c.t.Helper()
 	revision := c.Status().GetRevision()
 	_, err := change()
@@ -182,7 +182,6 @@ func (c *cluster) refused(code codes.Code, text string, change func() (*metadv1.
 	require.ErrorContains(c.t, err, text)
 	require.NotEmpty(c.t, client.Detail(err).GetHint(), "the hint of: %v", err)
 	require.Equal(c.t, revision, c.Status().GetRevision())
-	return err
 }
 
 func (c *cluster) requireNoRestart(jobs ...string) {

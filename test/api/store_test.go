@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -127,7 +128,7 @@ func TestADroppedJobLeavesNoKey(t *testing.T) {
 	c.reopen(meta.Config{Etcd: etcd.URLs, WorkerTimeout: time.Second}) // state is deleted at a heartbeat
 	await.That(t, "its keys are gone", func() bool {
 		for key := range stored(t, etcd) {
-			if kind, _, _ := strings.Cut(key, "/"); !strings.Contains("format header worker event receipt", kind) {
+			if kind, _, _ := strings.Cut(key, "/"); !slices.Contains([]string{"format", "header", "worker", "event", "receipt"}, kind) {
 				return false
 			}
 		}
