@@ -75,6 +75,9 @@ func (a *app) offline(cmd *cobra.Command, do func(context.Context, *cobra.Comman
 	var config meta.Config
 	completeStore := a.storeFlags(cmd, &config, "")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := checkDryRun(cmd); err != nil {
+			return err
+		}
 		if err := completeStore(); err != nil {
 			return err
 		}
