@@ -82,7 +82,10 @@ func Run(ctx context.Context, config Config, engine Engine) error {
 	d := &dialer{
 		worker:  w,
 		addrs:   slices.Clone(config.Addrs),
-		options: append([]grpc.DialOption{grpc.WithTransportCredentials(insecure.NewCredentials())}, config.DialOptions...),
+		options: append([]grpc.DialOption{
+			grpc.WithTransportCredentials(insecure.NewCredentials()),
+			grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(window),
+		}, config.DialOptions...),
 	}
 	if config.Leave != nil {
 		go func() {

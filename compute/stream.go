@@ -21,6 +21,8 @@ const (
 	// firstSilence stands in for Welcome.silence_ms until there has been a Welcome.
 	firstSilence = 8 * time.Second
 	maxStep      = 1 << 30
+	// window is fixed, since gRPC would otherwise measure the link with a ping after nearly every step.
+	window = 4 << 20
 )
 
 var (

@@ -20,6 +20,17 @@ import (
 	metadv1 "github.com/metad/metad/api/metad/v1"
 )
 
+// window gives baselines the fixed flow control that metad has, which spares them gRPC's pings too.
+const window = 4 << 20
+
+func newBareServer(options ...grpc.ServerOption) *grpc.Server {
+	return grpc.NewServer(append(options, grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window))...)
+}
+
+func dialBare(addr string) (*grpc.ClientConn, error) {
+	return grpc.NewClient(addr, plainText, grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(window))
+}
+
 // Bare is a child that stands in the daemon's place in baselines. It uses gRPC and etcd, and has no logic.
 type Bare struct {
 	etcd  *clientv3.Client
@@ -48,7 +59,7 @@ func (b *Bare) Start(etcd []string, addr *string) (err error) {
 	if err != nil {
 		return err
 	}
-	go func() { _ = grpc.NewServer(grpc.UnknownServiceHandler(b.serve)).Serve(listener) }()
+	go func() { _ = newBareServer(grpc.UnknownServiceHandler(b.serve)).Serve(listener) }()
 	*addr = listener.Addr().String()
 	return nil
 }
@@ -133,7 +144,7 @@ func (b *Bare) Exchange(legs []Leg, _ *None) error {
 // Dial connects to the workers that Deploy calls.
 func (b *Bare) Dial(workers []string, _ *None) error {
 	for _, addr := range workers {
-		conn, err := grpc.NewClient(addr, plainText)
+		conn, err := dialBare(addr)
 		if err != nil {
 			return err
 		}

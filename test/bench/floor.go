@@ -33,7 +33,7 @@ func (f floor) streams(workers int, legs ...Leg) (exchange func()) {
 	var told atomic.Int64
 	allTold := make(chan struct{}, 1)
 	for range workers {
-		conn := must(grpc.NewClient(f.addr, plainText))
+		conn := must(dialBare(f.addr))
 		f.b.atEnd(func() { _ = conn.Close() })
 		stream := must(conn.NewStream(f.b.ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, "/bare.Daemon/Attach"))
 		go func() {
@@ -65,7 +65,7 @@ func (f floor) servers(workers, actors int) (deploy func()) {
 	}}}
 	var addrs []string
 	for range workers {
-		listener, server := must(net.Listen("tcp", freePort)), grpc.NewServer()
+		listener, server := must(net.Listen("tcp", freePort)), newBareServer()
 		server.RegisterService(service, nil)
 		go func() { _ = server.Serve(listener) }()
 		f.b.atEnd(server.Stop)

@@ -25,6 +25,8 @@ const (
 	maxRequest = 80 << 20
 	// maxMessage is the size at which answers and steps are cut.
 	maxMessage = 1 << 20
+	// window is fixed, since gRPC would otherwise measure the link with a ping after nearly every report.
+	window = 4 << 20
 	// maxHeaders and handshakeTimeout bound what a caller costs before its token is checked.
 	maxHeaders       = 128 << 10
 	handshakeTimeout = 20 * time.Second
@@ -47,6 +49,8 @@ func New(seat *driver.Seat, cfg Config) *grpc.Server {
 		grpc.ConnectionTimeout(handshakeTimeout),
 		grpc.MaxHeaderListSize(maxHeaders),
 		grpc.MaxRecvMsgSize(maxRequest),
+		grpc.StaticStreamWindowSize(window),
+		grpc.StaticConnWindowSize(window),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second / 2, PermitWithoutStream: true}),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute}),
 	)}
