@@ -17,5 +17,6 @@
 //
 // The engine owns the data. It saves state by fragment, vnode and epoch in storage
 // that all workers share, and loads exactly the epoch that it is told to: a newer
-// or older one may never have committed. Package engine is a complete example.
+// or older one may never have committed. Package snapshot does that for state that
+// is small enough to save whole, and package engine is a complete example.
 package compute
