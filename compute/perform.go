@@ -28,8 +28,8 @@ func (w *worker) perform(c call) (result protocol.Result) {
 	if forget, ok := c.Task.(protocol.Forget); ok {
 		return protocol.Result{Err: w.engine.Forget(c.ctx, forget.Cluster, forget.Fragment)}
 	}
-	if err := c.run.ctx.Err(); err != nil {
-		return protocol.Result{Err: err}
+	if c.run.stopped.Load() || w.ctx.Err() != nil {
+		return protocol.Result{Err: context.Canceled}
 	}
 	switch task := c.Task.(type) {
 	case protocol.Prepare:

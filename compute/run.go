@@ -80,8 +80,8 @@ func Run(ctx context.Context, config Config, engine Engine) error {
 	defer cancel()
 	w := newWorker(ctx, machine, engine, cmp.Or(config.Logger, slog.Default()).With("worker", config.Name))
 	d := &dialer{
-		worker:  w,
-		addrs:   slices.Clone(config.Addrs),
+		worker: w,
+		addrs:  slices.Clone(config.Addrs),
 		options: append([]grpc.DialOption{
 			grpc.WithTransportCredentials(insecure.NewCredentials()),
 			grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(window),

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/metad/metad/compute/protocol"
 )
@@ -28,6 +29,7 @@ type run struct {
 	host      Host
 	ctx       context.Context
 	stop      context.CancelFunc
+	stopped   atomic.Bool        // Cheaper to ask than ctx.
 	interrupt context.CancelFunc // Ends the ctx of the Prepare in progress.
 	job       Job                // Set by the first Prepare, before any other call is ordered.
 }
@@ -65,6 +67,7 @@ func (w *worker) takeOrders() {
 		}
 		switch order.Task.(type) {
 		case protocol.Stop:
+			c.run.stopped.Store(true)
 			c.run.stop()
 			delete(w.runs, order.Run)
 			continue

@@ -69,7 +69,7 @@ func (m *Machine) prepare(p *metadv1.Prepare) {
 func (m *Machine) host(p *metadv1.Prepare) *job {
 	id := JobID(p.GetJobId())
 	if m.jobs[id] == nil {
-		m.jobs[id] = &job{run: &Run{
+		m.jobs[id] = &job{run: Run{
 			Cluster: m.cluster, Worker: m.worker, Job: id, Name: p.GetJobName(), Number: RunNumber(p.GetRun()), Silence: m.silence,
 		}}
 	}
@@ -122,4 +122,5 @@ func (m *Machine) abort(j *job) {
 // adopt makes the prepared change the job's plan.
 func (j *job) adopt(change *Change) {
 	j.plan, j.change, j.switched, j.stopping, j.prepared = change.After, change, j.prepared.id, change.Stop, nil
+	j.vacant = !j.plan.hasActors()
 }

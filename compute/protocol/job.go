@@ -8,8 +8,10 @@ import (
 // job is where this worker stands with one run. Its fields follow metad's items as
 // they arrive, which may be ahead of the engine.
 type job struct {
-	run      *Run
+	run      Run
 	plan     *Plan // Nil until the first Barrier or Start.
+	vacant   bool  // The plan has no actor here.
+	halted   bool  // It has failed, or been dropped.
 	prepared *prepared
 	switched changeID // The change that brought plan.
 	keep     []Epoch
@@ -50,11 +52,11 @@ func (j *job) hosted() *metadv1.HostedJob {
 }
 
 // ended reports whether a Commit has taken the job's last actor from this worker.
-func (j *job) ended() bool { return j.plan != nil && j.change == nil && !j.plan.hasActors() }
+func (j *job) ended() bool { return j.vacant && j.change == nil }
 
 // order gives the engine a task at once.
 func (m *Machine) order(j *job, task Task) {
-	m.orders = append(m.orders, Order{Run: j.run, Task: task})
+	m.orders = append(m.orders, Order{Run: &j.run, Task: task, job: j})
 }
 
 // enqueue gives the engine a task when it is done with those enqueued before.
@@ -103,9 +105,9 @@ func (m *Machine) drop(j *job) {
 }
 
 func (m *Machine) halt(j *job) {
-	if j.failure == nil {
+	if !j.halted {
 		m.order(j, Stop{})
 	}
-	j.queue, j.held, j.sources, j.hungry = nil, nil, nil, false
+	j.halted, j.queue, j.held, j.sources, j.hungry = true, nil, nil, nil, false
 	delete(m.passing, j.run.Job)
 }

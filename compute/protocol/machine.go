@@ -134,16 +134,14 @@ func (m *Machine) take(item *metadv1.Item) {
 			m.abort(j)
 		}
 	case *metadv1.Item_Barrier:
-		for _, id := range kind.Barrier.GetJobIds() {
-			m.with(id, func(j *job) error { return m.barrier(j, kind.Barrier) })
-		}
+		m.withEach(kind.Barrier.GetJobIds(), func(j *job) error { return m.barrier(j, kind.Barrier) })
 	case *metadv1.Item_Commit:
 		for _, id := range kind.Commit.GetJobIds() {
-			if m.jobs[JobID(id)] == nil && kind.Commit.GetConfirm() {
+			if kind.Commit.GetConfirm() && m.jobs[JobID(id)] == nil {
 				m.outbox.confirm(JobID(id), Epoch(kind.Commit.GetEpoch()))
 			}
-			m.with(id, func(j *job) error { return m.commit(j, kind.Commit) })
 		}
+		m.withEach(kind.Commit.GetJobIds(), func(j *job) error { return m.commit(j, kind.Commit) })
 	case *metadv1.Item_Start:
 		m.with(kind.Start.GetJobId(), func(j *job) error { return m.start(j, kind.Start) })
 	case *metadv1.Item_Stop:
@@ -169,8 +167,21 @@ func (m *Machine) take(item *metadv1.Item) {
 }
 
 // with applies an item to a job, unless that is absent or has failed. An error fails it.
-func (m *Machine) with(id uint32, apply func(*job) error) {
-	if j := m.jobs[JobID(id)]; j != nil && j.failure == nil {
+func (m *Machine) with(id uint32, apply func(*job) error) { m.withEach([]uint32{id}, apply) }
+
+func (m *Machine) withEach(ids []uint32, apply func(*job) error) {
+	// A checkpoint's cost is mostly cache misses, which overlap in a loop as short as this.
+	found := make([]*job, 0, len(ids))
+	for _, id := range ids {
+		if j := m.jobs[JobID(id)]; j != nil && !j.halted {
+			found = append(found, j)
+		}
+	}
+	m.orders = slices.Grow(m.orders, len(found))
+	for _, j := range found {
+		if j.halted {
+			continue // It was named twice.
+		}
 		if err := apply(j); err != nil {
 			m.fail(j, 0, errors.Wrap(err, "protocol violation"))
 		}
@@ -193,8 +204,8 @@ func (m *Machine) Done(order Order, result Result) {
 		}
 		return
 	}
-	j := m.running(order.Run)
-	if j == nil {
+	j := order.job
+	if j.halted {
 		return
 	}
 	switch task := order.Task.(type) {
@@ -254,7 +265,7 @@ func (m *Machine) Address(worker workerslot.WorkerID) string { return m.peers[wo
 
 // running returns the job of a run, or nil if the run has been stopped.
 func (m *Machine) running(run *Run) *job {
-	if j := m.jobs[run.Job]; j != nil && j.run == run && j.failure == nil {
+	if j := m.jobs[run.Job]; j != nil && &j.run == run && !j.halted {
 		return j
 	}
 	return nil

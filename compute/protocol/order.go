@@ -8,6 +8,8 @@ type Order struct {
 	// Run is nil for Forget.
 	Run  *Run
 	Task Task
+
+	job *job
 }
 
 // Task is one of Prepare, Interrupt, Abort, Barrier, Commit, Stop, Assign, List,

@@ -94,21 +94,16 @@ func (c *Coordinator) onPrepared(w workerslot.WorkerID, prepared *metadv1.Prepar
 }
 
 func (c *Coordinator) onAck(w workerslot.WorkerID, ack *metadv1.Ack) {
-	passed := func(id uint32) (*job, *round) {
-		if j, r := c.awaiting(w, id); j != nil && r.stage == passing && r.epoch == catalog.Epoch(ack.GetEpoch()) {
-			return j, r
-		}
-		return nil, nil
-	}
+	epoch := catalog.Epoch(ack.GetEpoch())
 	for _, finished := range ack.GetFinishedSplits() {
 		if stored := c.head.JobOf(catalog.FragmentID(finished.GetFragmentId())); stored != nil {
-			if _, r := passed(uint32(stored.ID)); r != nil {
+			if _, r := c.awaiting(w, uint32(stored.ID)); r.passes(epoch) {
 				r.noteFinished(stored.Fragment(catalog.FragmentID(finished.GetFragmentId())), w, finished.GetIds())
 			}
 		}
 	}
 	for _, id := range ack.GetJobIds() {
-		if j, _ := passed(id); j != nil {
+		if j := c.job(catalog.JobID(id)); j != nil && j.flow.round.passes(epoch) {
 			c.answered(j, w)
 		}
 	}
@@ -123,7 +118,7 @@ func (c *Coordinator) onHunger(w workerslot.WorkerID, id catalog.JobID) {
 
 func (c *Coordinator) onHoldup(w workerslot.WorkerID, holdup *metadv1.Holdup) {
 	j, r := c.awaiting(w, holdup.GetJobId())
-	if j == nil || r.stage != passing || r.epoch != catalog.Epoch(holdup.GetEpoch()) {
+	if !r.passes(catalog.Epoch(holdup.GetEpoch())) {
 		return
 	}
 	if j.holdups == nil {

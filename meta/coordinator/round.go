@@ -62,6 +62,11 @@ type round struct {
 // reversible reports whether giving up the round would leave running work untouched.
 func (r *round) reversible() bool { return r.change != nil && r.stage <= preparing }
 
+// passes reports whether there is a round, and this epoch's barrier is on its way in it.
+func (r *round) passes(epoch catalog.Epoch) bool {
+	return r != nil && r.stage == passing && r.epoch == epoch
+}
+
 func (c *Coordinator) begin(r *round) {
 	r.began = c.now
 	for _, f := range r.flows {
