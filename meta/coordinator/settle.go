@@ -200,6 +200,7 @@ func (c *Coordinator) settled(id catalog.JobID, err error) {
 		s.failures = 0
 		return
 	}
+	s.cramped.Delete(id) // or the room that the change gives back would start it again at once
 	if stored := c.head.Job(id); stored != nil {
 		c.logf("reschedule_failed", stored.Name, "will be tried again: %v", err)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/compute/protocol"
 )
 
@@ -35,4 +36,24 @@ func TestACappedJobTakesThePlacesThatAnotherFrees(t *testing.T) {
 		s.until("the job follows", time.Second, func() bool { return s.actors("adaptive")["A"] == want+1 })
 	}
 	s.settle()
+}
+
+func TestADrainThatKeepsFailingBacksOff(t *testing.T) {
+	s := newScene(t)
+	s.join(protocol.Config{Name: "A", Parallelism: 4})
+	s.create(chain("broken", "adaptive", 1))
+	s.run(3 * time.Second)
+	s.weather.brokenJob = "broken"
+	s.join(protocol.Config{Name: "B", Parallelism: 4, MaxActors: 2})
+	s.must(&metadv1.DrainWorkersRequest{Workers: []string{"A"}})
+	s.run(5 * time.Second)
+
+	tries := 0
+	for e := range s.store.catalog.Events(0) {
+		if e.Kind == "reschedule_failed" {
+			tries++
+		}
+	}
+	require.Positive(t, tries)
+	require.Less(t, tries, 10)
 }
