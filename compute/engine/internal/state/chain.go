@@ -72,7 +72,7 @@ func (s Store) load(epoch compute.Epoch, wanted vnode.Bitmap, read progress, app
 		return nil, err
 	}
 	now := progress{}
-	if chains.lacks(epoch) && len(s.statelessMarks(epoch)) > 0 {
+	if chains.lacks(epoch) && s.savedNothing(epoch) {
 		return now, nil
 	}
 	for id, epochs := range chains {

@@ -13,8 +13,8 @@
 //     Epochs are never reused and a chain ends with its run, so these hold only what
 //     was committed, whatever a zombie writes beside them.
 //   - A vnode that no such chain covers, a gap in a chain, or a bad checksum is an error.
-//     The exception is an epoch with no file at all, from a stateless-<epoch> mark on:
-//     an update has given the fragment an operator with state, which begins empty.
+//     The exception is an epoch with no file at all, after a stateless-<epoch> mark or at
+//     an empty-<epoch> one: an update has given the fragment an operator with state.
 //   - A chain is deleted only if it ends before an epoch known to have committed, and
 //     has no epoch to keep. That stays true for ever, so a zombie's clean-up is safe.
 package state

@@ -307,7 +307,7 @@ func TestAFragmentCanGainState(t *testing.T) {
 	for _, id := range []compute.FragmentID{1, 2, 2} {
 		require.NoError(t, Store{Root: root, Cluster: "c", Fragment: id}.MarkStateless(5))
 	}
-	require.ErrorContains(t, startAt(4), "is missing", "it may have had state then")
+	require.ErrorContains(t, startAt(5), "is missing", "it may have had state then")
 	r, err := start(t, root, 9, layout, false)
 	require.NoError(t, err)
 	require.EqualValues(t, 1, r.add("a"))
@@ -315,11 +315,12 @@ func TestAFragmentCanGainState(t *testing.T) {
 	r.keep = []compute.Epoch{9}
 	r.checkpoint()
 	require.NoError(t, startAt(9), "a backup may return to it")
+	require.ErrorContains(t, startAt(12), "is missing", "the backup's mark excuses no later loss")
 	later, err := start(t, root, 10, layout, false)
 	require.NoError(t, err)
 	require.EqualValues(t, 2, later.add("a"), "saved state comes before the mark")
 
 	r.keep = nil
 	r.checkpoint()
-	require.ErrorContains(t, startAt(12), "is missing")
+	require.ErrorContains(t, startAt(9), "is missing")
 }

@@ -105,11 +105,11 @@ func (s Store) read(id chainID, epoch compute.Epoch) (*enginepb.Checkpoint, erro
 }
 
 // sweep deletes the chains that end before a committed epoch and have none to keep. Its
-// caller has committed state, so the stateless mark goes too, unless an epoch to keep rests on it.
+// caller has committed state after that epoch.
 func (s Store) sweep(before compute.Epoch, keep []compute.Epoch) error {
 	chains, err := s.list()
-	if err == nil && !slices.ContainsFunc(keep, chains.lacks) {
-		err = s.unmarkStateless(before)
+	if err == nil {
+		err = s.narrowMarks(before, keep, chains)
 	}
 	for id, epochs := range chains {
 		if epochs[len(epochs)-1] >= before || slices.ContainsFunc(keep, func(k compute.Epoch) bool { return slices.Contains(epochs, k) }) {
