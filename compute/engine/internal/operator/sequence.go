@@ -27,7 +27,10 @@ func (s sequence) List(_ context.Context, cursor []byte, limit int) (compute.Lis
 	return compute.Listing{Splits: splits, Cursor: strconv.AppendInt(nil, next, 10), More: next < s.splits}, nil
 }
 
-func (s sequence) Open(_ string, _ []byte, offset int64) (Reader, error) {
+func (s sequence) Open(id string, _ []byte, offset int64) (Reader, error) {
+	if _, err := strconv.ParseUint(id, 10, 63); err != nil { // An update has changed the operator.
+		return nil, errors.Newf("the split %q is not a sequence's", id)
+	}
 	return &sequenceReader{sequence: s, next: offset}, nil
 }
 

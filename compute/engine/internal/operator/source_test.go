@@ -263,3 +263,8 @@ func TestPace(t *testing.T) {
 		require.Equal(t, 1+int(rate/20), p.allowance(begun.Add(time.Hour), pollRecords), "a pause earns only a short burst")
 	}
 }
+
+func TestASequenceRefusesAnotherOperatorsSplit(t *testing.T) {
+	_, err := sequence{}.Open("input/a.txt", nil, 120)
+	require.ErrorContains(t, err, "not a sequence's")
+}
