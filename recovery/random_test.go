@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -24,7 +25,7 @@ func TestRandomHistories(t *testing.T) {
 	applied := map[string]int{}
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			h := history{t: t, Cluster: st.New(t), rand: rand.New(rand.NewPCG(uint64(seed), 0)), applied: applied}
+			h := history{t: t, Cluster: st.New(t), rand: rand.New(rand.NewPCG(uint64(seed), 0)), applied: applied, stored: new([]catalog.Record)}
 			h.vnodes = pick(h, 5, 16, 256)
 			for range 4 {
 				h.changeWorker()
@@ -44,6 +45,7 @@ type history struct {
 	rand    *rand.Rand
 	vnodes  int
 	applied map[string]int
+	stored  *[]catalog.Record
 }
 
 func pick[T any](h history, from ...T) (none T) {
@@ -61,10 +63,23 @@ func (h history) policy() catalog.Policy {
 	return pick(h, catalog.Adaptive, catalog.Policy(1+h.rand.IntN(5)))
 }
 
-// try plans twice, to see the same result, and applies the plan unless it is refused.
+// reloaded returns the catalog as another leader would load it, from records in any order.
+func (h history) reloaded() *catalog.Catalog {
+	*h.stored = h.Catalog.Seal().Write().Apply(*h.stored)
+	records := slices.Clone(*h.stored)
+	h.rand.Shuffle(len(records), reflect.Swapper(records))
+	loaded, err := catalog.LoadRecords(records)
+	require.NoError(h.t, err)
+	return loaded
+}
+
+// try plans on two leaders, to see the same result, and applies the plan unless it is refused.
 func (h history) try(name string, planner func() (scale.Plan, error)) (scale.Plan, bool) {
-	plan, err := planner()
+	ours := h.Catalog
+	h.Catalog = h.reloaded()
 	same, sameErr := planner()
+	h.Catalog = ours
+	plan, err := planner()
 	require.Equal(h.t, fmt.Sprint(err), fmt.Sprint(sameErr), name)
 	require.Equal(h.t, plan, same, name)
 	if err != nil {
