@@ -78,7 +78,7 @@ type Effects struct {
 }
 
 // A Send is a message for a worker, the end of its stream, or the one and then the other.
-// Messages share their parts, so they must not be changed.
+// Messages share the contents of their items, so those must not be changed.
 type Send struct {
 	Session SessionID
 	Message *metadv1.AttachResponse

@@ -66,15 +66,20 @@ func (c *Coordinator) planPrepares(r *round, j *job, before, after *catalog.Cata
 		all = is.layoutsSince(wiring{})
 	}
 	edges := encodeEdges(after, is.edges)
+	whole, update := newPrepare(r, next, edges), newPrepare(r, next, edges)
+	whole.Layouts, whole.Fragments, update.Layouts = all, definitions, changed
 	j.prepares = make(map[workerslot.WorkerID]*metadv1.Prepare, len(j.crew))
 	for _, w := range j.crew {
-		p := newPrepare(r, next, edges)
-		if has(informed, w) {
+		switch {
+		case !has(informed, w):
+			j.prepares[w] = whole
+		case released[w] == nil:
+			j.prepares[w] = update
+		default:
+			p := newPrepare(r, next, edges)
 			p.Layouts, p.ReleasedSplits = changed, released[w]
-		} else {
-			p.Layouts, p.Fragments = all, definitions
+			j.prepares[w] = p
 		}
-		j.prepares[w] = p
 	}
 }
 

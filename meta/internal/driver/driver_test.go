@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/proto"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/meta/coordinator"
@@ -70,4 +71,25 @@ func TestAWorkerHearsFromALeaderThatIsBusy(t *testing.T) {
 			require.Less(t, time.Since(since), silence)
 		}
 	})
+}
+
+func TestASharedPrepareIsEncodedOnceAndArrivesTheSame(t *testing.T) {
+	prepare := &metadv1.Prepare{JobId: 7, Layouts: []*metadv1.Layout{{ActorIds: []uint32{1, 2}}}}
+	message := func() *metadv1.AttachResponse {
+		return &metadv1.AttachResponse{Kind: &metadv1.AttachResponse_Step{Step: &metadv1.Step{Items: []*metadv1.Item{
+			{Kind: &metadv1.Item_Prepare{Prepare: prepare}},
+			{Kind: &metadv1.Item_Stop{Stop: &metadv1.Stop{JobId: 8}}},
+		}}}}
+	}
+	sends := []coordinator.Send{{Message: message()}, {Message: message()}, {Message: message()}}
+	encodeShared(append(sends, coordinator.Send{Close: true}))
+
+	require.Same(t, sends[1].Message.GetStep().GetItems()[0], sends[2].Message.GetStep().GetItems()[0])
+	for _, send := range sends {
+		wire, err := proto.Marshal(send.Message)
+		require.NoError(t, err)
+		var arrived metadv1.AttachResponse
+		require.NoError(t, proto.Unmarshal(wire, &arrived))
+		require.True(t, proto.Equal(message(), &arrived))
+	}
 }

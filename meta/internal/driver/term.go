@@ -105,6 +105,7 @@ func (t *Term) perform(effects coordinator.Effects) {
 	if effects.Store != nil {
 		t.batches <- write{effects.Store, effects.Snapshot} // the last one has been taken, or there would not be another
 	}
+	encodeShared(effects.Sends)
 	t.mu.Lock()
 	for _, send := range effects.Sends {
 		t.deliver(send)
