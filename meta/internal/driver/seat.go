@@ -37,6 +37,8 @@ type Seat struct {
 	cfg   Config
 	store *store.Store
 	term  atomic.Pointer[Term]
+	// loading ends when the latest election won has led to a term, or has come to nothing.
+	loading atomic.Pointer[context.Context]
 
 	tried     chan struct{}
 	markTried func()
@@ -90,6 +92,9 @@ func (s *Seat) lead(ctx context.Context) error {
 		return err
 	}
 	defer leadership.Resign()
+	loading, endLoading := context.WithCancel(ctx)
+	defer endLoading()
+	s.loading.Store(&loading)
 	// Another leader may have migrated the store while this daemon waited, or an older daemon have come.
 	if err := s.cfg.Upgrader.MayLead(ctx, s.store); err != nil {
 		return err
@@ -105,6 +110,7 @@ func (s *Seat) lead(ctx context.Context) error {
 	t := newTerm(ctx, leadership, s.cfg.Logger, s.cfg.Meter)
 	return t.run(loaded.Catalog, s.cfg.Coordinator, func() {
 		s.term.Store(t)
+		endLoading()
 		s.markTried()
 	})
 }
@@ -149,4 +155,17 @@ func (s *Seat) Term() (*Term, error) {
 		refusal.Leader = leader
 	}
 	return nil, refusal
+}
+
+// AwaitTerm is Term, but waits while this daemon has been elected and is loading the store. Workers that
+// were turned away would dial again and again, and slow that down.
+func (s *Seat) AwaitTerm(ctx context.Context) (*Term, error) {
+	if loading := s.loading.Load(); loading != nil {
+		select {
+		case <-(*loading).Done():
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	return s.Term()
 }

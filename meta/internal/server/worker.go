@@ -27,7 +27,7 @@ func (s workerService) Attach(wire metadv1.WorkerService_AttachServer) error {
 	} else if err != nil {
 		return err
 	}
-	term, err := s.seat.Term()
+	term, err := s.seat.AwaitTerm(wire.Context())
 	if err != nil {
 		return err
 	}
