@@ -1,7 +1,6 @@
 package compute
 
 import (
-	"context"
 	"runtime/debug"
 
 	"github.com/cockroachdb/errors"
@@ -10,7 +9,7 @@ import (
 )
 
 // perform makes one call to the engine.
-func (w *worker) perform(c call) (result protocol.Result) {
+func (w *worker) perform(c call, r *run) (result protocol.Result) {
 	defer func() {
 		if p := recover(); p != nil {
 			w.log.Error("the engine panicked", "panic", p, "stack", string(debug.Stack()))
@@ -28,36 +27,36 @@ func (w *worker) perform(c call) (result protocol.Result) {
 	if forget, ok := c.Task.(protocol.Forget); ok {
 		return protocol.Result{Err: w.engine.Forget(c.ctx, forget.Cluster, forget.Fragment)}
 	}
-	if c.run.stopped.Load() || w.ctx.Err() != nil {
-		return protocol.Result{Err: context.Canceled}
+	if err := w.ctx.Err(); err != nil {
+		return protocol.Result{Err: err}
 	}
 	switch task := c.Task.(type) {
 	case protocol.Prepare:
-		result.Err = w.prepare(c.ctx, c.run, task.Change)
+		result.Err = w.prepare(c, r, task.Change)
 	case protocol.Abort:
-		c.run.job.Abort()
+		r.job.Abort()
 	case Barrier:
-		result.Err = c.run.job.Barrier(c.ctx, task)
-		if job, ok := c.run.job.(SourceJob); ok && result.Err == nil {
+		result.Err = r.job.Barrier(c.ctx, task)
+		if job, ok := r.job.(SourceJob); ok && result.Err == nil {
 			result.Finished = job.Finished()
 		}
 	case Commit:
-		result.Err = c.run.job.Commit(c.ctx, task)
+		result.Err = r.job.Commit(c.ctx, task)
 	case Assign:
-		result.Err = c.run.job.(SourceJob).Assign(c.ctx, task)
+		result.Err = r.job.(SourceJob).Assign(c.ctx, task)
 	case List:
-		result.Listing, result.Err = c.run.job.(SourceJob).List(c.ctx, task)
+		result.Listing, result.Err = r.job.(SourceJob).List(c.ctx, task)
 	case protocol.Probe:
-		if job, ok := c.run.job.(BusyJob); ok {
+		if job, ok := r.job.(BusyJob); ok {
 			result.Busy = job.Busy()
 		}
 	}
 	return result
 }
 
-func (w *worker) prepare(ctx context.Context, r *run, change *Change) error {
+func (w *worker) prepare(c call, r *run, change *Change) error {
 	if r.job == nil {
-		job, err := w.engine.Open(r.ctx, &r.host)
+		job, err := w.engine.Open(r.ctx, &Host{Run: c.Run, worker: w})
 		if err != nil {
 			return err
 		}
@@ -72,5 +71,5 @@ func (w *worker) prepare(ctx context.Context, r *run, change *Change) error {
 			}
 		}
 	}
-	return r.job.Prepare(ctx, change)
+	return r.job.Prepare(c.ctx, change)
 }

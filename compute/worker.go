@@ -4,8 +4,8 @@ import (
 	"context"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 
+	"github.com/metad/metad/compute/internal/slab"
 	"github.com/metad/metad/compute/protocol"
 )
 
@@ -19,20 +19,21 @@ type worker struct {
 	mu      sync.Mutex
 	machine *protocol.Machine
 	runs    map[*protocol.Run]*run
+	slab    slab.Slab[run]
 	calls   []call // Not yet begun, from calls[next] on.
 	next    int
 	spare   bool // A goroutine has been started for them, and has not yet taken one.
 }
 
-// run is the engine's side of a protocol.Run.
+// run is the engine's side of a protocol.Run. It is zero once that has been stopped.
 type run struct {
-	host      Host
 	ctx       context.Context
 	stop      context.CancelFunc
-	stopped   atomic.Bool        // Cheaper to ask than ctx.
 	interrupt context.CancelFunc // Ends the ctx of the Prepare in progress.
 	job       Job                // Set by the first Prepare, before any other call is ordered.
 }
+
+func (r *run) stopped() bool { return r.ctx == nil }
 
 // call is an order that waits for a goroutine.
 type call struct {
@@ -61,14 +62,14 @@ func (w *worker) takeOrders() {
 	for _, order := range w.machine.Orders() {
 		c := call{Order: order, ctx: w.ctx, run: w.runs[order.Run]}
 		if c.run == nil && order.Run != nil {
-			c.run = &run{host: Host{Run: order.Run, worker: w}}
+			c.run = w.slab.New(run{})
 			c.run.ctx, c.run.stop = context.WithCancel(w.ctx)
 			w.runs[order.Run] = c.run
 		}
 		switch order.Task.(type) {
 		case protocol.Stop:
-			c.run.stopped.Store(true)
 			c.run.stop()
+			*c.run = run{}
 			delete(w.runs, order.Run)
 			continue
 		case protocol.Interrupt:
@@ -108,13 +109,21 @@ func (w *worker) work() {
 		c := w.calls[w.next]
 		w.calls[w.next] = call{}
 		w.next++
+		if c.run != nil && c.run.stopped() {
+			continue
+		}
+		var r run // A copy, as a Stop may come meanwhile.
+		if c.run != nil {
+			r = *c.run
+		}
 		w.dispatch()
 		w.mu.Unlock()
 
-		result := w.perform(c)
+		result := w.perform(c, &r)
 
 		w.mu.Lock()
-		if _, ok := c.Task.(protocol.Prepare); ok {
+		if _, ok := c.Task.(protocol.Prepare); ok && !c.run.stopped() {
+			c.run.job = r.job
 			c.run.interrupt()
 		}
 		w.machine.Done(c.Order, result)

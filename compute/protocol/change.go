@@ -69,9 +69,9 @@ func (m *Machine) prepare(p *metadv1.Prepare) {
 func (m *Machine) host(p *metadv1.Prepare) *job {
 	id := JobID(p.GetJobId())
 	if m.jobs[id] == nil {
-		m.jobs[id] = &job{run: Run{
+		m.jobs[id] = m.slab.New(job{run: Run{
 			Cluster: m.cluster, Worker: m.worker, Job: id, Name: p.GetJobName(), Number: RunNumber(p.GetRun()), Silence: m.silence,
-		}}
+		}})
 	}
 	return m.jobs[id]
 }

@@ -5,13 +5,18 @@ import (
 	"github.com/metad/metad/workerslot"
 )
 
-// job is where this worker stands with one run. Its fields follow metad's items as
-// they arrive, which may be ahead of the engine.
+// job is one run on this worker.
 type job struct {
-	run      Run
+	run    Run
+	halted bool // It has failed, or been dropped.
+	standing
+}
+
+// standing is where this worker stands with a run. Its fields follow metad's items as
+// they arrive, which may be ahead of the engine.
+type standing struct {
 	plan     *Plan // Nil until the first Barrier or Start.
 	vacant   bool  // The plan has no actor here.
-	halted   bool  // It has failed, or been dropped.
 	prepared *prepared
 	switched changeID // The change that brought plan.
 	keep     []Epoch
@@ -102,6 +107,7 @@ func (m *Machine) fail(j *job, actor workerslot.ActorID, err error) {
 func (m *Machine) drop(j *job) {
 	m.halt(j)
 	delete(m.jobs, j.run.Job)
+	j.standing = standing{}
 }
 
 func (m *Machine) halt(j *job) {

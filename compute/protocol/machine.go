@@ -8,6 +8,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
+	"github.com/metad/metad/compute/internal/slab"
 	"github.com/metad/metad/workerslot"
 )
 
@@ -45,6 +46,7 @@ type Machine struct {
 	jobs       map[JobID]*job
 	passing    map[JobID]*job // The jobs with a barrier that is not yet acknowledged.
 	forgetting map[FragmentID]bool
+	slab       slab.Slab[job]
 
 	orders []Order
 	outbox outbox

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -25,7 +26,7 @@ type fleet struct {
 	// routes makes Prepare derive each edge's routing, as a real engine must.
 	routes atomic.Bool
 	// onCommit and onMessage, while set, see each Commit that a job gets, and each message either way.
-	onCommit  atomic.Pointer[func(*compute.Host, compute.Commit)]
+	onCommit  atomic.Pointer[func(compute.Commit)]
 	onMessage atomic.Pointer[func(proto.Message)]
 	// While gate is locked, workers cannot dial. gated counts those that have come to it and not passed.
 	gate  sync.RWMutex
@@ -103,35 +104,35 @@ func (f *fleet) traffic(do func()) (received, sent int) {
 	return int(down.Load()), int(up.Load())
 }
 
-func (f *fleet) Open(_ context.Context, host *compute.Host) (compute.Job, error) {
-	return &lightJob{f, host}, nil
-}
+func (f *fleet) Open(context.Context, *compute.Host) (compute.Job, error) { return lightJob{f}, nil }
 
 func (*fleet) Forget(context.Context, string, compute.FragmentID) error { return nil }
 
-type lightJob struct {
-	fleet *fleet
-	host  *compute.Host
-}
+type lightJob struct{ fleet *fleet }
 
-func (j *lightJob) Prepare(_ context.Context, change *compute.Change) error {
+func (j lightJob) Prepare(_ context.Context, change *compute.Change) error {
 	if j.fleet.routes.Load() {
+		hosted := slices.IndexFunc(change.After.Fragments, func(f compute.Fragment) bool { return len(f.Actors) > 0 })
+		if hosted < 0 {
+			return nil
+		}
+		self := change.After.Fragments[hosted].Actors[0].Worker
 		for _, edge := range change.After.Edges {
 			runtime.KeepAlive(edge.ToLayout.Mapping())
-			runtime.KeepAlive(edge.Senders(j.host.Worker))
-			runtime.KeepAlive(edge.Receivers(j.host.Worker))
+			runtime.KeepAlive(edge.Senders(self))
+			runtime.KeepAlive(edge.Receivers(self))
 		}
 	}
 	return nil
 }
 
-func (*lightJob) Abort() {}
+func (lightJob) Abort() {}
 
-func (*lightJob) Barrier(context.Context, compute.Barrier) error { return nil }
+func (lightJob) Barrier(context.Context, compute.Barrier) error { return nil }
 
-func (j *lightJob) Commit(_ context.Context, commit compute.Commit) error {
+func (j lightJob) Commit(_ context.Context, commit compute.Commit) error {
 	if see := j.fleet.onCommit.Load(); see != nil {
-		(*see)(j.host, commit)
+		(*see)(commit)
 	}
 	return nil
 }

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -25,12 +25,10 @@ func (c *cluster) shares() (n int) {
 
 // rounds returns a function that waits until an epoch has been committed on all shares, and says when that was.
 func (c *cluster) rounds(shares int) (next func() time.Time) {
-	var mu sync.Mutex
-	commits, ends := map[compute.Epoch]int{}, make(chan time.Time)
-	c.fleet.onCommit.Store(new(func(_ *compute.Host, commit compute.Commit) {
-		mu.Lock()
-		defer mu.Unlock()
-		if commits[commit.Epoch]++; commits[commit.Epoch] == shares {
+	const epochs = 1 << 16 // more than a row uses
+	commits, ends := new([epochs]atomic.Int64), make(chan time.Time)
+	c.fleet.onCommit.Store(new(func(commit compute.Commit) {
+		if commits[commit.Epoch%epochs].Add(1) == int64(shares) {
 			select {
 			case ends <- time.Now():
 			default:

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -83,31 +84,34 @@ func (c *cluster) changeLeader(shares int, alone bool) (serving, confirmed time.
 	return serving, time.Since(elected)
 }
 
-// A lastCommit notes the jobs that get a Commit, and the time of the last.
+// A lastCommit notes the jobs that a Commit starts, and the time of the last.
 type lastCommit struct {
 	mu   sync.Mutex
-	jobs map[string]bool
+	jobs map[compute.JobID]bool
 	at   time.Time
 }
 
 func (f *fleet) noteCommits() *lastCommit {
-	l := &lastCommit{jobs: map[string]bool{}}
-	f.onCommit.Store(new(func(host *compute.Host, _ compute.Commit) {
+	l := &lastCommit{jobs: map[compute.JobID]bool{}}
+	f.onCommit.Store(new(func(commit compute.Commit) {
+		if commit.Change == nil {
+			return
+		}
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.jobs[host.Name], l.at = true, time.Now()
+		l.jobs[commit.Change.After.Edges[0].ToJob], l.at = true, time.Now()
 	}))
 	return l
 }
 
-func (l *lastCommit) read() (jobs []string, at time.Time) {
+func (l *lastCommit) read() (jobs []compute.JobID, at time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.Sorted(maps.Keys(l.jobs)), l.at
 }
 
 // lose kills a worker. It returns the jobs that restarted, and when the last worker started its share of them.
-func (c *cluster) lose(worker int) (jobs []string, running time.Time) {
+func (c *cluster) lose(worker int) (jobs []compute.JobID, running time.Time) {
 	commits := c.fleet.noteCommits()
 	c.fleet.kill[worker]()
 	// Asking the daemon would slow it, so that waits until the workers are quiet.
@@ -129,7 +133,8 @@ func measureLoss(b *bench) {
 		ours.add(running.Sub(c.lastEvent("worker_lost")).Seconds())
 
 		var specs []*metadv1.JobSpec
-		for _, name := range jobs {
+		for _, id := range jobs {
+			name := must(c.GetJob(c.ctx, fmt.Sprint(id))).GetName()
 			c.drop(name)
 			specs = append(specs, c.job(name, 0))
 		}
