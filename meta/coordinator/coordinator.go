@@ -45,6 +45,7 @@ type Coordinator struct {
 	directory directory
 
 	jobs     btree.Map[catalog.JobID, *job]
+	jobByID  map[catalog.JobID]*job // the same, for a checkpoint's many lookups
 	creating map[string]catalog.JobID
 	stirred  []*dataflow // those that may have something to do
 	// stopping has the crews that will be told to stop a job once its failure is stored.
@@ -71,6 +72,7 @@ func New(cfg Config, stored *catalog.Catalog, now time.Time) *Coordinator {
 		prepared: workerslot.Counts{},
 		members:  map[workerslot.WorkerID]*member{},
 		sessions: map[SessionID]*session{},
+		jobByID:  map[catalog.JobID]*job{},
 		creating: map[string]catalog.JobID{},
 		stopping: map[catalog.JobID][]workerslot.WorkerID{},
 		queue:    queue{byID: map[catalog.RequestID]*task{}, byCaller: map[CallerID]*task{}},

@@ -104,10 +104,7 @@ func (j *job) awaitedWorkers() iter.Seq[workerslot.WorkerID] {
 	}
 }
 
-func (c *Coordinator) job(id catalog.JobID) *job {
-	j, _ := c.jobs.Get(id)
-	return j
-}
+func (c *Coordinator) job(id catalog.JobID) *job { return c.jobByID[id] }
 
 // dataflows yields each dataflow once, in the order of their first jobs.
 func (c *Coordinator) dataflows() iter.Seq[*dataflow] {
@@ -126,6 +123,7 @@ func (c *Coordinator) track(id catalog.JobID) *job {
 	j := &job{id: id}
 	j.flow = &dataflow{jobs: []*job{j}, interval: c.cfg.CheckpointInterval}
 	c.jobs.Set(id, j)
+	c.jobByID[id] = j
 	return j
 }
 
@@ -182,6 +180,7 @@ func (c *Coordinator) untrack(j *job) {
 	c.setStatus(j.id, JobStatus{})
 	c.setBlocked(j.id, nil)
 	c.jobs.Delete(j.id)
+	delete(c.jobByID, j.id)
 }
 
 // nextTick counts intervals from the start of the term, so that dataflows with the same one share
@@ -224,7 +223,7 @@ func (c *Coordinator) runDataflows() {
 		if f.state == up {
 			c.runFeeds(f)
 		}
-		if f.round == nil && f.wantedBy == nil && f.state != parked && c.allPresent(f) {
+		if f.round == nil && f.wantedBy == nil && f.state != parked {
 			c.beginRound(f, &epoch)
 		}
 		for _, j := range f.jobs {
@@ -236,13 +235,14 @@ func (c *Coordinator) runDataflows() {
 
 // beginRound starts what an idle dataflow is due for, if anything.
 func (c *Coordinator) beginRound(f *dataflow, epoch *catalog.Epoch) {
+	mayAt := func(t time.Time) bool { return c.dueIn(f, t) && c.allPresent(f) }
 	if f.state == down {
-		if c.dueIn(f, f.retryAt) {
+		if mayAt(f.retryAt) {
 			c.rebuild(f)
 		}
-	} else if spent := c.spentJobs(f); len(spent) > 0 && c.dueIn(f, f.retryAt) {
+	} else if spent := c.spentJobs(f); len(spent) > 0 && mayAt(f.retryAt) {
 		c.finish(f, spent)
-	} else if c.dueIn(f, f.checkpointAt) {
+	} else if mayAt(f.checkpointAt) {
 		if *epoch == 0 {
 			*epoch = catalog.Epoch(c.stamp())
 		}
