@@ -27,6 +27,10 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+  exclusions:
+    rules:
+      # net/rpc gives every method an error.
+      - {path: ^test/bench/, linters: [unparam], text: is always nil}
 formatters:
   enable: [gofmt, goimports]
   settings:

@@ -24,13 +24,13 @@ var (
 	narrow = map[string][]string{
 		"api":              {"vnode"},
 		"compute":          {"api", "workerslot", "vnode"},
-		"compute/protocol": {"api/metad", "workerslot", "vnode"},
+		"compute/protocol": {"compute/internal/slab", "api/metad", "workerslot", "vnode"},
 		"compute/engine":   {"compute", "api/metad", "workerslot", "vnode"},
 		"compute/kafka":    {"compute", "compute/engine", "api/metad", "workerslot", "vnode"},
 	}
 
 	// pure folders make decisions, which a simulator must be able to replay.
-	pure          = []string{"vnode", "workerslot", "catalog", "scale", "recovery", "migrations", "meta/coordinator", "compute/protocol"}
+	pure          = []string{"vnode", "workerslot", "catalog", "scale", "recovery", "migrations", "meta/coordinator", "compute/protocol", "compute/internal"}
 	impureImports = regexp.MustCompile(`^(os|syscall|log|crypto/rand|google.golang.org/grpc|go.etcd.io)(/|$)|^net/http|^/(api/client|meta/internal)`)
 	impureNames   = regexp.MustCompile(`^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$|^net\.(Dial|Listen|Lookup|Resolve|Interface|DefaultResolver|File)`)
 )

@@ -48,7 +48,7 @@ func leastMovement(before, after []admin.Owner) int {
 	for v, owner := range after {
 		held[before[v].Worker]++
 		if !seen[owner] {
-			seen[owner], held[owner.Worker] = true, held[owner.Worker]
+			seen[owner] = true
 			actors[owner.Worker]++
 		}
 	}
@@ -56,7 +56,9 @@ func leastMovement(before, after []admin.Owner) int {
 	surplus, deficit := 0, 0
 	for w, h := range held {
 		surplus += max(0, h-actors[w]*ceiling)
-		deficit += max(0, actors[w]*floor-h)
+	}
+	for w, k := range actors {
+		deficit += max(0, k*floor-held[w])
 	}
 	return max(surplus, deficit)
 }

@@ -65,7 +65,7 @@ func (s *Seat) Run(ctx context.Context) error {
 	for {
 		err := s.lead(ctx)
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // the term ended because it was told to
+			return nil // the term ended because it was told to
 		}
 		if errors.Is(err, upgrade.ErrUnusable) {
 			return errors.Wrap(err, "refusing to lead")

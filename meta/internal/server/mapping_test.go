@@ -49,7 +49,7 @@ func TestChangedRunsAreExactlyTheVnodesThatChanged(t *testing.T) {
 		require.Len(t, got, len(want))
 		for i, run := range want {
 			require.Equal(t,
-				[]int{int(run.First), int(run.Last), int(run.Owner.Actor), int(run.Owner.Slot.Worker), int(run.Owner.Slot.Index)},
+				[]int{int(run.First), int(run.Last), int(run.Owner.Actor), int(run.Owner.Slot.Worker), run.Owner.Slot.Index},
 				[]int{int(got[i].GetFirst()), int(got[i].GetLast()), int(got[i].GetActorId()), int(got[i].GetWorkerId()), int(got[i].GetSlot())})
 		}
 	})

@@ -37,7 +37,7 @@ const maxErrorText = 2500
 
 // status turns a handler's error into a gRPC status with an ErrorDetail.
 func (g guard) status(err error) error {
-	if _, isStatus := err.(interface{ GRPCStatus() *status.Status }); err == nil || isStatus { //nolint:errorlint // one that we wrapped is ours to name
+	if _, isStatus := err.(interface{ GRPCStatus() *status.Status }); err == nil || isStatus { // one that we wrapped is ours to name
 		return err
 	}
 	code, detail := codes.Internal, &metadv1.ErrorDetail{Hint: presentable(strings.Join(errors.GetAllHints(err), "; "))}
