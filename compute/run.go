@@ -24,7 +24,8 @@ import (
 type Config struct {
 	// Addrs are daemons, as host:port. Any one of them leads to the leader.
 	Addrs []string
-	// Name is the worker's identity across restarts: letters, digits, '-', '_' and '.'.
+	// Name is the worker's identity across restarts: letters, digits, '-', '_' and '.', and
+	// neither all digits nor all dots.
 	Name string
 	// Address is where other workers and routers reach it. Opaque to metad.
 	Address string

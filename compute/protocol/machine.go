@@ -71,15 +71,20 @@ func New(config Config) *Machine {
 func (m *Machine) Hello() *metadv1.Hello {
 	m.attached = false
 	m.outbox = outbox{} // metad asks again for what it still wants.
-	hello := &metadv1.Hello{
+	return &metadv1.Hello{
 		ProtocolVersion: Version, Name: m.config.Name, Address: m.config.Address,
 		Parallelism: m.config.Parallelism, MaxActors: m.config.MaxActors, Labels: m.config.Labels,
 		ProcessNonce: m.config.Nonce, ClusterId: m.cluster, Incarnation: m.incarnation, Term: m.term,
+		Jobs: m.Hosted(),
 	}
+}
+
+// Hosted returns where each job stands, in id order.
+func (m *Machine) Hosted() (jobs []*metadv1.HostedJob) {
 	for _, j := range inOrder(m.jobs) {
-		hello.Jobs = append(hello.Jobs, j.hosted())
+		jobs = append(jobs, j.hosted())
 	}
-	return hello
+	return jobs
 }
 
 // Welcome takes metad's answer to Hello. If it refuses, nothing has changed: close

@@ -38,17 +38,6 @@ func (w *world) converge(limit time.Duration) {
 	}
 }
 
-// checkLeftovers looks for failed and prepared jobs that only the machines know of. It ends their streams.
-func (w *world) checkLeftovers() {
-	for _, p := range w.processes {
-		for _, hosted := range p.machine.Hello().GetJobs() {
-			if !w.audit.halted() && (hosted.GetError() != "" || hosted.GetPreparedChangeId() != 0) {
-				w.audit.failf(converges, "worker %s is left with %v", p.name, hosted)
-			}
-		}
-	}
-}
-
 // unrest returns something that is yet to be done, or "".
 func (r rest) unrest() string {
 	if r.leader.ended || r.leader.view == nil || r.leader.view.Catalog != r.store.catalog {
@@ -160,6 +149,11 @@ func (r rest) processUnrest(c *catalog.Catalog, p *process) string {
 		j := c.Job(hosted.job)
 		if j == nil || j.State != catalog.Running || r.status(j.ID).Recovering || !hosted.follows(c, j) {
 			return fmt.Sprintf("has a stale run of job %d", hosted.job)
+		}
+	}
+	for _, hosted := range p.machine.Hosted() { // the engine knows nothing of these
+		if hosted.GetError() != "" || hosted.GetPreparedChangeId() != 0 {
+			return fmt.Sprint("is left with ", hosted)
 		}
 	}
 	return ""

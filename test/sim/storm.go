@@ -47,7 +47,6 @@ func simulate(seed uint64, cheat cheat, trace io.Writer) (w *world) {
 	w.run(stormLength)
 	s.heal()
 	w.converge(calmLimit)
-	w.checkLeftovers()
 	return w
 }
 
