@@ -54,7 +54,25 @@ func describeChange(fc scale.Change) *metadv1.FragmentChange {
 	for _, move := range d.GetMoves() {
 		d.MovedVnodes += move.GetVnodes()
 	}
+	omitBystanders(d)
 	return d
+}
+
+// omitBystanders keeps a wide fragment's answer, which is stored for an hour, to the size of its change.
+func omitBystanders(d *metadv1.FragmentChange) {
+	const few = 12
+	all := len(d.GetWorkers())
+	if all <= few {
+		return
+	}
+	movers := map[uint32]bool{}
+	for _, move := range d.GetMoves() {
+		movers[move.GetFromWorkerId()], movers[move.GetToWorkerId()] = true, true
+	}
+	d.Workers = slices.DeleteFunc(d.Workers, func(w *metadv1.WorkerChange) bool {
+		return !movers[w.GetWorkerId()] && w.GetActorsBefore() == w.GetActorsAfter()
+	})
+	d.OmittedWorkers = uint32(all - len(d.GetWorkers()))
 }
 
 func describeShares(before, after *workerslot.Layout) []*metadv1.WorkerChange {

@@ -57,3 +57,14 @@ func TestADrainThatKeepsFailingBacksOff(t *testing.T) {
 	require.Positive(t, tries)
 	require.Less(t, tries, 10)
 }
+
+func TestAWideFragmentsAnswerListsOnlyTheWorkersThatChange(t *testing.T) {
+	s := newScene(t, numbered("w", 16)...)
+	s.create(chain("j", "16", 1))
+	change := s.must(plan("j/f0:[1:-1,2:+1]")).GetFragments()[0]
+
+	require.EqualValues(t, 14, change.GetOmittedWorkers())
+	require.Len(t, change.GetWorkers(), 2)
+	require.EqualValues(t, 0, change.GetWorkers()[0].GetActorsAfter())
+	require.EqualValues(t, 2, change.GetWorkers()[1].GetActorsAfter())
+}

@@ -352,11 +352,14 @@ type FragmentChange struct {
 	// change or another leader comes between the two.
 	AddedActors   []uint32 `protobuf:"varint,4,rep,packed,name=added_actors,json=addedActors,proto3" json:"added_actors,omitempty"`
 	RemovedActors []uint32 `protobuf:"varint,5,rep,packed,name=removed_actors,json=removedActors,proto3" json:"removed_actors,omitempty"`
-	// Each worker that hosts the fragment before or after.
-	Workers       []*WorkerChange `protobuf:"bytes,6,rep,name=workers,proto3" json:"workers,omitempty"`
-	Moves         []*Move         `protobuf:"bytes,7,rep,name=moves,proto3" json:"moves,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// Each worker that hosts the fragment before or after. If there are more than
+	// 12, only those that are in a move, or whose number of actors changes.
+	Workers []*WorkerChange `protobuf:"bytes,6,rep,name=workers,proto3" json:"workers,omitempty"`
+	Moves   []*Move         `protobuf:"bytes,7,rep,name=moves,proto3" json:"moves,omitempty"`
+	// How many are left out of workers.
+	OmittedWorkers uint32 `protobuf:"varint,8,opt,name=omitted_workers,json=omittedWorkers,proto3" json:"omitted_workers,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *FragmentChange) Reset() {
@@ -436,6 +439,13 @@ func (x *FragmentChange) GetMoves() []*Move {
 		return x.Moves
 	}
 	return nil
+}
+
+func (x *FragmentChange) GetOmittedWorkers() uint32 {
+	if x != nil {
+		return x.OmittedWorkers
+	}
+	return 0
 }
 
 // WorkerChange is one worker's share of a fragment, before and after a change.
@@ -685,7 +695,7 @@ const file_metad_v1_types_proto_rawDesc = "" +
 	"\adry_run\x18\x06 \x01(\bR\x06dryRun\"-\n" +
 	"\aJobName\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"\x8a\x02\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"\xb3\x02\n" +
 	"\x0eFragmentChange\x12\x1f\n" +
 	"\vfragment_id\x18\x01 \x01(\rR\n" +
 	"fragmentId\x12\x12\n" +
@@ -694,7 +704,8 @@ const file_metad_v1_types_proto_rawDesc = "" +
 	"\fadded_actors\x18\x04 \x03(\rR\vaddedActors\x12%\n" +
 	"\x0eremoved_actors\x18\x05 \x03(\rR\rremovedActors\x120\n" +
 	"\aworkers\x18\x06 \x03(\v2\x16.metad.v1.WorkerChangeR\aworkers\x12$\n" +
-	"\x05moves\x18\a \x03(\v2\x0e.metad.v1.MoveR\x05moves\"\xbb\x01\n" +
+	"\x05moves\x18\a \x03(\v2\x0e.metad.v1.MoveR\x05moves\x12'\n" +
+	"\x0fomitted_workers\x18\b \x01(\rR\x0eomittedWorkers\"\xbb\x01\n" +
 	"\fWorkerChange\x12\x1b\n" +
 	"\tworker_id\x18\x01 \x01(\rR\bworkerId\x12#\n" +
 	"\ractors_before\x18\x02 \x01(\rR\factorsBefore\x12!\n" +

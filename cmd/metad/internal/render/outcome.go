@@ -18,6 +18,9 @@ func (p *Printer) Changes(fragments []*metadv1.FragmentChange, names Names) {
 				"actors " + beforeAfter(w.ActorsBefore, w.ActorsAfter), "vnodes " + beforeAfter(w.VnodesBefore, w.VnodesAfter)})
 		}
 		p.table(rows)
+		if f.OmittedWorkers > 0 {
+			p.Linef("  and %s with no change", counted(f.OmittedWorkers, "worker"))
+		}
 		for _, m := range f.Moves {
 			moved := counted(m.Vnodes, "vnode")
 			if m.Splits > 0 {

@@ -83,13 +83,14 @@ func TestChanges(t *testing.T) {
 j/read (fragment 2): 64 vnodes moved between workers
   w1  actors 2 -> 1  vnodes 128 -> 64
   w2  actors 2 -> 3  vnodes 128 -> 192
+  and 20 workers with no change
   from w1 to w2: 64 vnodes and 1 split
   added actors: 9
   removed actors: 4
 
 `, func(p *Printer) {
 		p.Changes([]*metadv1.FragmentChange{{
-			FragmentId: 2, Name: "j/read", MovedVnodes: 64, AddedActors: []uint32{9}, RemovedActors: []uint32{4},
+			FragmentId: 2, Name: "j/read", MovedVnodes: 64, AddedActors: []uint32{9}, RemovedActors: []uint32{4}, OmittedWorkers: 20,
 			Workers: []*metadv1.WorkerChange{
 				{WorkerId: 1, ActorsBefore: 2, ActorsAfter: 1, VnodesBefore: 128, VnodesAfter: 64},
 				{WorkerId: 2, ActorsBefore: 2, ActorsAfter: 3, VnodesBefore: 128, VnodesAfter: 192},

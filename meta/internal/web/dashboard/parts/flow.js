@@ -4,19 +4,14 @@ import { h, svg } from '../lib/dom.js';
 import { count, number, percent, sum } from '../lib/format.js';
 import { colorOf } from './basics.js';
 
-// Among more workers than this, only those whose vnodes move are drawn.
-const mostWorkers = 12;
 const mostLabels = 8;
 
 /** change is a FragmentChange of the API. */
 export function flow(change, roster) {
-  const movers = new Set(change.moves.flatMap((m) => [m.from_worker_id, m.to_worker_id]));
-  const involved = (w) => movers.has(w.worker_id) || w.actors_before !== w.actors_after;
-  const workers = change.workers.length > mostWorkers ? change.workers.filter(involved) : change.workers;
+  const { workers, omitted_workers: hidden } = change;
   const total = sum(workers, (w) => w.vnodes_before);
   const ribbons = ribbonsOf(workers, change.moves, total);
   const moving = ribbons.filter((ribbon) => ribbon.from !== ribbon.to);
-  const hidden = change.workers.length - workers.length;
   return h('div.flow',
     h('span.side', 'before'),
     bar('before', workers, total, roster),
