@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -54,7 +55,9 @@ func measureSoak(b *bench) {
 	const quarter = soakLooks / 4
 	b.report(
 		figure{fmt.Sprintf("workers lost and jobs restarted in %v", b.soak), count, float64(lost.Load()) + restarts, 0, atMost(0)},
-		figure{"live heap with etcd in it: the last quarter, against the second", bytes, heap[3*quarter:].median(), heap[quarter : 2*quarter].median(), within(flat)},
+		// A look that meets a round also counts the messages and the write in flight. A leak raises the lowest too.
+		figure{"the lowest live heap, etcd's included: the last quarter, against the second", bytes, slices.Min(heap[3*quarter:]), slices.Min(heap[quarter : 2*quarter]), within(flat)},
+		figure{"the highest, likewise", bytes, slices.Max(heap[3*quarter:]), slices.Max(heap[quarter : 2*quarter]), target{}},
 		figure{"the store's file, likewise", bytes, store[3*quarter:].median(), store[quarter : 2*quarter].median(), within(flat)},
 		figure{what: fmt.Sprintf("median of %d reschedules", len(reschedules)), unit: seconds, ours: reschedules.median()},
 		figure{what: "their p99", unit: seconds, ours: reschedules.quantile(0.99)},
