@@ -164,3 +164,17 @@ func TestCappedWorkersReturnOneByOne(t *testing.T) {
 	c.Apply(scale.Rebalance(c.Cluster, false))
 	require.Equal(t, "A:4 B:4 C:4", c.Loads())
 }
+
+func TestAJobsLostActorsStayTogetherOnALargeBusyCluster(t *testing.T) {
+	c := st.New(t)
+	for i := range 30 {
+		c.Set(fmt.Sprint("w", i))
+	}
+	for i := range 120 {
+		c.Create(fmt.Sprint("j", i), 5, "a > b > c > d")
+	}
+	job := c.Job("j119")
+	c.Set(c.Catalog.Worker(job.Hosts()[0]).Name, st.Lose)
+	require.Len(t, c.Apply(recovery.Plan(c.Cluster, []catalog.JobID{job.ID})).Changes, 4)
+	require.Len(t, c.Job("j119").Hosts(), 5)
+}

@@ -11,7 +11,7 @@ const (
 	byShare           // the group's actors on the worker, for its weight
 	bySettled         // where an actor already is, unless the worker is overloaded
 	byZone            // the group's actors in the zone, for its weight
-	byLoad            // all actors on the worker, for its weight
+	byLoad            // all actors on the worker, for its weight; less if it is in the job's company
 	byHome            // where an actor already is
 	byZoneLoad        // all actors in the zone, for its weight
 	byID
@@ -31,6 +31,9 @@ type chooser struct {
 	size int
 	// The group's actors in reach, by the indexes of nodes and of zones.
 	counts, homes, zoneCounts []int32
+	company                   *company
+	// known is how many of its members the heaps have been told of.
+	known int
 
 	// An actor on one worker changes the rank of its whole zone, but not the order within a tier.
 	// So each tier has a heap of its own, and only their best workers are compared in full.
@@ -50,7 +53,7 @@ type place struct {
 // turnTo reads a group's counts, into the same memory: Rebalance turns a chooser to every group there is.
 func (c *chooser) turnTo(g *Group, tolerance float64) {
 	c.group, c.reach, c.tolerance, c.size = g, g.reach(), tolerance, g.want-g.total
-	c.counts, c.zoneCounts = zeroed(c.counts, len(c.reach.has)), zeroed(c.zoneCounts, len(c.reach.zoneSlots))
+	c.counts, c.zoneCounts = zeroed(c.counts, len(c.reach.seats)), zeroed(c.zoneCounts, len(c.reach.zoneSlots))
 	for id, count := range g.counts {
 		if n := g.draft.node(id); c.reach.contains(n) {
 			c.counts[n.index] = int32(count)
@@ -76,12 +79,14 @@ func (c *chooser) reset(g *Group, tolerance float64) {
 		heaps[i].reset(tier, c.rankInTier)
 	}
 	c.tiers.reset(heaps, c.rankTier)
+	c.known = c.company.size()
 }
 
 func zeroed(s []int32, size int) []int32 { return append(s[:0], make([]int32, size)...) }
 
 // place adds one actor, and reports whether there was room.
 func (c *chooser) place() bool {
+	c.catchUp()
 	tier, ok := c.tiers.best()
 	if !ok {
 		return false
@@ -90,7 +95,20 @@ func (c *chooser) place() bool {
 	c.counts[n.index]++
 	c.zoneCounts[n.zone.index]++
 	c.group.add(n, 1)
+	if c.company.admit(n) {
+		c.known++
+	}
 	return true
+}
+
+// catchUp tells the heaps of the workers that the job's other groups have brought into its company.
+func (c *chooser) catchUp() {
+	for ; c.known < c.company.size(); c.known++ {
+		if s := c.reach.seats[c.company.members[c.known].index]; s.taken {
+			c.workers[s.tier].raise(int(s.index))
+			c.tiers.raise(int(s.tier))
+		}
+	}
 }
 
 // open reports whether the group may have one more actor on a worker in its reach.
@@ -113,11 +131,20 @@ func (c *chooser) settled(p place) bool {
 	return p.home && ratio(p.others+c.group.cost(), p.weight) <= c.tolerance
 }
 
+// burden, over the worker's weight, follows what the actor adds to the sum of load²/weight, which is
+// least when loads follow weights.
+func (c *chooser) burden(p place) int {
+	if c.company.contains(p.node) {
+		return companyLoad * (2*p.others + c.group.cost())
+	}
+	return fullLoad * (2*p.others + c.group.cost())
+}
+
 // rankInTier orders the workers of one tier as rank does, at a fraction of its cost. What sets them
 // apart is all whole numbers, which serve as the digits of one.
 func (c *chooser) rankInTier(n *node) (score, bool) {
 	p := c.next(n)
-	share, load := float64(2*p.count)+unless(c.settled(p)), float64(2*p.others)+unless(p.home)
+	share, load := float64(2*p.count)+unless(c.settled(p)), float64(2*c.burden(p))+unless(p.home)
 	return score{share*(1<<34) + load}, c.open(n)
 }
 
@@ -141,8 +168,7 @@ func (c *chooser) rank(p place, inZone int) (r fullRank) {
 	}
 	r[bySettled] = unless(c.settled(p))
 	r[byZone] = ratio(inZone, c.reach.zoneSlots[p.zone.index])
-	// This is what the actor adds to the sum of load²/weight, which is least when loads follow weights.
-	r[byLoad] = ratio(2*p.others+c.group.cost(), p.weight)
+	r[byLoad] = ratio(c.burden(p), p.weight)
 	r[byHome] = unless(p.home)
 	r[byZoneLoad] = ratio(p.zone.actors, p.zone.weight)
 	r[byID] = float64(p.index)

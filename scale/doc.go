@@ -6,7 +6,8 @@
 //
 //   - A change moves the fewest vnodes that its counts allow, and no_shuffle partners stay paired.
 //   - Counts follow the workers' weights. What is left over goes to the least loaded workers,
-//     spread over their "zone" labels. What is placed stays if it can.
+//     spread over their "zone" labels; in a large cluster, those that host the job are favoured.
+//     What is placed stays if it can.
 //   - No plan adds an actor to a worker that is lost or cordoned, that a placement rules out, or that
 //     would end above its max_actors. The one exception is in [Settle], among draining workers.
 //   - Each split has one actor. It moves only if that actor goes, or to an actor that the plan adds.

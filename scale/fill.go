@@ -68,9 +68,10 @@ func fill(groups []*Group) {
 
 func choosers(groups []*Group, lacks func(*Group) bool) []*chooser {
 	var all []*chooser
+	companies := companies{}
 	for _, g := range groups {
 		if lacks(g) {
-			c := new(chooser)
+			c := &chooser{company: companies.of(g, groups)}
 			c.reset(g, anyLoad)
 			all = append(all, c)
 		}

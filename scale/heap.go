@@ -19,8 +19,8 @@ func less[R anyRank](a, b *R) bool {
 	return false
 }
 
-// A lazyHeap finds the best of some items whose ranks may worsen at any time, but never improve.
-// It need not be told: it ranks an item again when that comes to the top. Among equals, the first is best.
+// A lazyHeap finds the best of some items whose ranks change. It need not be told when one worsens:
+// it ranks an item again when that comes to the top. Among equals, the first is best.
 type lazyHeap[T any, R anyRank] struct {
 	items   []T
 	entries []entry[R]
@@ -72,6 +72,18 @@ func (h *lazyHeap[T, R]) best() (item T, ok bool) {
 		h.sink(0)
 	}
 	return item, false
+}
+
+// raise says that the rank of the ith item has improved. Its old entry stays behind, and does no harm.
+func (h *lazyHeap[T, R]) raise(i int) {
+	r, ok := h.rank(h.items[i])
+	if !ok {
+		return
+	}
+	h.entries = append(h.entries, entry[R]{i, r})
+	for e, child := h.entries, len(h.entries)-1; child > 0 && e[child].before(&e[(child-1)/2]); child = (child - 1) / 2 {
+		e[child], e[(child-1)/2] = e[(child-1)/2], e[child]
+	}
 }
 
 func (h *lazyHeap[T, R]) sink(i int) {

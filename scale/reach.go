@@ -4,8 +4,8 @@ import "fmt"
 
 // A reach is the workers that a group may add actors to. Groups with equal placements share one.
 type reach struct {
-	// has is by the nodes' indexes, and zoneSlots by the zones'.
-	has            []bool
+	// seats is by the nodes' indexes, and zoneSlots by the zones'.
+	seats          []seat
 	zoneSlots      []int
 	workers, slots int
 	tiers          []tier
@@ -13,6 +13,12 @@ type reach struct {
 
 // A tier is workers of one zone and weight, in id order. Only their loads tell them apart.
 type tier []*node
+
+// A seat is where a node is among the tiers, if it is in reach.
+type seat struct {
+	taken       bool
+	tier, index int32
+}
 
 func (g *Group) reach() *reach {
 	var key string
@@ -28,13 +34,12 @@ func (g *Group) reach() *reach {
 
 func newReach(g *Group) *reach {
 	nodes := g.draft.allNodes()
-	r := &reach{has: make([]bool, len(nodes)), zoneSlots: make([]int, len(g.draft.zones))}
+	r := &reach{seats: make([]seat, len(nodes)), zoneSlots: make([]int, len(g.draft.zones))}
 	tierOf := map[[2]int32]int{}
 	for _, n := range nodes {
 		if !g.mayUse(n) {
 			continue
 		}
-		r.has[n.index] = true
 		r.workers++
 		r.slots += n.weight
 		r.zoneSlots[n.zone.index] += n.weight
@@ -44,12 +49,13 @@ func newReach(g *Group) *reach {
 			i = len(r.tiers)
 			tierOf[kind], r.tiers = i, append(r.tiers, nil)
 		}
+		r.seats[n.index] = seat{taken: true, tier: int32(i), index: int32(len(r.tiers[i]))}
 		r.tiers[i] = append(r.tiers[i], n)
 	}
 	return r
 }
 
-func (r *reach) contains(n *node) bool { return !n.Lost && r.has[n.index] }
+func (r *reach) contains(n *node) bool { return !n.Lost && r.seats[n.index].taken }
 
 // hasFreeSlot reports whether the group has fewer actors than its weight on a worker that it may use.
 // Unlike a reach, it needs no worker's load.
