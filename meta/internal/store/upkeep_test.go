@@ -129,6 +129,7 @@ func TestDebrisIsDroppedWhileNoOneCanLead(t *testing.T) {
 	require.Equal(t, []string{sequenceName}, c.names(), "an operator's compaction can now free the space")
 }
 
+// Ten thousand checkpoints write too little to need a compaction. These commits are the bytes of 600,000.
 func TestEmbeddedStoreStaysBounded(t *testing.T) {
 	t.Parallel()
 	s := openStore(t, Config{DataDir: t.TempDir()}, testTiming)
