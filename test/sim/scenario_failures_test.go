@@ -90,7 +90,10 @@ func TestZombieWakesToFindItsWorkGone(t *testing.T) {
 	epoch, c := s.hold("C"), s.process("C")
 	c.frozen = true
 	c.resume()
-	s.until("the job runs without it", 2*workerTimeout, func() bool { return s.job("j").Committed > epoch })
+	s.run(workerTimeout - c.heartbeat() - 10*ms)
+	require.Zero(t, s.reached["event: worker_lost"], "its timeout has not passed")
+	s.until("it is lost", 2*c.heartbeat(), func() bool { return s.reached["event: worker_lost"] == 1 })
+	s.until("the job runs without it", 2*interval, func() bool { return s.job("j").Committed > epoch })
 
 	c.thaw()
 	s.settle()
@@ -98,6 +101,32 @@ func TestZombieWakesToFindItsWorkGone(t *testing.T) {
 	require.Equal(t, 1, s.reached["event: worker_returned"])
 	require.Empty(t, c.runs)
 	require.Equal(t, 1, s.job("j").Restarts)
+	require.False(t, s.audit.committed[jobEpoch{protocol.JobID(s.job("j").ID), protocol.Epoch(epoch)}])
+}
+
+func TestLateReportOfARestartedWorkersOldProcessIsRefused(t *testing.T) {
+	s := newScene(t, "A", "B")
+	before := s.create(chain("j", "4", 2))
+	old := s.process("A")
+	session := old.stream
+	old.isolate() // so that the leader does not see its stream end
+	old.exit()
+	s.join(old.spec)
+	s.settle()
+
+	epoch := s.hold("A")
+	s.leader.post(coordinator.Reported{Session: session.id, Report: &metadv1.Report{
+		Acks:     []*metadv1.Ack{{Epoch: uint64(epoch), JobIds: []uint32{uint32(before.ID)}}},
+		Failures: []*metadv1.Failure{{JobId: uint32(before.ID), Run: uint64(s.job("j").Run), Error: "late"}},
+		Leaving:  true,
+	}})
+	s.run(interval)
+	require.Less(t, s.job("j").Committed, epoch)
+
+	s.process("A").resume()
+	s.settle()
+	require.Equal(t, 1, s.job("j").Restarts)
+	require.Equal(t, before.Fragments, s.job("j").Fragments, "it restarts in place")
 }
 
 func TestNewerProcessKeepsTheName(t *testing.T) {
@@ -137,6 +166,23 @@ func TestLeaderFrozenInMidRescheduleIsFenced(t *testing.T) {
 	require.True(t, first.ended)
 	require.Equal(t, 1, s.reached["write fenced off"])
 	require.Equal(t, map[string]int{"A": 2, "B": 1, "C": 1}, s.actors("j"))
+}
+
+func TestOutputIsPublishedThoughItsWorkerDiesAfterTheCommit(t *testing.T) {
+	s := newScene(t, "A", "B")
+	j, b := s.create(chain("j", "4", 2)), s.process("B")
+	s.watch(func(to *process, item *metadv1.Item) {
+		if item.GetCommit() != nil && to == b {
+			b.exit()
+		}
+	})
+	s.until("B dies", 2*interval, func() bool { return b.ended })
+	output := s.audit.fileOf(j.Fragments[1], s.job("j").Committed)
+	s.run(interval)
+	require.True(t, output.pending())
+
+	s.settle()
+	require.False(t, output.pending())
 }
 
 func TestLastOutputIsPublishedThoughItsWorkerDies(t *testing.T) {
@@ -262,8 +308,12 @@ func TestWithheldAcksPileNothingUp(t *testing.T) {
 			barriers++
 		}
 	})
+	memory := func() int { return footprint(s.leader.coordinator, s.process("A").machine, s.process("B").machine) }
 	writes := s.store.writes
-	s.run(30 * time.Second)
+	s.run(workerTimeout) // by when the barrier shows as overdue
+	before := memory()
+	s.run(30*time.Second - workerTimeout)
+	require.Equal(t, before, memory())
 	require.Zero(t, items)
 	require.Equal(t, writes, s.store.writes)
 

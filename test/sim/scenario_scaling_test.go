@@ -9,6 +9,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
@@ -79,6 +80,48 @@ func TestAllWorkersDieAndReturnOneByOne(t *testing.T) {
 	s.settle()
 	require.Equal(t, map[string]int{"A": 2, "B": 2, "C": 2}, s.actors("j"))
 	require.Equal(t, 1, s.job("j").Restarts)
+}
+
+// At every save of every epoch, the audit holds that no vnode or split has a second owner, and at
+// every commit that none is left without one.
+func TestWorkerReturnsWithHalfItsParallelism(t *testing.T) {
+	for name, depart := range map[string]func(scene, *process){
+		"in time":         func(_ scene, old *process) { old.exit() },
+		"once it is lost": func(s scene, old *process) { old.exit(); s.run(2 * workerTimeout) },
+		"beside a zombie": func(_ scene, old *process) { old.frozen = true },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, "A")
+			old := s.join(protocol.Config{Name: "B", Parallelism: 4})
+			source, spec := s.reading("j", "adaptive")
+			source.addMany(6, endless)
+			s.create(spec)
+			s.create(chain("fixed", "6", 1))
+			s.settle()
+			require.Equal(t, map[string]int{"A": 2, "B": 4}, s.actors("j"))
+
+			s.hold("B")
+			depart(s, old)
+			s.join(protocol.Config{Name: "B", Parallelism: 2})
+			old.resume()
+			old.thaw()
+			s.settle()
+			require.Equal(t, map[string]int{"A": 2, "B": 2}, s.actors("j"))
+			require.Len(t, s.job("fixed").Fragments[0].Layout.Actors(), 6)
+		})
+	}
+}
+
+func TestPlanOfZerosWritesNothing(t *testing.T) {
+	s := newScene(t, "A", "B")
+	spec := chain("j", "adaptive", 1)
+	spec.CheckpointInterval = durationpb.New(time.Hour)
+	s.create(spec)
+	s.run(interval)
+	writes := s.store.writes
+	require.Empty(t, s.must(plan("j/f0:[A:0,B:0]")).GetFragments())
+	s.run(interval)
+	require.Equal(t, writes, s.store.writes)
 }
 
 func TestDrainGoesAsFarAsCapsAllow(t *testing.T) {
