@@ -4,8 +4,8 @@
 //   node main.js --name n1 [--addr HOST:PORT,HOST:PORT] [--parallelism 2]
 //
 // It runs any graph of `pass` fragments. It has no sources, so barriers are all that
-// flows: between nodes, over HTTP. Give it every daemon's address, as it tries them in
-// turn. SIGINT or SIGTERM moves its actors away before it exits.
+// flows: between nodes, over HTTP. Any daemon at --addr leads it to the leader. SIGINT or
+// SIGTERM moves its actors away before it exits.
 import { parseArgs } from 'node:util';
 import { Exchange } from './exchange.js';
 import { stayAttached } from './session.js';

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"syscall"
@@ -16,6 +17,7 @@ import (
 	"github.com/cockroachdb/errors"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.etcd.io/etcd/server/v3/embed"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/meta"
@@ -91,12 +93,11 @@ func startCluster(t *testing.T, names ...string) *cluster {
 		require.NotEqual(t, "true", os.Getenv("CI"), "CI must have Node.js, and run npm ci in examples/node: %v", err)
 		t.Skipf("needs Node.js, and npm ci in examples/node: %v", err)
 	}
-	c := &cluster{
-		Server: metadtest.Start(t, meta.Config{WorkerTimeout: patience}),
-		t:      t, nodes: map[string]*exec.Cmd{}, workers: map[string]*metadv1.Worker{},
-	}
+	leader, standby := startDaemons(t)
+	c := &cluster{Server: leader, t: t, nodes: map[string]*exec.Cmd{}, workers: map[string]*metadv1.Worker{}}
+	t.Log("The nodes are told only of the standby, and find the leader.")
 	for _, name := range names {
-		node := exec.CommandContext(t.Context(), "node", "main.js", "--addr", c.Addr, "--name", name)
+		node := exec.CommandContext(t.Context(), "node", "main.js", "--addr", standby.Addr, "--name", name)
 		node.Stderr = t.Output()
 		require.NoError(t, node.Start())
 		t.Cleanup(func() { _ = node.Wait() })
@@ -110,6 +111,22 @@ func startCluster(t *testing.T, names ...string) *cluster {
 		return len(c.workers) == len(names)
 	}, patience, poll)
 	return c
+}
+
+func startDaemons(t *testing.T) (leader, standby *metadtest.Server) {
+	loopback := []url.URL{{Scheme: "http", Host: "127.0.0.1:0"}}
+	config := embed.NewConfig()
+	config.Dir, config.LogLevel, config.TickMs, config.ElectionMs = t.TempDir(), "fatal", 10, 100
+	config.ListenClientUrls, config.ListenPeerUrls, config.EnableGRPCGateway = loopback, loopback, false
+	etcd, err := embed.StartEtcd(config)
+	require.NoError(t, err)
+	t.Cleanup(etcd.Close)
+
+	shared := meta.Config{Etcd: []string{"http://" + etcd.Clients[0].Addr().String()}, WorkerTimeout: patience}
+	leader = metadtest.Start(t, shared)
+	_, err = leader.Client.ListWorkers(t.Context()) // Only a leader answers.
+	require.NoError(t, err)
+	return leader, metadtest.Start(t, shared)
 }
 
 func (c *cluster) create(spec *metadv1.JobSpec) error {
