@@ -1,6 +1,7 @@
 package compute
 
 import (
+	"context"
 	"runtime/debug"
 
 	"github.com/cockroachdb/errors"
@@ -8,14 +9,22 @@ import (
 	"github.com/metad/metad/compute/protocol"
 )
 
+// call is an order, and what it needs of its run, which may be stopped meanwhile.
+type call struct {
+	protocol.Order
+	ctx     context.Context
+	job     Job
+	prepare *cancellable
+}
+
 // perform makes one call to the engine.
-func (w *worker) perform(c call, r *run) (result protocol.Result) {
+func (w *worker) perform(c *call) (result protocol.Result) {
 	defer func() {
 		if p := recover(); p != nil {
 			w.log.Error("the engine panicked", "panic", p, "stack", string(debug.Stack()))
 			result.Err = errors.Newf("panic: %v", p)
 		}
-		if result.Err == nil || c.ctx.Err() != nil {
+		if result.Err == nil || c.ctx.Err() != nil || w.ctx.Err() != nil {
 			return
 		}
 		log := w.log
@@ -32,37 +41,39 @@ func (w *worker) perform(c call, r *run) (result protocol.Result) {
 	}
 	switch task := c.Task.(type) {
 	case protocol.Prepare:
-		result.Err = w.prepare(c, r, task.Change)
+		result.Err = w.prepare(c, task.Change)
 	case protocol.Abort:
-		r.job.Abort()
+		c.job.Abort()
 	case Barrier:
-		result.Err = r.job.Barrier(c.ctx, task)
-		if job, ok := r.job.(SourceJob); ok && result.Err == nil {
+		result.Err = c.job.Barrier(c.ctx, task)
+		if job, ok := c.job.(SourceJob); ok && result.Err == nil {
 			result.Finished = job.Finished()
 		}
 	case Commit:
-		result.Err = r.job.Commit(c.ctx, task)
+		result.Err = c.job.Commit(c.ctx, task)
 	case Assign:
-		result.Err = r.job.(SourceJob).Assign(c.ctx, task)
+		result.Err = c.job.(SourceJob).Assign(c.ctx, task)
 	case List:
-		result.Listing, result.Err = r.job.(SourceJob).List(c.ctx, task)
+		result.Listing, result.Err = c.job.(SourceJob).List(c.ctx, task)
 	case protocol.Probe:
-		if job, ok := r.job.(BusyJob); ok {
+		if job, ok := c.job.(BusyJob); ok {
 			result.Busy = job.Busy()
 		}
 	}
 	return result
 }
 
-func (w *worker) prepare(c call, r *run, change *Change) error {
-	if r.job == nil {
-		job, err := w.engine.Open(r.ctx, &Host{Run: c.Run, worker: w})
+func (w *worker) prepare(c *call, change *Change) error {
+	runCtx := c.ctx
+	c.ctx = c.prepare.ctx
+	if c.job == nil {
+		job, err := w.engine.Open(runCtx, &Host{Run: c.Run, worker: w})
 		if err != nil {
 			return err
 		}
-		r.job = job
+		c.job = job
 	}
-	if _, readsSplits := r.job.(SourceJob); !readsSplits {
+	if _, readsSplits := c.job.(SourceJob); !readsSplits {
 		for _, fragments := range [][]Fragment{change.After.Fragments, change.Next} {
 			for _, f := range fragments {
 				if f.Source {
@@ -71,5 +82,5 @@ func (w *worker) prepare(c call, r *run, change *Change) error {
 			}
 		}
 	}
-	return r.job.Prepare(c.ctx, change)
+	return c.job.Prepare(c.ctx, change)
 }

@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"sync"
 
-	"github.com/metad/metad/compute/internal/slab"
 	"github.com/metad/metad/compute/protocol"
 )
 
@@ -18,35 +17,32 @@ type worker struct {
 
 	mu      sync.Mutex
 	machine *protocol.Machine
-	runs    map[*protocol.Run]*run
-	slab    slab.Slab[run]
-	calls   []call // Not yet begun, from calls[next] on.
+	runs    []run            // By their orders' Index.
+	calls   []protocol.Order // Not yet begun, from calls[next] on.
 	next    int
 	spare   bool // A goroutine has been started for them, and has not yet taken one.
 }
 
 // run is the engine's side of a protocol.Run. It is zero once that has been stopped.
 type run struct {
-	ctx       context.Context
-	stop      context.CancelFunc
-	interrupt context.CancelFunc // Ends the ctx of the Prepare in progress.
-	job       Job                // Set by the first Prepare, before any other call is ordered.
+	of  *protocol.Run
+	job Job // Set by the first Prepare, before any other call is ordered.
+	cancellable
+	prepare *cancellable // That of the Prepare in progress.
 }
 
-func (r *run) stopped() bool { return r.ctx == nil }
+type cancellable struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+}
 
-// call is an order that waits for a goroutine.
-type call struct {
-	protocol.Order
-	ctx context.Context
-	run *run
+func childOf(parent context.Context) (c cancellable) {
+	c.ctx, c.cancel = context.WithCancel(parent)
+	return c
 }
 
 func newWorker(ctx context.Context, machine *protocol.Machine, engine Engine, log *slog.Logger) *worker {
-	return &worker{
-		ctx: ctx, engine: engine, log: log, news: make(chan struct{}, 1),
-		machine: machine, runs: map[*protocol.Run]*run{},
-	}
+	return &worker{ctx: ctx, engine: engine, log: log, news: make(chan struct{}, 1), machine: machine}
 }
 
 // update gives the machine an input, and sees to what comes of it.
@@ -58,31 +54,48 @@ func (w *worker) update(input func(*protocol.Machine)) {
 	w.dispatch()
 }
 
+// takeOrders queues the machine's orders, but for those that take effect at once.
 func (w *worker) takeOrders() {
-	for _, order := range w.machine.Orders() {
-		c := call{Order: order, ctx: w.ctx, run: w.runs[order.Run]}
-		if c.run == nil && order.Run != nil {
-			c.run = w.slab.New(run{})
-			c.run.ctx, c.run.stop = context.WithCancel(w.ctx)
-			w.runs[order.Run] = c.run
-		}
+	queued := len(w.calls)
+	orders := w.machine.AppendOrders(w.calls)
+	for _, order := range orders[queued:] {
 		switch order.Task.(type) {
 		case protocol.Stop:
-			c.run.stop()
-			*c.run = run{}
-			delete(w.runs, order.Run)
+			w.runs[order.Index()].cancel()
+			w.runs[order.Index()] = run{}
 			continue
 		case protocol.Interrupt:
-			c.run.interrupt()
+			w.runs[order.Index()].prepare.cancel()
 			continue
 		case protocol.Prepare:
-			c.ctx, c.run.interrupt = context.WithCancel(c.run.ctx)
-		case protocol.Forget:
-		default:
-			c.ctx = c.run.ctx
+			r := w.open(order)
+			r.prepare = new(childOf(r.ctx))
 		}
-		w.calls = append(w.calls, c)
+		orders[queued] = order
+		queued++
 	}
+	clear(orders[queued:])
+	w.calls = orders[:queued]
+}
+
+// open returns the run of a Prepare, which may be its first order.
+func (w *worker) open(order protocol.Order) *run {
+	for len(w.runs) <= order.Index() {
+		w.runs = append(w.runs, run{})
+	}
+	r := &w.runs[order.Index()]
+	if r.of == nil {
+		*r = run{of: order.Run, cancellable: childOf(w.ctx)}
+	}
+	return r
+}
+
+// runOf returns nil if the order's run has been stopped. The result is valid while w.mu is held.
+func (w *worker) runOf(order protocol.Order) *run {
+	if r := &w.runs[order.Index()]; r.of == order.Run {
+		return r
+	}
+	return nil
 }
 
 // dispatch keeps one spare goroutine on its way while calls wait. If those under way are
@@ -106,25 +119,27 @@ func (w *worker) work() {
 	w.mu.Lock()
 	w.spare = false
 	for w.next < len(w.calls) {
-		c := w.calls[w.next]
-		w.calls[w.next] = call{}
+		c := call{Order: w.calls[w.next], ctx: w.ctx}
+		w.calls[w.next] = protocol.Order{}
 		w.next++
-		if c.run != nil && c.run.stopped() {
-			continue
-		}
-		var r run // A copy, as a Stop may come meanwhile.
-		if c.run != nil {
-			r = *c.run
+		if c.Run != nil {
+			r := w.runOf(c.Order)
+			if r == nil {
+				continue
+			}
+			c.ctx, c.job, c.prepare = r.ctx, r.job, r.prepare
 		}
 		w.dispatch()
 		w.mu.Unlock()
 
-		result := w.perform(c, &r)
+		result := w.perform(&c)
 
 		w.mu.Lock()
-		if _, ok := c.Task.(protocol.Prepare); ok && !c.run.stopped() {
-			c.run.job = r.job
-			c.run.interrupt()
+		if _, prepared := c.Task.(protocol.Prepare); prepared {
+			c.prepare.cancel()
+			if r := w.runOf(c.Order); r != nil {
+				r.job, r.prepare = c.job, nil
+			}
 		}
 		w.machine.Done(c.Order, result)
 		w.takeOrders()

@@ -24,7 +24,7 @@ var (
 	narrow = map[string][]string{
 		"api":              {"vnode"},
 		"compute":          {"api", "workerslot", "vnode"},
-		"compute/protocol": {"compute/internal/slab", "api/metad", "workerslot", "vnode"},
+		"compute/protocol": {"api/metad", "workerslot", "vnode"},
 		"compute/engine":   {"compute", "api/metad", "workerslot", "vnode"},
 		"compute/kafka":    {"compute", "compute/engine", "api/metad", "workerslot", "vnode"},
 	}

@@ -69,9 +69,9 @@ func (m *Machine) prepare(p *metadv1.Prepare) {
 func (m *Machine) host(p *metadv1.Prepare) *job {
 	id := JobID(p.GetJobId())
 	if m.jobs[id] == nil {
-		m.jobs[id] = m.slab.New(job{run: Run{
+		m.jobs[id] = m.slab.add(Run{
 			Cluster: m.cluster, Worker: m.worker, Job: id, Name: p.GetJobName(), Number: RunNumber(p.GetRun()), Silence: m.silence,
-		}})
+		})
 	}
 	return m.jobs[id]
 }
@@ -88,7 +88,7 @@ func (m *Machine) built(j *job, change *Change, err error) {
 		return
 	}
 	for _, f := range change.After.Fragments {
-		if s := j.sources[f.ID]; s != nil {
+		if s := j.reading.source(f.ID); s != nil {
 			m.nextListing(j, s)
 		}
 	}

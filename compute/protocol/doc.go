@@ -3,10 +3,10 @@
 // real engine; a simulator can drive it with models of both.
 //
 //	from metad    Welcome, Step           to metad       Hello, Report
-//	from engine   Done, Fail, Hungry      to the engine  Orders
+//	from engine   Done, Fail, Hungry      to the engine  AppendOrders
 //	from caller   Tick, Leave
 //
-// After any input, collect Orders and Report. Equal inputs give equal outputs,
+// After any input, collect the orders and the Report. Equal inputs give equal outputs,
 // and the cost of a call follows its items, not the number of jobs hosted.
 //
 // The engine is spared all that a broken stream or a new leader brings about:

@@ -6,7 +6,13 @@ import (
 	metadv1 "github.com/metad/metad/api/metad/v1"
 )
 
-func (m *Machine) barrier(j *job, b *metadv1.Barrier) error {
+func (m *Machine) barrierAll(b *metadv1.Barrier) {
+	plain := Task(Barrier{Epoch: Epoch(b.GetEpoch()), Previous: Epoch(b.GetPreviousEpoch())})
+	m.withEach(b.GetJobIds(), func(j *job) error { return m.barrier(j, b, plain) })
+}
+
+// barrier orders the plain task, which all jobs share, unless the job has a change.
+func (m *Machine) barrier(j *job, b *metadv1.Barrier, plain Task) error {
 	epoch, previous := Epoch(b.GetEpoch()), Epoch(b.GetPreviousEpoch())
 	switches := j.hasPrepared(changeID(b.GetChangeId()))
 	switch {
@@ -30,23 +36,36 @@ func (m *Machine) barrier(j *job, b *metadv1.Barrier) error {
 	}
 	j.epoch, j.committed, j.hasChange = epoch, previous, b.GetChangeId() != 0
 	j.passed, j.slow, j.hungry = false, false, false
-	j.finished = j.finish(nil, j.withdrawn)
-	j.withdrawn = nil
+	j.reading.beginEpoch()
 	switch {
 	case switches && previous == 0:
 		j.adopt(j.prepared.change.createdAt(epoch))
 	case switches:
 		j.adopt(j.prepared.change)
 	}
-	m.passing[j.run.Job] = j
-	m.enqueue(j, Barrier{Epoch: epoch, Previous: previous, Change: j.change})
+	m.setPassing(j, true)
+	if j.change == nil {
+		m.enqueue(j, plain)
+	} else {
+		m.enqueue(j, Barrier{Epoch: epoch, Previous: previous, Change: j.change})
+	}
 	return nil
+}
+
+func (m *Machine) setPassing(j *job, passing bool) {
+	if j.passing {
+		m.passing--
+	}
+	if j.passing = passing; passing {
+		m.passing++
+	}
 }
 
 // passed takes the result of a Barrier.
 func (m *Machine) passed(j *job, finished []SplitIDs) {
-	j.passed, j.finished = true, j.finish(j.finished, finished)
-	delete(m.passing, j.run.Job)
+	j.passed = true
+	j.reading.finish(finished)
+	m.setPassing(j, false)
 	m.outbox.ack(j)
 }
 
@@ -65,7 +84,20 @@ func (m *Machine) probed(j *job, result Result) {
 	}
 }
 
-func (m *Machine) commit(j *job, c *metadv1.Commit) error {
+func (m *Machine) commitAll(c *metadv1.Commit) {
+	if c.GetConfirm() {
+		for _, id := range c.GetJobIds() {
+			if m.jobs[JobID(id)] == nil {
+				m.outbox.confirm(JobID(id), Epoch(c.GetEpoch()))
+			}
+		}
+	}
+	plain := Task(Commit{Epoch: Epoch(c.GetEpoch())})
+	m.withEach(c.GetJobIds(), func(j *job) error { return m.commit(j, c, plain) })
+}
+
+// commit orders the plain task, which all jobs share, unless the job has a change or epochs to keep.
+func (m *Machine) commit(j *job, c *metadv1.Commit, plain Task) error {
 	epoch := Epoch(c.GetEpoch())
 	switch {
 	case j.plan == nil:
@@ -73,8 +105,10 @@ func (m *Machine) commit(j *job, c *metadv1.Commit) error {
 	case epoch <= j.committed:
 	case epoch != j.epoch || !j.passed:
 		return errors.Newf("commit of epoch %d, which this worker has not acknowledged", epoch)
+	case j.change == nil && len(j.keep) == 0:
+		m.publish(j, plain)
 	default:
-		m.publish(j, Commit{Epoch: epoch})
+		m.publish(j, Commit{Epoch: epoch, Change: j.change, Keep: j.keep})
 	}
 	if c.GetConfirm() {
 		m.confirm(j, epoch)
@@ -93,19 +127,21 @@ func (m *Machine) start(j *job, s *metadv1.Start) error {
 	default:
 		j.epoch = epoch
 		j.adopt(j.prepared.change)
-		m.publish(j, Commit{Epoch: epoch, Start: true})
+		m.publish(j, Commit{Epoch: epoch, Change: j.change, Keep: j.keep, Start: true})
 	}
 	m.confirm(j, epoch)
 	return nil
 }
 
 // publish orders the Commit of the job's epoch, and all that waited for it.
-func (m *Machine) publish(j *job, commit Commit) {
-	commit.Change, commit.Keep = j.change, j.keep
-	j.committed, j.change, j.publishing = commit.Epoch, nil, true
+func (m *Machine) publish(j *job, commit Task) {
+	change := j.change
+	j.committed, j.change, j.publishing = j.epoch, nil, true
 	m.enqueue(j, commit)
-	j.forgetSplits(commit.Change)
-	m.assignHeld(j)
+	if j.reading != nil {
+		j.reading.forget(change)
+		m.assignHeld(j)
+	}
 	m.reportHunger(j)
 }
 

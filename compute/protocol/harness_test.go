@@ -49,7 +49,7 @@ func (s *story) create(job int) {
 		`commit{epoch:5 job_ids:%d confirm:true}`,
 	} {
 		s.step(fmt.Sprintf(item, job))
-		s.m.Done(s.m.Orders()[0], protocol.Result{})
+		s.m.Done(s.m.AppendOrders(nil)[0], protocol.Result{})
 		require.NotNil(s, s.m.Report())
 	}
 }
@@ -78,7 +78,7 @@ func kind(order protocol.Order) string {
 // orders checks the kinds of the new orders, and returns them.
 func (s *story) orders(want ...string) []protocol.Order {
 	s.Helper()
-	orders := s.m.Orders()
+	orders := s.m.AppendOrders(nil)
 	var got []string
 	for _, order := range orders {
 		got = append(got, kind(order))

@@ -8,6 +8,7 @@ import (
 // job is one run on this worker.
 type job struct {
 	run    Run
+	index  int32
 	halted bool // It has failed, or been dropped.
 	standing
 }
@@ -16,33 +17,31 @@ type job struct {
 // they arrive, which may be ahead of the engine.
 type standing struct {
 	plan     *Plan // Nil until the first Barrier or Start.
-	vacant   bool  // The plan has no actor here.
 	prepared *prepared
 	switched changeID // The change that brought plan.
 	keep     []Epoch
 	failure  *metadv1.Failure
+	reading  *reading // Nil until metad speaks of its splits.
+	vacant   bool     // The plan has no actor here.
 
 	working bool   // The engine has one of the orders that come one at a time.
 	queue   []Task // Those that wait for it.
 
 	// The last Barrier or Start.
 	epoch     Epoch
+	change    *Change // What it switched to, until its Commit arrives.
+	probing   Epoch   // That of the Probe in progress, or 0.
 	hasChange bool
 	stopping  bool
-	change    *Change // What it switched to, until its Commit arrives.
-	passed    bool    // The engine has passed it, so it is acknowledged.
-	finished  []*metadv1.SplitIds
-	slow      bool  // It was here at the last Tick.
-	probing   Epoch // That of the Probe in progress, or 0.
+	passing   bool // The engine has yet to pass it.
+	passed    bool // The engine has passed it, so it is acknowledged.
+	slow      bool // It was here at the last Tick.
+	hungry    bool // A reader has run low since.
 
-	committed  Epoch // That of the last Commit or Start to arrive.
-	publishing bool  // The engine is not done with it.
-	confirm    bool  // metad wants to hear when it is.
-
-	sources   map[FragmentID]*source
-	withdrawn []SplitIDs // Since the last Barrier.
-	held      []Assign   // They wait for a Start, or for the Commit of a change.
-	hungry    bool       // Since the last Barrier.
+	// The last Commit or Start to arrive.
+	publishing bool // The engine is not done with it.
+	confirm    bool // metad wants to hear when it is.
+	committed  Epoch
 }
 
 func (j *job) hosted() *metadv1.HostedJob {
@@ -107,13 +106,13 @@ func (m *Machine) fail(j *job, actor workerslot.ActorID, err error) {
 func (m *Machine) drop(j *job) {
 	m.halt(j)
 	delete(m.jobs, j.run.Job)
-	j.standing = standing{}
+	m.slab.remove(j)
 }
 
 func (m *Machine) halt(j *job) {
 	if !j.halted {
 		m.order(j, Stop{})
 	}
-	j.halted, j.queue, j.held, j.sources, j.hungry = true, nil, nil, nil, false
-	delete(m.passing, j.run.Job)
+	m.setPassing(j, false)
+	j.halted, j.queue, j.reading, j.hungry = true, nil, nil, false
 }

@@ -53,7 +53,7 @@ func (m *Machine) nextListing(j *job, s *source) {
 
 // listed takes the result of a List.
 func (m *Machine) listed(j *job, task List, result Result) {
-	s := j.sources[task.Fragment]
+	s := j.reading.sources[task.Fragment]
 	l := &s.listing
 	if l.working == l.request {
 		l.answer = encodeListing(task, result)

@@ -8,7 +8,6 @@ import (
 	"github.com/cockroachdb/errors"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
-	"github.com/metad/metad/compute/internal/slab"
 	"github.com/metad/metad/workerslot"
 )
 
@@ -44,9 +43,9 @@ type Machine struct {
 
 	peers      map[workerslot.WorkerID]string
 	jobs       map[JobID]*job
-	passing    map[JobID]*job // The jobs with a barrier that is not yet acknowledged.
+	passing    int // The jobs with a barrier that is not yet acknowledged.
 	forgetting map[FragmentID]bool
-	slab       slab.Slab[job]
+	slab       slab
 
 	orders []Order
 	outbox outbox
@@ -61,7 +60,6 @@ func New(config Config) *Machine {
 		config:     config,
 		peers:      map[workerslot.WorkerID]string{},
 		jobs:       map[JobID]*job{},
-		passing:    map[JobID]*job{},
 		forgetting: map[FragmentID]bool{},
 	}
 }
@@ -141,14 +139,9 @@ func (m *Machine) take(item *metadv1.Item) {
 			m.abort(j)
 		}
 	case *metadv1.Item_Barrier:
-		m.withEach(kind.Barrier.GetJobIds(), func(j *job) error { return m.barrier(j, kind.Barrier) })
+		m.barrierAll(kind.Barrier)
 	case *metadv1.Item_Commit:
-		for _, id := range kind.Commit.GetJobIds() {
-			if kind.Commit.GetConfirm() && m.jobs[JobID(id)] == nil {
-				m.outbox.confirm(JobID(id), Epoch(kind.Commit.GetEpoch()))
-			}
-		}
-		m.withEach(kind.Commit.GetJobIds(), func(j *job) error { return m.commit(j, kind.Commit) })
+		m.commitAll(kind.Commit)
 	case *metadv1.Item_Start:
 		m.with(kind.Start.GetJobId(), func(j *job) error { return m.start(j, kind.Start) })
 	case *metadv1.Item_Stop:
@@ -178,13 +171,12 @@ func (m *Machine) with(id uint32, apply func(*job) error) { m.withEach([]uint32{
 
 func (m *Machine) withEach(ids []uint32, apply func(*job) error) {
 	// A checkpoint's cost is mostly cache misses, which overlap in a loop as short as this.
-	found := make([]*job, 0, len(ids))
+	found := make([]*job, 0, 512)
 	for _, id := range ids {
 		if j := m.jobs[JobID(id)]; j != nil && !j.halted {
 			found = append(found, j)
 		}
 	}
-	m.orders = slices.Grow(m.orders, len(found))
 	for _, j := range found {
 		if j.halted {
 			continue // It was named twice.
@@ -195,11 +187,14 @@ func (m *Machine) withEach(ids []uint32, apply func(*job) error) {
 	}
 }
 
-// Orders returns the orders given since the last call. Begin them in this order.
-func (m *Machine) Orders() []Order {
-	orders := m.orders
-	m.orders = nil
-	return orders
+// AppendOrders appends the orders given since the last call. Begin them in this order.
+func (m *Machine) AppendOrders(to []Order) []Order {
+	if len(m.orders) > 0 {
+		to = append(to, m.orders...)
+		clear(m.orders)
+		m.orders = m.orders[:0]
+	}
+	return to
 }
 
 // Done takes the result of an order. Call it at most once for each.
@@ -246,8 +241,11 @@ func (m *Machine) Hungry(run *Run) {
 // empty one, and a Probe for each barrier that was already here at the last Tick.
 func (m *Machine) Tick() {
 	m.outbox.heartbeat = true
-	for _, j := range inOrder(m.passing) {
-		if j.slow && j.probing == 0 {
+	if m.passing == 0 {
+		return
+	}
+	for _, j := range inOrder(m.jobs) {
+		if j.passing && j.slow && j.probing == 0 {
 			j.probing = j.epoch
 			m.order(j, Probe{})
 		}

@@ -298,7 +298,7 @@ func BenchmarkCheckpoint(b *testing.B) {
 			{Kind: &metadv1.Item_Commit{Commit: &metadv1.Commit{Epoch: epoch, JobIds: jobs}}},
 		} {
 			s.m.Step(&metadv1.Step{Items: []*metadv1.Item{item}})
-			for _, order := range s.m.Orders() {
+			for _, order := range s.m.AppendOrders(nil) {
 				s.m.Done(order, ok)
 			}
 		}

@@ -23,13 +23,18 @@ type outbox struct {
 
 // answer is one job's part in an Ack or a Confirmation.
 type answer struct {
-	epoch    Epoch
-	job      JobID
-	finished []*metadv1.SplitIds
+	epoch Epoch
+	job   JobID
+	// finished, if not nil, has the splits that the job finished in the epoch.
+	finished *[]*metadv1.SplitIds
 }
 
 func (o *outbox) ack(j *job) {
-	o.acks = append(o.acks, answer{epoch: j.epoch, job: j.run.Job, finished: j.finished})
+	a := answer{epoch: j.epoch, job: j.run.Job}
+	if j.reading != nil {
+		a.finished = new(j.reading.finished)
+	}
+	o.acks = append(o.acks, a)
 }
 
 func (o *outbox) confirm(job JobID, epoch Epoch) {
@@ -74,17 +79,25 @@ func (o *outbox) take() *metadv1.Report {
 
 // byEpoch joins the answers of each epoch, and names each job once.
 func byEpoch(answers []answer) []*metadv1.Ack {
-	slices.SortFunc(answers, func(a, b answer) int { return cmp.Or(cmp.Compare(a.epoch, b.epoch), cmp.Compare(a.job, b.job)) })
+	slices.SortFunc(answers, func(a, b answer) int {
+		if a.epoch != b.epoch {
+			return cmp.Compare(a.epoch, b.epoch)
+		}
+		return cmp.Compare(a.job, b.job)
+	})
+	ids := make([]uint32, len(answers))
 	var acks []*metadv1.Ack
 	for i, a := range answers {
 		if i == 0 || a.epoch != answers[i-1].epoch {
-			acks = append(acks, &metadv1.Ack{Epoch: uint64(a.epoch)})
+			acks = append(acks, &metadv1.Ack{Epoch: uint64(a.epoch), JobIds: ids[i:i]})
 		} else if a.job == answers[i-1].job {
 			continue
 		}
 		ack := acks[len(acks)-1]
 		ack.JobIds = append(ack.JobIds, uint32(a.job))
-		ack.FinishedSplits = append(ack.FinishedSplits, a.finished...)
+		if a.finished != nil {
+			ack.FinishedSplits = append(ack.FinishedSplits, *a.finished...)
+		}
 	}
 	return acks
 }

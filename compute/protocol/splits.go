@@ -10,6 +10,21 @@ import (
 	"github.com/metad/metad/workerslot"
 )
 
+// reading is what the worker remembers of a job's splits. A nil one has none.
+type reading struct {
+	sources   map[FragmentID]*source
+	finished  []*metadv1.SplitIds // In the last Barrier's epoch.
+	withdrawn []SplitIDs          // Since that Barrier.
+	held      []Assign            // They wait for a Start, or for the Commit of a change.
+}
+
+func (r *reading) source(id FragmentID) *source {
+	if r == nil {
+		return nil
+	}
+	return r.sources[id]
+}
+
 // source is what the worker remembers of one source fragment.
 type source struct {
 	// known has each split from its assignment until the Commit that finishes or releases it.
@@ -24,17 +39,18 @@ type split struct {
 }
 
 func (j *job) source(id FragmentID) (*source, error) {
-	if s := j.sources[id]; s != nil {
+	if s := j.reading.source(id); s != nil {
 		return s, nil
 	}
 	if !j.latest().Fragment(id).Source {
 		return nil, errors.Newf("fragment %d is not one of the job's sources", id)
 	}
-	if j.sources == nil {
-		j.sources = map[FragmentID]*source{}
+	if j.reading == nil {
+		j.reading = &reading{sources: map[FragmentID]*source{}}
 	}
-	j.sources[id] = &source{known: map[string]split{}}
-	return j.sources[id], nil
+	s := &source{known: map[string]split{}}
+	j.reading.sources[id] = s
+	return s, nil
 }
 
 func (m *Machine) assign(j *job, a *metadv1.AssignSplits) error {
@@ -68,7 +84,7 @@ func (m *Machine) assign(j *job, a *metadv1.AssignSplits) error {
 	task.End = a.GetEnd() && !s.ended
 	s.ended = s.ended || task.End
 	if j.plan == nil || j.change != nil {
-		j.hold(task)
+		j.reading.hold(task)
 	} else {
 		m.give(j, task)
 	}
@@ -77,9 +93,9 @@ func (m *Machine) assign(j *job, a *metadv1.AssignSplits) error {
 
 func (a Assign) empty() bool { return len(a.Splits) == 0 && len(a.Withdrawn) == 0 && !a.End }
 
-func (j *job) hold(task Assign) {
+func (r *reading) hold(task Assign) {
 	if !task.empty() {
-		j.held = append(j.held, task)
+		r.held = append(r.held, task)
 	}
 }
 
@@ -88,33 +104,42 @@ func (m *Machine) give(j *job, task Assign) {
 		return
 	}
 	if len(task.Withdrawn) > 0 {
-		j.withdrawn = append(j.withdrawn, SplitIDs{Fragment: task.Fragment, IDs: task.Withdrawn})
+		j.reading.withdrawn = append(j.reading.withdrawn, SplitIDs{Fragment: task.Fragment, IDs: task.Withdrawn})
 	}
 	m.enqueue(j, task)
 }
 
 // assignHeld orders the assignments that waited for a Commit, less what it released.
 func (m *Machine) assignHeld(j *job) {
-	for _, task := range j.held {
+	for _, task := range j.reading.held {
 		gone := func(id string) bool {
-			_, known := j.sources[task.Fragment].known[id]
+			_, known := j.reading.sources[task.Fragment].known[id]
 			return !known
 		}
 		task.Splits = slices.DeleteFunc(task.Splits, func(s AssignedSplit) bool { return gone(s.ID) })
 		task.Withdrawn = slices.DeleteFunc(task.Withdrawn, gone)
 		m.give(j, task)
 	}
-	j.held = nil
+	j.reading.held = nil
 }
 
-// finish adds splits to those of an Ack: each known one, once.
-func (j *job) finish(ack []*metadv1.SplitIds, finished []SplitIDs) []*metadv1.SplitIds {
+// beginEpoch counts the splits withdrawn since the last Barrier as the first that the next finishes.
+func (r *reading) beginEpoch() {
+	if r != nil {
+		r.finished = nil
+		r.finish(r.withdrawn)
+		r.withdrawn = nil
+	}
+}
+
+// finish adds splits to those of the epoch: each known one, once.
+func (r *reading) finish(finished []SplitIDs) {
 	for _, group := range finished {
-		s := j.sources[group.Fragment]
+		s := r.source(group.Fragment)
 		if s == nil {
 			continue
 		}
-		at := slices.IndexFunc(ack, func(ids *metadv1.SplitIds) bool { return FragmentID(ids.GetFragmentId()) == group.Fragment })
+		at := slices.IndexFunc(r.finished, func(ids *metadv1.SplitIds) bool { return FragmentID(ids.GetFragmentId()) == group.Fragment })
 		for _, id := range group.IDs {
 			state, known := s.known[id]
 			if !known || state.finished {
@@ -123,24 +148,23 @@ func (j *job) finish(ack []*metadv1.SplitIds, finished []SplitIDs) []*metadv1.Sp
 			state.finished = true
 			s.known[id] = state
 			if at < 0 {
-				at, ack = len(ack), append(ack, &metadv1.SplitIds{FragmentId: uint32(group.Fragment)})
+				at, r.finished = len(r.finished), append(r.finished, &metadv1.SplitIds{FragmentId: uint32(group.Fragment)})
 			}
-			ack[at].Ids = append(ack[at].Ids, id)
+			r.finished[at].Ids = append(r.finished[at].Ids, id)
 		}
 	}
-	return ack
 }
 
-// forgetSplits drops the splits that the epoch being committed finished or released.
-func (j *job) forgetSplits(change *Change) {
+// forget drops the splits that the epoch being committed finished or released.
+func (r *reading) forget(change *Change) {
 	forget := func(fragment FragmentID, ids []string) {
-		if s := j.sources[fragment]; s != nil {
+		if s := r.sources[fragment]; s != nil {
 			for _, id := range ids {
 				delete(s.known, id)
 			}
 		}
 	}
-	for _, group := range j.finished {
+	for _, group := range r.finished {
 		forget(FragmentID(group.GetFragmentId()), group.GetIds())
 	}
 	if change == nil || change.Before == nil {
@@ -150,7 +174,7 @@ func (j *job) forgetSplits(change *Change) {
 		forget(group.Fragment, group.IDs)
 	}
 	for _, f := range change.After.Fragments {
-		if s := j.sources[f.ID]; s != nil {
+		if s := r.sources[f.ID]; s != nil {
 			maps.DeleteFunc(s.known, func(_ string, state split) bool { return !f.hosts(state.actor) })
 			s.ended = false // Added actors have not had the mark.
 		}

@@ -87,7 +87,7 @@ func (p *process) act(input func()) {
 		if input(); p.ended {
 			return
 		}
-		for _, order := range p.machine.Orders() {
+		for _, order := range p.machine.AppendOrders(nil) {
 			p.perform(order)
 		}
 		if report := p.machine.Report(); report != nil && p.stream != nil {
