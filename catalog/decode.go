@@ -170,7 +170,9 @@ func decodeEvent(m *storedv1.Event) Event {
 }
 
 func decodeReceipt(m *storedv1.Receipt) *Receipt {
-	return &Receipt{ID: RequestID(m.Id), Digest: m.Digest, Time: decodeTime(m.Time), Answer: m.Answer}
+	return &Receipt{
+		ID: RequestID(m.Id), Digest: m.Digest, Time: decodeTime(m.Time), Answer: m.Answer, Starting: JobID(m.StartingJob), Failure: m.Failure,
+	}
 }
 
 func decodeTime(m *storedv1.Time) time.Time {

@@ -112,7 +112,9 @@ func encodeEvent(e *Event) []byte {
 }
 
 func encodeReceipt(r *Receipt) []byte {
-	return marshal(&storedv1.Receipt{Id: string(r.ID), Digest: r.Digest, Time: encodeTime(r.Time), Answer: r.Answer})
+	return marshal(&storedv1.Receipt{
+		Id: string(r.ID), Digest: r.Digest, Time: encodeTime(r.Time), Answer: r.Answer, StartingJob: uint32(r.Starting), Failure: r.Failure,
+	})
 }
 
 func encodeTombstone(id FragmentID, t *tombstone) []byte {

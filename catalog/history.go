@@ -24,6 +24,10 @@ type Receipt struct {
 	Time   time.Time
 	// Answer is opaque.
 	Answer []byte
+	// Starting, unless 0, is the job whose start the answer still waits for.
+	Starting JobID
+	// Failure, unless empty, says why that start failed, and is then the answer.
+	Failure string
 }
 
 // Events yields the kept events whose sequence is above after, oldest first.
@@ -57,7 +61,7 @@ func (c *Catalog) Receipts() iter.Seq[*Receipt] { return values(c.receipts) }
 // ReceiptCount returns the number of receipts.
 func (c *Catalog) ReceiptCount() int { return c.receipts.Len() }
 
-// PutReceipt adds a receipt.
+// PutReceipt adds or replaces a receipt.
 func (c *Catalog) PutReceipt(r *Receipt) {
 	c.receipts.Set(r.ID, r)
 	c.touched.receipts.add(r.ID)

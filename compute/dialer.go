@@ -38,6 +38,7 @@ func (d *dialer) stayAttached(ctx context.Context) error {
 	backOff, redirected := minBackOff, false
 	var warned time.Time
 	for {
+		newcomer := d.silence == 0
 		err := d.attach(ctx, addr)
 		if ctx.Err() != nil {
 			return nil //nolint:nilerr // The caller ended the stream.
@@ -47,6 +48,9 @@ func (d *dialer) stayAttached(ctx context.Context) error {
 		}
 		if d.attached.Swap(false) {
 			backOff, warned = minBackOff, time.Time{}
+			if newcomer {
+				continue // A process that takes over a name is welcomed, hung up on, and must ask again.
+			}
 		}
 		// A second redirect in a row means that the daemons disagree, or that their leader is gone.
 		leader := leaderIn(err)

@@ -3,6 +3,7 @@ package coordinator
 import (
 	"slices"
 
+	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/scale"
 	"github.com/metad/metad/workerslot"
@@ -64,10 +65,17 @@ func (c *Coordinator) apply(t *task, plan scale.Plan) error {
 		c.beginChange(flows, &change{task: t, plan: plan})
 		return nil
 	}
-	c.store(plan)
-	c.record(t)
-	c.regroup(flows...)
-	c.answer(t, nil)
+	write := func() {
+		c.store(plan)
+		c.record(t)
+		c.regroup(flows...)
+		c.answer(t, nil)
+	}
+	if _, update := t.request.(*metadv1.UpdateJobRequest); update && len(plan.Changes) > 0 {
+		c.tryOut(t, flows, plan, write)
+	} else {
+		write()
+	}
 	return nil
 }
 
@@ -125,10 +133,7 @@ func (c *Coordinator) noteRemovedFragments(before, after *catalog.Job) {
 
 func (c *Coordinator) beginChange(flows []*dataflow, ch *change) {
 	r := &round{flows: flows, stages: changeStages, changeID: c.stamp(), change: ch}
-	after := c.head.Clone()
-	for _, j := range ch.plan.Jobs {
-		after.PutJob(j)
-	}
+	after := c.headAfter(ch.plan)
 	if ch.halt != nil {
 		for _, id := range ch.halt.jobs {
 			after.PutJob(withState(after.Job(id), catalog.Finished)) // which ends its edges
@@ -146,8 +151,16 @@ func (c *Coordinator) beginChange(flows []*dataflow, ch *change) {
 			c.planPrepares(r, j, c.head, after)
 		}
 	}
-	c.holdRoom(ch)
+	c.holdRoom(ch, ch.plan)
 	c.begin(r)
+}
+
+func (c *Coordinator) headAfter(plan scale.Plan) *catalog.Catalog {
+	after := c.head.Clone()
+	for _, j := range plan.Jobs {
+		after.PutJob(j)
+	}
+	return after
 }
 
 // gains returns how many more actors a plan's changes put on each worker than they take off.
@@ -167,8 +180,8 @@ func gains(plan scale.Plan) workerslot.Counts {
 }
 
 // holdRoom counts the actors that a change adds against caps, drains and removals.
-func (c *Coordinator) holdRoom(ch *change) {
-	ch.prepared = gains(ch.plan)
+func (c *Coordinator) holdRoom(ch *change, plan scale.Plan) {
+	ch.prepared = gains(plan)
 	for w, n := range ch.prepared {
 		if n > 0 {
 			c.prepared[w] += n
@@ -216,14 +229,21 @@ func (c *Coordinator) completeChange(r *round) {
 // abandon gives up a change before its barrier, which leaves running work untouched.
 func (c *Coordinator) abandon(r *round, err error) {
 	for _, j := range r.jobs {
-		for _, w := range j.crew {
-			if s := c.sessionOf(w); s != nil && j.prepares != nil && r.stage == preparing {
-				c.sendAbort(s, j.id, r.changeID)
-			}
+		if j.prepares != nil && r.stage == preparing {
+			c.discard(j, r.changeID)
 		}
 	}
 	c.release(r)
 	c.endChange(r, err)
+}
+
+// discard has a job's crew throw away what they have prepared.
+func (c *Coordinator) discard(j *job, changeID uint64) {
+	for _, w := range j.crew {
+		if s := c.sessionOf(w); s != nil {
+			c.sendAbort(s, j.id, changeID)
+		}
+	}
 }
 
 // endChange answers a released change's task. One that is in the head has succeeded, whatever followed.

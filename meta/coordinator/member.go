@@ -20,8 +20,6 @@ const (
 type member struct {
 	session *session
 	heard   time.Time
-	// claimant is the nonce of the last other process that asked for its name.
-	claimant uint64
 }
 
 func (m *member) attached() bool { return m != nil && m.session != nil && m.session.welcomed }
@@ -64,7 +62,7 @@ func (c *Coordinator) attach(id SessionID, hello *metadv1.Hello) {
 	s := &session{id: id}
 	w := &catalog.Worker{
 		Name: hello.GetName(), Address: hello.GetAddress(), Labels: hello.GetLabels(), Nonce: hello.GetProcessNonce(),
-		Parallelism: int(hello.GetParallelism()), MaxActors: int(hello.GetMaxActors()),
+		Parallelism: int(hello.GetParallelism()), MaxActors: int(hello.GetMaxActors()), Incarnation: catalog.Incarnation(hello.GetIncarnation()),
 	}
 	if dismissal := c.vet(hello, w); dismissal != nil {
 		c.hangUp(s, dismissal)
@@ -74,14 +72,15 @@ func (c *Coordinator) attach(id SessionID, hello *metadv1.Hello) {
 		c.hangUp(s, nil) // there is a newer leader for it to find
 		return
 	}
-	if c.mustAskAgain(w) {
-		c.hangUp(s, nil)
+	if holder := c.head.WorkerNamed(w.Name); holder != nil && holder.Nonce != w.Nonce && !c.outranks(w, holder) {
+		c.challenge(id, holder.ID)
 		return
 	}
 	w = c.register(w)
 	m := c.members[w.ID]
 	c.hangUp(m.session, nil)
 	s.worker, m.session, m.heard, c.sessions[id] = w.ID, s, c.now, s
+	c.viewStale = true
 	welcome := func() {
 		if m.session == s {
 			c.welcome(s, w)
@@ -101,7 +100,6 @@ func (c *Coordinator) vet(hello *metadv1.Hello, w *catalog.Worker) *metadv1.Dism
 		return &metadv1.Dismissal{Reason: metadv1.Dismissal_REASON_REFUSED, Message: clip(fmt.Sprintf(format, args...))}
 	}
 	cluster, known := c.head.Header().ClusterID, c.head.WorkerNamed(w.Name)
-	incarnation := catalog.Incarnation(hello.GetIncarnation())
 	switch err := w.Validate(); {
 	case hello.GetProtocolVersion() != protocolVersion:
 		return refuse("the worker speaks protocol version %d, and metad version %d", hello.GetProtocolVersion(), protocolVersion)
@@ -111,23 +109,23 @@ func (c *Coordinator) vet(hello *metadv1.Hello, w *catalog.Worker) *metadv1.Dism
 		return refuse("the worker belongs to cluster %q, and this is cluster %q", hello.GetClusterId(), cluster)
 	case known == nil && len(c.members) >= maxWorkers:
 		return refuse("the cluster already has %d workers", maxWorkers)
-	case known != nil && known.Nonce != w.Nonce && incarnation != 0 && incarnation < known.Incarnation:
+	case known != nil && known.Nonce != w.Nonce && w.Incarnation != 0 && w.Incarnation < known.Incarnation:
 		return superseded(known)
 	}
 	return nil
 }
 
-// mustAskAgain has a process ask twice for a name whose holder has a stream. Its first Hello may be
-// the late one of a process that is dead by now, and must not cost the living one its name.
-func (c *Coordinator) mustAskAgain(w *catalog.Worker) bool {
-	holder := c.head.WorkerNamed(w.Name)
-	if holder == nil || holder.Nonce == w.Nonce {
-		return false
-	}
-	m := c.members[holder.ID]
-	first := m.claimant != w.Nonce
-	m.claimant = w.Nonce
-	return first && m.session != nil
+// outranks reports whether a process was given its incarnation after the holder of its name was.
+func (c *Coordinator) outranks(w, holder *catalog.Worker) bool {
+	given := catalog.Incarnation(uint64(c.head.Header().Term)*stampsPerTerm + c.stamps)
+	return holder.Incarnation < w.Incarnation && w.Incarnation <= given
+}
+
+// challenge gives a process that asks for a name in use its incarnation, and hangs up. Only one that
+// is still alive can repeat it, so no number of late Hellos from a dead one takes the name.
+func (c *Coordinator) challenge(id SessionID, worker workerslot.WorkerID) {
+	send := Send{Session: id, Message: c.greeting(worker, catalog.Incarnation(c.stamp())), Close: true}
+	c.whenDurable(func() { c.effects.Sends = append(c.effects.Sends, send) })
 }
 
 func superseded(by *catalog.Worker) *metadv1.Dismissal {
@@ -145,8 +143,7 @@ func (c *Coordinator) register(w *catalog.Worker) *catalog.Worker {
 		w.ID, w.Incarnation = c.head.Header().NextWorker, catalog.Incarnation(c.stamp())
 		c.logf("worker_joined", w.Name, "joined with parallelism %d", w.Parallelism)
 	case known.Nonce != w.Nonce:
-		w.ID, w.Incarnation = known.ID, catalog.Incarnation(c.stamp())
-		w.Cordoned, w.Drained = known.Cordoned, known.Drained
+		w.ID, w.Cordoned, w.Drained = known.ID, known.Cordoned, known.Drained
 		c.logf("worker_restarted", w.Name, "a new process joined with parallelism %d", w.Parallelism)
 		c.hangUp(c.members[w.ID].session, superseded(w))
 		c.evict(w.ID, fault{kind: WorkerRestarted, cause: fmt.Sprintf("worker %s restarted", w.Name)})
@@ -165,14 +162,16 @@ func (c *Coordinator) register(w *catalog.Worker) *catalog.Worker {
 
 func (c *Coordinator) welcome(s *session, w *catalog.Worker) {
 	s.welcomed, c.members[w.ID].heard = true, c.now
+	c.effects.Sends = append(c.effects.Sends, Send{Session: s.id, Message: c.greeting(w.ID, w.Incarnation)})
+}
+
+func (c *Coordinator) greeting(id workerslot.WorkerID, incarnation catalog.Incarnation) *metadv1.AttachResponse {
 	header, heartbeat := c.head.Header(), max(uint32(c.heartbeat().Milliseconds()), 1)
-	c.effects.Sends = append(c.effects.Sends, Send{Session: s.id, Message: &metadv1.AttachResponse{
-		Kind: &metadv1.AttachResponse_Welcome{Welcome: &metadv1.Welcome{
-			ProtocolVersion: protocolVersion, ClusterId: header.ClusterID, Term: uint64(header.Term),
-			WorkerId: uint32(w.ID), Incarnation: uint64(w.Incarnation),
-			HeartbeatMs: heartbeat, SilenceMs: 3 * heartbeat,
-		}},
-	}})
+	return &metadv1.AttachResponse{Kind: &metadv1.AttachResponse_Welcome{Welcome: &metadv1.Welcome{
+		ProtocolVersion: protocolVersion, ClusterId: header.ClusterID, Term: uint64(header.Term),
+		WorkerId: uint32(id), Incarnation: uint64(incarnation),
+		HeartbeatMs: heartbeat, SilenceMs: 3 * heartbeat,
+	}}}
 }
 
 // detach forgets a stream. Its worker has until its timeout to open another.
@@ -183,7 +182,7 @@ func (c *Coordinator) detach(id SessionID) {
 		if m.waiting() {
 			m.heard = c.now
 		}
-		m.session, s.step = nil, nil
+		m.session, s.step, c.viewStale = nil, nil, true
 		c.forgetListings(s.worker)
 		c.excuseForgetter(s.worker)
 	}

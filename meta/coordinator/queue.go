@@ -47,6 +47,8 @@ type task struct {
 	kind     string
 	outcome  *metadv1.Outcome
 	recorded bool
+	// starting is set in a retry whose receipt still waits for that job to start.
+	starting catalog.JobID
 }
 
 func (c *Coordinator) enqueue(caller CallerID, request Request) {
@@ -70,7 +72,7 @@ func (c *Coordinator) enqueue(caller CallerID, request Request) {
 		twin.callers, q.byCaller[caller] = append(twin.callers, caller), twin
 	case receipt != nil:
 		q.byCaller[caller] = t
-		c.answer(t, errors.Wrap(proto.Unmarshal(receipt.Answer, t.outcome), "decoding the stored answer"))
+		c.replay(t, receipt)
 	case t.id != "" && c.head.ReceiptCount() >= maxReceipts:
 		c.turnAway(caller, catalog.Refuse(catalog.ErrNoRoom, "wait for older ones to expire",
 			"there have been %d requests within %v", maxReceipts, receiptLife))
@@ -79,6 +81,21 @@ func (c *Coordinator) enqueue(caller CallerID, request Request) {
 		if t.id != "" {
 			q.byID[t.id] = t
 		}
+	}
+}
+
+// replay gives a request that has committed its first answer again, or has it wait for one.
+func (c *Coordinator) replay(t *task, receipt *catalog.Receipt) {
+	switch err := proto.Unmarshal(receipt.Answer, t.outcome); {
+	case err != nil:
+		c.answer(t, errors.Wrap(err, "decoding the stored answer"))
+	case receipt.Failure != "":
+		c.answer(t, notStarted(receipt.Failure))
+	case receipt.Starting != 0:
+		t.starting = receipt.Starting
+		c.queue.waiting, c.queue.byID[t.id] = append(c.queue.waiting, t), t
+	default:
+		c.answer(t, nil)
 	}
 }
 
@@ -120,7 +137,11 @@ func (c *Coordinator) runQueue() {
 			return false
 		}
 		t.scope, t.asideFor = nil, nil // it is planned afresh
-		err := c.dispatch(t)
+		begin := c.dispatch
+		if t.starting != 0 {
+			begin = c.rejoin
+		}
+		err := begin(t)
 		if errors.Is(err, errNotYet) {
 			return false
 		}

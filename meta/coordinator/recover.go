@@ -32,8 +32,8 @@ func (f *dataflow) dueUp() bool { return f.jobs != nil && f.state == down && !f.
 // failAt handles a job's failure on one worker of its crew.
 func (c *Coordinator) failAt(j *job, w workerslot.WorkerID, why fault) {
 	switch r := j.flow.round; {
-	case r != nil && r.reversible() && !has(j.hosts, w):
-		c.abandon(r, interrupted(why)) // it was about to join
+	case r != nil && r.reversible() && (!has(j.hosts, w) || j.onTrial()):
+		c.abandon(r, interrupted(why)) // it ran nothing of the job yet
 	case j.hasLeft(w):
 		if s := c.sessionOf(w); s != nil {
 			c.sendStop(s, j.id)
@@ -99,7 +99,9 @@ func (c *Coordinator) takeDown(f *dataflow, why fault) {
 		}
 		c.stopWhenDurable(j.id, j.crew)
 		j.feeds = nil
-		c.releaseWaiters(j, why.cause)
+		if why.own { // otherwise the next start may well succeed
+			c.releaseWaiters(j, why.cause)
+		}
 	}
 	c.stir(f)
 }
@@ -184,18 +186,6 @@ func (c *Coordinator) completeRebuild(f *dataflow) {
 		c.releaseWaiters(j, "")
 		c.unsettle(j) // the cluster may have changed while it was down
 	}
-}
-
-// releaseWaiters answers the requests that waited for a job to run. They have committed, so if it
-// will not run just yet they succeed with a warning.
-func (c *Coordinator) releaseWaiters(j *job, trouble string) {
-	for _, t := range j.waiters {
-		if trouble != "" {
-			t.warn("the job is not running: " + trouble)
-		}
-		c.answer(t, nil)
-	}
-	j.waiters = nil
 }
 
 func (f *dataflow) jobIDs() []catalog.JobID {

@@ -47,6 +47,9 @@ func (c *Coordinator) updateJob(t *task, r *metadv1.UpdateJobRequest) error {
 	if err != nil {
 		return err
 	}
+	if f := c.job(j.ID).flow; !restart && f.state == down && f.stuck() {
+		plan.Notes = append(plan.Notes, "the job is still not running: "+f.trouble())
+	}
 	if !restart || t.dryRun {
 		return c.applyAs(t, "job_updated", plan)
 	}
@@ -70,22 +73,22 @@ func (c *Coordinator) updateJob(t *task, r *metadv1.UpdateJobRequest) error {
 		c.describe(t, plan)
 		c.warnUnpublished(t, flows)
 		c.reserve(plan.Next)
-		c.store(plan)
-		c.record(t)
-		for _, f := range flows {
-			f.retryNow("job " + j.Name + " was updated")
-		}
-		c.regroup(flows...)
-		c.answerWhenUp(t, c.job(j.ID))
+		c.tryOut(t, flows, plan, func() { c.storeUpdate(t, flows, plan, j) })
 	})
 	return nil
 }
 
-// answerWhenUp answers a task that has committed once its job runs, unless that is suspended.
-func (c *Coordinator) answerWhenUp(t *task, j *job) {
-	if j.flow.state == parked {
+// storeUpdate replaces a job whose dataflows are not running, and starts them unless it is suspended.
+func (c *Coordinator) storeUpdate(t *task, flows []*dataflow, plan scale.Plan, j *catalog.Job) {
+	c.store(plan)
+	c.record(t)
+	for _, f := range flows {
+		f.retryNow("job " + j.Name + " was updated")
+	}
+	c.regroup(flows...)
+	if j.State == catalog.Suspended {
 		c.answer(t, nil)
 	} else {
-		j.waiters = append(j.waiters, t)
+		c.answerWhenUp(t, c.job(j.ID))
 	}
 }

@@ -76,10 +76,16 @@ func (c *Coordinator) resumeJob(t *task, r *metadv1.ResumeJobRequest) error {
 	if err != nil {
 		return err
 	}
-	if j.State != catalog.Suspended {
+	f := c.job(j.ID).flow
+	switch {
+	case f.dueUp():
+		return t.standAside(f)
+	case f.state == down:
+		return catalog.Refuse(catalog.ErrForbidden, "it is tried again by itself, so mend the cause, or else update, suspend or drop it",
+			"job %s is not suspended, but recovering: %s", j.Name, f.trouble())
+	case j.State != catalog.Suspended:
 		return c.leaveAs(t, j, catalog.Running)
 	}
-	f := c.job(j.ID).flow
 	if _, err := recovery.Plan(c.cluster(), f.jobIDs()); err != nil {
 		return err
 	}

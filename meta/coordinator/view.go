@@ -19,6 +19,7 @@ type View struct {
 	head     *catalog.Catalog
 	prepared workerslot.Counts
 	waiting  map[workerslot.WorkerID]string
+	away     map[workerslot.WorkerID]bool
 }
 
 // JobStatus is what is not stored of a job. It is zero while all is well.
@@ -64,6 +65,28 @@ func (v *View) Actors(id workerslot.WorkerID) int {
 // Waiting says why a draining worker still has actors, if something stands in the way.
 func (v *View) Waiting(id workerslot.WorkerID) string { return v.waiting[id] }
 
+// Disconnected returns, in order, the workers of a job that have no stream, and are not lost yet.
+// No checkpoint or restart of it begins without them.
+func (v *View) Disconnected(j *catalog.Job) []workerslot.WorkerID {
+	if len(v.away) == 0 || j.State != catalog.Running {
+		return nil
+	}
+	return slices.DeleteFunc(j.Hosts(), func(w workerslot.WorkerID) bool { return !v.away[w] })
+}
+
+func (c *Coordinator) awayWorkers() map[workerslot.WorkerID]bool {
+	if len(c.sessions) == len(c.members) {
+		return nil
+	}
+	away := map[workerslot.WorkerID]bool{}
+	for id, m := range c.members {
+		if m.session == nil && !c.isLost(id) {
+			away[id] = true
+		}
+	}
+	return away
+}
+
 func (c *Coordinator) publish() {
 	if c.viewStale {
 		c.effects.View = &View{
@@ -72,6 +95,7 @@ func (c *Coordinator) publish() {
 			head:     c.head.Clone(),
 			prepared: maps.Clone(c.prepared),
 			waiting:  c.blockedDrains(),
+			away:     c.awayWorkers(),
 		}
 		c.viewStale = false
 	}

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/cockroachdb/errors"
 	"google.golang.org/protobuf/proto"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
@@ -123,15 +124,18 @@ func (a *audit) checkAskedFor(w *write, was, is *catalog.Job) {
 func (a *audit) answered(c *call, answer coordinator.Answer) {
 	receipt := a.store.catalog.Receipt(c.id)
 	switch {
+	case errors.Is(answer.Err, coordinator.ErrNotStarted):
+		a.note("stored, and did not start: "+c.kind(), string(c.id))
+		if receipt == nil || receipt.Failure != answer.Err.Error() {
+			a.failf(exactlyOnce, "%s fails in a way that is not stored: %v", c.id, answer.Err)
+		}
 	case answer.Err != nil:
 		a.note("refused: "+c.kind(), string(c.id))
 		if c.refused = true; receipt != nil {
 			a.failf(exactlyOnce, "%s is refused, though it was applied: %v", c.id, answer.Err)
 		}
 	case receipt != nil:
-		first := a.decodeReceipt(receipt)
-		first.Warnings = answer.Outcome.GetWarnings() // trouble after the commit adds to them
-		if !proto.Equal(first, answer.Outcome) {
+		if receipt.Starting != 0 || receipt.Failure != "" || !proto.Equal(a.decodeReceipt(receipt), answer.Outcome) {
 			a.failf(exactlyOnce, "%s gets an answer other than its first", c.id)
 		}
 	case !answer.Outcome.GetDryRun() && !mayDoNothing(c.request, answer.Outcome):

@@ -65,7 +65,9 @@ func (a *audit) sent(s *stream, message *metadv1.AttachResponse) {
 	}
 	if welcome := message.GetWelcome(); welcome != nil {
 		a.checkWelcome(s, welcome)
-		s.to.hearing.hear(s.process.name, a.now, a.config.WorkerTimeout)
+		if s.open { // or else it must ask again, and has not registered
+			s.to.hearing.hear(s.process.name, a.now, a.config.WorkerTimeout)
+		}
 	}
 	for _, item := range message.GetStep().GetItems() {
 		if s.to != a.leader {

@@ -129,19 +129,48 @@ func TestDrainOfASuspendedJobGoesOnAfterARequestHasHeldIt(t *testing.T) {
 	require.Equal(t, map[string]int{"A": 3}, s.actors("parked"))
 }
 
-func TestLateHelloOfADeadProcessTakesNoName(t *testing.T) {
-	s := newScene(t, "B")
+func TestLateHellosOfADeadProcessTakeNoName(t *testing.T) {
+	for name, unsettle := range map[string]func(scene){
+		"from a holder with a stream": func(scene) {},
+		"from one between streams":    func(s scene) { s.process("A").isolate(); s.process("A").stream.sever(); s.run(100 * ms) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, "B")
+			spec := protocol.Config{Name: "A", Parallelism: 2}
+			dead := s.start(spec)
+			hello := dead.machine.Hello()
+			dead.exit()
+			living := s.join(spec)
+			s.create(chain("j", "4", 2))
+
+			unsettle(s)
+			for range 3 {
+				s.connect(dead, s.leader, hello)
+				s.run(10 * ms)
+			}
+			living.unreachable = false
+			s.settle()
+			require.False(t, living.ended)
+			require.Zero(t, s.job("j").Restarts)
+		})
+	}
+}
+
+func TestOfTwoProcessesThatAskForANameTheLaterKeepsIt(t *testing.T) {
+	s := newScene(t, "A")
 	spec := protocol.Config{Name: "A", Parallelism: 2}
-	dead := s.start(spec)
-	hello := dead.machine.Hello()
+	dead := s.join(spec)
+	second := dead.machine.Hello() // with the incarnation that it has just been given
 	dead.exit()
 	living := s.join(spec)
-	s.create(chain("j", "4", 2))
+	living.unreachable = true
 
-	s.connect(dead, s.leader, hello)
+	s.connect(dead, s.leader, second)
+	s.run(10 * ms)
+	require.Equal(t, dead.spec.Nonce, s.store.catalog.WorkerNamed("A").Nonce)
+	living.unreachable = false
 	s.settle()
-	require.False(t, living.ended)
-	require.Zero(t, s.job("j").Restarts)
+	require.Equal(t, living.spec.Nonce, s.store.catalog.WorkerNamed("A").Nonce)
 }
 
 func TestHungerDuringARestartIsNotLost(t *testing.T) {

@@ -485,7 +485,7 @@ type Job struct {
 	VnodeCount  uint32                 `protobuf:"varint,10,opt,name=vnode_count,json=vnodeCount,proto3" json:"vnode_count,omitempty"`
 	ActorCount  uint32                 `protobuf:"varint,11,opt,name=actor_count,json=actorCount,proto3" json:"actor_count,omitempty"`
 	CommittedAt *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=committed_at,json=committedAt,proto3" json:"committed_at,omitempty"`
-	// Set while a barrier is overdue.
+	// Set while a barrier is overdue, or one of its workers is disconnected.
 	Holdups []*BarrierHoldup  `protobuf:"bytes,13,rep,name=holdups,proto3" json:"holdups,omitempty"`
 	Sources []*SourceProgress `protobuf:"bytes,14,rep,name=sources,proto3" json:"sources,omitempty"`
 	// Left out where fragments are.
@@ -802,13 +802,17 @@ func (x *Actor) GetSplits() []string {
 	return nil
 }
 
-// BarrierHoldup is a worker that has not acknowledged an overdue barrier.
+// BarrierHoldup is a worker that has not acknowledged an overdue barrier, or
+// without which none can begin.
 type BarrierHoldup struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	Epoch    uint64                 `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	WorkerId uint32                 `protobuf:"varint,2,opt,name=worker_id,json=workerId,proto3" json:"worker_id,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// 0 if the worker is disconnected, and owes no overdue barrier.
+	Epoch    uint64 `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	WorkerId uint32 `protobuf:"varint,2,opt,name=worker_id,json=workerId,proto3" json:"worker_id,omitempty"`
 	// The actors that it blames. None if its actors only wait for others, or if it is silent.
-	ActorIds      []uint32 `protobuf:"varint,3,rep,packed,name=actor_ids,json=actorIds,proto3" json:"actor_ids,omitempty"`
+	ActorIds []uint32 `protobuf:"varint,3,rep,packed,name=actor_ids,json=actorIds,proto3" json:"actor_ids,omitempty"`
+	// It has no stream to the leader, and is not lost yet.
+	Disconnected  bool `protobuf:"varint,4,opt,name=disconnected,proto3" json:"disconnected,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -862,6 +866,13 @@ func (x *BarrierHoldup) GetActorIds() []uint32 {
 		return x.ActorIds
 	}
 	return nil
+}
+
+func (x *BarrierHoldup) GetDisconnected() bool {
+	if x != nil {
+		return x.Disconnected
+	}
+	return false
 }
 
 // SourceProgress is how far a source has come.
@@ -1570,11 +1581,12 @@ const file_metad_v1_job_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x1b\n" +
 	"\tworker_id\x18\x02 \x01(\rR\bworkerId\x12,\n" +
 	"\x06vnodes\x18\x03 \x03(\v2\x14.metad.v1.VnodeRangeR\x06vnodes\x12\x16\n" +
-	"\x06splits\x18\x04 \x03(\tR\x06splits\"_\n" +
+	"\x06splits\x18\x04 \x03(\tR\x06splits\"\x83\x01\n" +
 	"\rBarrierHoldup\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x1b\n" +
 	"\tworker_id\x18\x02 \x01(\rR\bworkerId\x12\x1b\n" +
-	"\tactor_ids\x18\x03 \x03(\rR\bactorIds\"\x99\x02\n" +
+	"\tactor_ids\x18\x03 \x03(\rR\bactorIds\x12\"\n" +
+	"\fdisconnected\x18\x04 \x01(\bR\fdisconnected\"\x99\x02\n" +
 	"\x0eSourceProgress\x12\x1f\n" +
 	"\vfragment_id\x18\x01 \x01(\rR\n" +
 	"fragmentId\x12\x12\n" +

@@ -604,7 +604,7 @@ func (x *Move) GetSplits() uint32 {
 //	ABORTED              a job has changed since the revision it gave
 //	UNAVAILABLE          try again, with the same request id
 //
-// All but UNAVAILABLE mean that nothing changed.
+// All but UNAVAILABLE mean that nothing changed, unless applied is set.
 type ErrorDetail struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The way out, for people.
@@ -614,7 +614,10 @@ type ErrorDetail struct {
 	// With ABORTED: the current revision.
 	Revision uint64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
 	// With UNAVAILABLE: this attempt certainly changed nothing.
-	NotApplied    bool `protobuf:"varint,4,opt,name=not_applied,json=notApplied,proto3" json:"not_applied,omitempty"`
+	NotApplied bool `protobuf:"varint,4,opt,name=not_applied,json=notApplied,proto3" json:"not_applied,omitempty"`
+	// With FAILED_PRECONDITION, from ResumeJob, RestartJob or UpdateJob: the change
+	// is stored, and stands, but the job then failed to start.
+	Applied       bool `protobuf:"varint,5,opt,name=applied,proto3" json:"applied,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -677,6 +680,13 @@ func (x *ErrorDetail) GetNotApplied() bool {
 	return false
 }
 
+func (x *ErrorDetail) GetApplied() bool {
+	if x != nil {
+		return x.Applied
+	}
+	return false
+}
+
 var File_metad_v1_types_proto protoreflect.FileDescriptor
 
 const file_metad_v1_types_proto_rawDesc = "" +
@@ -717,13 +727,14 @@ const file_metad_v1_types_proto_rawDesc = "" +
 	"\fto_worker_id\x18\x02 \x01(\rR\n" +
 	"toWorkerId\x12\x16\n" +
 	"\x06vnodes\x18\x03 \x01(\rR\x06vnodes\x12\x16\n" +
-	"\x06splits\x18\x04 \x01(\rR\x06splits\"v\n" +
+	"\x06splits\x18\x04 \x01(\rR\x06splits\"\x90\x01\n" +
 	"\vErrorDetail\x12\x12\n" +
 	"\x04hint\x18\x01 \x01(\tR\x04hint\x12\x16\n" +
 	"\x06leader\x18\x02 \x01(\tR\x06leader\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\x04R\brevision\x12\x1f\n" +
 	"\vnot_applied\x18\x04 \x01(\bR\n" +
-	"notApplied*\x82\x01\n" +
+	"notApplied\x12\x18\n" +
+	"\aapplied\x18\x05 \x01(\bR\aapplied*\x82\x01\n" +
 	"\bEdgeType\x12\x19\n" +
 	"\x15EDGE_TYPE_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eEDGE_TYPE_HASH\x10\x01\x12\x17\n" +

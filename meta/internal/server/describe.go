@@ -45,6 +45,28 @@ func JobState(j *catalog.Job, status coordinator.JobStatus) metadv1.JobState {
 	}
 }
 
+func describeHoldups(overdue []coordinator.Holdup, disconnected []workerslot.WorkerID) (holdups []*metadv1.BarrierHoldup) {
+	byWorker := map[workerslot.WorkerID]*metadv1.BarrierHoldup{}
+	of := func(w workerslot.WorkerID) *metadv1.BarrierHoldup {
+		if byWorker[w] == nil {
+			byWorker[w] = &metadv1.BarrierHoldup{WorkerId: uint32(w)}
+			holdups = append(holdups, byWorker[w])
+		}
+		return byWorker[w]
+	}
+	for _, h := range overdue {
+		holdup := of(h.Worker)
+		holdup.Epoch = uint64(h.Epoch)
+		for _, id := range h.Actors {
+			holdup.ActorIds = append(holdup.ActorIds, uint32(id))
+		}
+	}
+	for _, w := range disconnected {
+		of(w).Disconnected = true
+	}
+	return holdups
+}
+
 // summarizeJob describes a job without its fragments and edges.
 func summarizeJob(view *coordinator.View, j *catalog.Job) *metadv1.Job {
 	status := view.Status(j.ID)
@@ -61,13 +83,7 @@ func summarizeJob(view *coordinator.View, j *catalog.Job) *metadv1.Job {
 			d.Parallelism = catalog.Custom.String()
 		}
 	}
-	for _, h := range status.Holdups {
-		holdup := &metadv1.BarrierHoldup{Epoch: uint64(h.Epoch), WorkerId: uint32(h.Worker)}
-		for _, id := range h.Actors {
-			holdup.ActorIds = append(holdup.ActorIds, uint32(id))
-		}
-		d.Holdups = append(d.Holdups, holdup)
-	}
+	d.Holdups = describeHoldups(status.Holdups, view.Disconnected(j))
 	phases := j.Phases()
 	for _, f := range j.Fragments {
 		d.ActorCount += uint32(len(f.Layout.Actors()))

@@ -10,6 +10,7 @@ import (
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/meta/coordinator"
 	"github.com/metad/metad/meta/internal/driver"
 )
 
@@ -28,6 +29,7 @@ var kinds = []struct {
 	{catalog.ErrForbidden, codes.FailedPrecondition, true},
 	{catalog.ErrNoRoom, codes.ResourceExhausted, true},
 	{catalog.ErrStale, codes.Aborted, true},
+	{coordinator.ErrNotStarted, codes.FailedPrecondition, false},
 	{context.Canceled, codes.Canceled, false},
 	{context.DeadlineExceeded, codes.DeadlineExceeded, false},
 }
@@ -51,6 +53,7 @@ func (g guard) status(err error) error {
 			break
 		}
 	}
+	detail.Applied = errors.Is(err, coordinator.ErrNotStarted)
 	if term, err := g.seat.Term(); code == codes.Aborted && err == nil {
 		detail.Revision = uint64(term.View().Catalog.Header().Revision)
 	}

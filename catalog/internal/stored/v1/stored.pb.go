@@ -952,11 +952,15 @@ func (x *Event) GetMessage() string {
 
 // Receipt is the answer to a committed request.
 type Receipt struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
-	Digest        uint64                 `protobuf:"fixed64,2,opt,name=digest" json:"digest,omitempty"`
-	Time          *Time                  `protobuf:"bytes,3,opt,name=time" json:"time,omitempty"`
-	Answer        []byte                 `protobuf:"bytes,4,opt,name=answer" json:"answer,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Id     string                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
+	Digest uint64                 `protobuf:"fixed64,2,opt,name=digest" json:"digest,omitempty"`
+	Time   *Time                  `protobuf:"bytes,3,opt,name=time" json:"time,omitempty"`
+	Answer []byte                 `protobuf:"bytes,4,opt,name=answer" json:"answer,omitempty"`
+	// Unless 0, the job whose start the answer still waits for.
+	StartingJob uint32 `protobuf:"varint,5,opt,name=starting_job,json=startingJob" json:"starting_job,omitempty"`
+	// Unless empty, why that start failed.
+	Failure       string `protobuf:"bytes,6,opt,name=failure" json:"failure,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1017,6 +1021,20 @@ func (x *Receipt) GetAnswer() []byte {
 		return x.Answer
 	}
 	return nil
+}
+
+func (x *Receipt) GetStartingJob() uint32 {
+	if x != nil {
+		return x.StartingJob
+	}
+	return 0
+}
+
+func (x *Receipt) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
 }
 
 // Tombstone is a fragment that is gone, and whose state is not.
@@ -1368,12 +1386,14 @@ const file_stored_v1_stored_proto_rawDesc = "" +
 	"\x04time\x18\x02 \x01(\v2\x0f.stored.v1.TimeR\x04time\x12\x12\n" +
 	"\x04kind\x18\x03 \x01(\tR\x04kind\x12\x18\n" +
 	"\asubject\x18\x04 \x01(\tR\asubject\x12\x18\n" +
-	"\amessage\x18\x05 \x01(\tR\amessage\"n\n" +
+	"\amessage\x18\x05 \x01(\tR\amessage\"\xab\x01\n" +
 	"\aReceipt\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\x06R\x06digest\x12#\n" +
 	"\x04time\x18\x03 \x01(\v2\x0f.stored.v1.TimeR\x04time\x12\x16\n" +
-	"\x06answer\x18\x04 \x01(\fR\x06answer\"F\n" +
+	"\x06answer\x18\x04 \x01(\fR\x06answer\x12!\n" +
+	"\fstarting_job\x18\x05 \x01(\rR\vstartingJob\x12\x18\n" +
+	"\afailure\x18\x06 \x01(\tR\afailure\"F\n" +
 	"\tTombstone\x12\x1a\n" +
 	"\bfragment\x18\x01 \x01(\rR\bfragment\x12\x1d\n" +
 	"\n" +

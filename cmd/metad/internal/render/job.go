@@ -70,6 +70,9 @@ func checkpoint(j *metadv1.Job, now time.Time) string {
 }
 
 func holdup(h *metadv1.BarrierHoldup, j *metadv1.Job, names Names) string {
+	if h.Disconnected {
+		return fmt.Sprintf("worker %s is disconnected, and is awaited until it returns or is lost", names.of(h.WorkerId))
+	}
 	waits := fmt.Sprintf("epoch %d waits for worker %s", h.Epoch, names.of(h.WorkerId))
 	if len(h.ActorIds) == 0 {
 		return waits + ", which is silent or waits for others"
