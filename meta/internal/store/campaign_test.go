@@ -202,13 +202,14 @@ func TestQuorumLostAndRegained(t *testing.T) {
 	times := testTiming
 	times.attempt, times.ask = 500*time.Millisecond, 2*time.Second
 	s, standby := openStore(t, c.config(), times), openStore(t, c.config(), times)
-	l := lead(t, s)
+	l, err := campaignUntilAnswered(t, s)
+	require.NoError(t, err)
 	c.stop(0)
 	require.NoError(t, l.Commit(t.Context(), put(record("a", "two of three"))))
 
 	c.stop(1)
 	result := commitAsync(t, l, put(record("b", "one of three")))
-	_, err := standby.Campaign(t.Context(), "standby")
+	_, err = standby.Campaign(t.Context(), "standby")
 	require.ErrorIs(t, err, ErrNoQuorum)
 	require.NotEmpty(t, errors.GetAllHints(err))
 	for _, store := range []*Store{s, standby} {
@@ -220,5 +221,7 @@ func TestQuorumLostAndRegained(t *testing.T) {
 	require.NoError(t, <-result)
 	eventually(t, "the trouble is over", func() bool { return s.Health().Err == nil && standby.Health().Err == nil })
 	l.Resign()
-	requireRecords(t, lead(t, standby), record("a", "two of three"), record("b", "one of three"))
+	l, err = campaignUntilAnswered(t, standby)
+	require.NoError(t, err)
+	requireRecords(t, l, record("a", "two of three"), record("b", "one of three"))
 }

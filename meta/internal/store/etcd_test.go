@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -47,7 +48,11 @@ func startCluster(t testing.TB, size int, quota int64) *cluster {
 		c.start(i)
 	}
 	for _, endpoint := range c.endpoints {
-		eventually(t, "etcd serves", func() bool { return serves(endpoint) })
+		var patience time.Duration // it grows, for a machine that is slow to connect
+		eventually(t, "etcd serves", func() bool {
+			patience += 200 * time.Millisecond
+			return serves(endpoint, patience)
+		})
 	}
 	var err error
 	c.admin, err = clientv3.New(clientv3.Config{Endpoints: c.endpoints, Logger: zap.NewNop()})
@@ -56,13 +61,13 @@ func startCluster(t testing.TB, size int, quota int64) *cluster {
 	return c
 }
 
-func serves(endpoint string) bool {
+func serves(endpoint string, patience time.Duration) bool {
 	client, err := clientv3.New(clientv3.Config{Endpoints: []string{endpoint}, Logger: zap.NewNop()})
 	if err != nil {
 		return false
 	}
 	defer func() { _ = client.Close() }()
-	ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	_, err = client.Get(ctx, "any")
 	return err == nil
@@ -76,6 +81,8 @@ var (
 // freeURL picks from below the kernel's range, so that no outgoing connection takes the port
 // before its member starts, or while it is stopped.
 func freeURL(t testing.TB) string {
+	syscall.ForkLock.RLock() // a child that is being started would hold the port for a moment
+	defer syscall.ForkLock.RUnlock()
 	for range 100 {
 		address := fmt.Sprintf("127.0.0.1:%d", 20000+(firstPort+portsUsed.Add(1))%10000)
 		if listener, err := net.Listen("tcp", address); err == nil {

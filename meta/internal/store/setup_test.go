@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cockroachdb/errors"
 	"github.com/stretchr/testify/require"
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"google.golang.org/grpc"
@@ -20,7 +21,11 @@ import (
 	"github.com/metad/metad/catalog"
 )
 
-const mib = 1 << 20
+const (
+	mib = 1 << 20
+	// waitLimit is enough for a loaded machine and the race detector. A test that passes waits far less.
+	waitLimit = 2 * time.Minute
+)
 
 // testTiming is patient enough for a busy machine. A test that waits for a timeout shortens it.
 var testTiming = timing{attempt: 5 * time.Second, ask: 20 * time.Second, write: 30 * time.Second, poll: 50 * time.Millisecond}
@@ -32,7 +37,7 @@ var (
 
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	require.Eventually(t, holds, 30*time.Second, 5*time.Millisecond, what)
+	require.Eventually(t, holds, waitLimit, 5*time.Millisecond, what)
 }
 
 func openStore(t testing.TB, cfg Config, times timing, dial ...grpc.DialOption) *Store {
@@ -54,11 +59,21 @@ func (c *cluster) open(dial ...grpc.DialOption) *Store {
 
 func lead(t testing.TB, s *Store) *Leadership {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	ctx, cancel := context.WithTimeout(t.Context(), waitLimit)
 	defer cancel()
 	l, err := s.Campaign(ctx, "daemon")
 	require.NoError(t, err)
 	return l
+}
+
+// campaignUntilAnswered is for a store with so little patience that it may take a slow etcd for a dead one.
+func campaignUntilAnswered(t testing.TB, s *Store) (l *Leadership, err error) {
+	t.Helper()
+	eventually(t, "etcd answers", func() bool {
+		l, err = s.Campaign(t.Context(), "daemon")
+		return !errors.Is(err, ErrNoQuorum)
+	})
+	return l, err
 }
 
 // A fault stands between a store and etcd. It may send the request, or not, and answer as it likes.

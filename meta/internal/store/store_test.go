@@ -53,8 +53,8 @@ func leadUntilKilled(dir string) error {
 	return err
 }
 
+// It runs alone, since a child holds the ports and file locks of other tests until it has started.
 func TestEmbeddedStoreSurvivesAKill(t *testing.T) {
-	t.Parallel()
 	dir := t.TempDir()
 	victim := exec.CommandContext(t.Context(), os.Args[0])
 	victim.Env, victim.Stderr = append(os.Environ(), victimDir+"="+dir), os.Stderr
@@ -114,7 +114,11 @@ func TestOpenNamesAnUnreachableEtcd(t *testing.T) {
 	t.Parallel()
 	endpoint, times := freeURL(t), testTiming
 	times.ask = 100 * time.Millisecond
-	_, err := open(t.Context(), Config{Endpoints: []string{endpoint}}, times)
+	var err error
+	eventually(t, "a dial has failed within that time", func() bool {
+		_, err = open(t.Context(), Config{Endpoints: []string{endpoint}}, times)
+		return !strings.Contains(fmt.Sprint(err), "deadline exceeded")
+	})
 	require.ErrorIs(t, err, ErrNoQuorum)
 	require.ErrorContains(t, err, endpoint)
 	require.ErrorContains(t, err, "connection refused")

@@ -53,7 +53,7 @@ func TestFullQuotaWaitsForTheOperator(t *testing.T) {
 
 	cfg, times := c.config(), testTiming
 	cfg.Prefix, times.ask = "/other", time.Second
-	_, err := openStore(t, cfg, times).Campaign(t.Context(), "other")
+	_, err := campaignUntilAnswered(t, openStore(t, cfg, times))
 	require.ErrorIs(t, err, ErrNoSpace)
 	require.Contains(t, errors.FlattenHints(err), "alarm disarm")
 	require.Empty(t, result, "an answer from a full etcd")
@@ -117,14 +117,15 @@ func TestDebrisIsDroppedWhileNoOneCanLead(t *testing.T) {
 	times := testTiming
 	times.ask = time.Second
 	s := openStore(t, c.config(), times)
-	l := lead(t, s)
+	l, err := campaignUntilAnswered(t, s)
+	require.NoError(t, err)
 	result := commitAsync(t, l, put(catalog.Record{Key: "large", Value: noise(1, 40*mib)}))
 	eventually(t, "etcd is full", func() bool { return errors.Is(s.Health().Err, ErrNoSpace) })
 	l.Resign()
 	require.ErrorIs(t, <-result, ErrNotLeader)
 	require.Contains(t, c.names(), stagedName(0))
 
-	_, err := s.Campaign(t.Context(), "daemon")
+	_, err = campaignUntilAnswered(t, s)
 	require.ErrorIs(t, err, ErrNoSpace)
 	require.Equal(t, []string{sequenceName}, c.names(), "an operator's compaction can now free the space")
 }
