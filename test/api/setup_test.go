@@ -88,7 +88,7 @@ func (c *cluster) reopen(cfg meta.Config) {
 		c.server.Stop()
 	}
 	cfg.Listen, cfg.DataDir, cfg.Logger, cfg.WorkerTimeout = c.addr, c.dataDir, c.log, cmp.Or(cfg.WorkerTimeout, time.Hour)
-	cfg.LeaseTTL = time.Hour
+	cfg.HTTP, cfg.LeaseTTL = harness.FreeAddr(c.t), time.Hour // a port of the kernel's choice may be taken during a Restart
 	c.server = metadtest.Start(c.t, cfg)
 }
 

@@ -32,8 +32,9 @@ var electionKey = regexp.MustCompile(`^_(leader|sequence|daemon/.*)$`)
 
 // startOnEtcd starts a daemon on an etcd that the test can look into, and meddle with.
 func startOnEtcd(t *testing.T, cfg meta.Config, quotaBytes int64) (*cluster, *harness.Etcd) {
-	t.Parallel()
+	// A child holds our ports and file locks until it has started, so no daemon may restart meanwhile.
 	etcd := harness.StartEtcd(t, 1, quotaBytes)
+	t.Parallel()
 	cfg.Etcd = etcd.URLs
 	return startAlone(t, cfg), etcd
 }

@@ -16,6 +16,8 @@ import (
 	"github.com/metad/metad/api/client"
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/meta"
+	"github.com/metad/metad/test/internal/await"
+	"github.com/metad/metad/test/internal/harness"
 )
 
 const addOne = "j/f:[w1:+1]"
@@ -37,7 +39,7 @@ var errLost = status.Error(codes.Unavailable, "the reply was lost")
 func TestFindsAndFollowsTheLeader(t *testing.T) {
 	t.Parallel()
 	leader, standby := startPair(t)
-	c := connect(t, []string{closedPort(t), standby.Addr()})
+	c := connect(t, []string{harness.FreeAddr(t), standby.Addr()})
 	require.Equal(t, leader.Addr(), leaderOf(t, c))
 
 	_, err := connect(t, []string{standby.Addr()}).ListWorkers(t.Context())
@@ -76,7 +78,7 @@ func TestWaitsForASlowDaemon(t *testing.T) {
 			ended <- err
 		}
 	}()
-	require.Eventually(t, func() bool { return probes.Load() > 3 }, patience, tick)
+	await.That(t, "the daemon is probed again and again", func() bool { return probes.Load() > 3 })
 	cancel()
 	require.ErrorIs(t, <-ended, context.Canceled)
 	require.EqualValues(t, 1, attempts.Load())
@@ -135,7 +137,7 @@ func TestErrorsSayWhetherTheOutcomeIsKnown(t *testing.T) {
 
 func TestNoDaemon(t *testing.T) {
 	t.Parallel()
-	addr := closedPort(t)
+	addr := harness.FreeAddr(t)
 	c := connect(t, []string{addr}, client.WithPatience(time.Hour))
 	_, err := c.Jobs.DropJob(t.Context(), &metadv1.DropJobRequest{Job: "j"})
 	require.EqualError(t, err, "no daemon answers: "+addr+": connection refused")

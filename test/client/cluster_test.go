@@ -18,11 +18,8 @@ import (
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/compute/engine"
 	"github.com/metad/metad/meta"
-)
-
-const (
-	patience = 30 * time.Second
-	tick     = 5 * time.Millisecond
+	"github.com/metad/metad/test/internal/await"
+	"github.com/metad/metad/test/internal/harness"
 )
 
 var quiet = slog.New(slog.DiscardHandler)
@@ -40,8 +37,11 @@ func startEtcd(t *testing.T) []string {
 	return []string{"http://" + etcd.Clients[0].Addr().String()}
 }
 
+// startDaemon starts one that loses neither a worker nor its seat, however slow the machine. Once it is
+// closed, no other test's daemon gets its address, which clients still call.
 func startDaemon(t *testing.T, config meta.Config) *meta.Daemon {
-	config.Listen, config.HTTP, config.Logger = "127.0.0.1:0", "127.0.0.1:0", quiet
+	config.Listen, config.HTTP, config.Logger = harness.FreeAddr(t), "127.0.0.1:0", quiet
+	config.WorkerTimeout, config.LeaseTTL = time.Hour, time.Hour
 	if config.Etcd == nil {
 		config.DataDir = t.TempDir()
 	}
@@ -60,7 +60,7 @@ func startPair(t *testing.T) (leader, standby *meta.Daemon) {
 }
 
 func connect(t *testing.T, addrs []string, opts ...client.Option) *client.Client {
-	c, err := client.New(addrs, opts...)
+	c, err := client.New(addrs, append([]client.Option{client.WithPatience(await.Limit)}, opts...)...)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, c.Close()) })
 	return c
@@ -82,10 +82,10 @@ func startJob(t *testing.T, addrs ...string) *client.Client {
 			// A worker that fails is missed by the test.
 			_ = engine.Run(t.Context(), engine.Config{Addrs: addrs, Name: name, Parallelism: 2, StateDir: dir, FilesRoot: dir, Logger: quiet})
 		})
-		require.Eventually(t, func() bool {
+		await.That(t, name+" has registered", func() bool {
 			list, _ := c.ListWorkers(t.Context())
 			return len(list.GetWorkers()) > i
-		}, patience, tick)
+		})
 	}
 	createJob(t, c, &metadv1.JobSpec{Name: "j", Fragments: []*metadv1.FragmentSpec{{Name: "f"}}})
 	return c
@@ -108,19 +108,6 @@ func actorsOf(t *testing.T, c *client.Client) int {
 	return len(job.Fragments[0].Actors)
 }
 
-func listen(t *testing.T) net.Listener {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = l.Close() })
-	return l
-}
-
-func closedPort(t *testing.T) string {
-	l := listen(t)
-	require.NoError(t, l.Close())
-	return l.Addr().String()
-}
-
 // proxy stands before a daemon. Once frozen it is like a stopped process: its
 // connections stay open, and nothing comes of what is sent.
 type proxy struct {
@@ -129,7 +116,9 @@ type proxy struct {
 }
 
 func startProxy(t *testing.T, target string) *proxy {
-	l := listen(t)
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = l.Close() })
 	p := &proxy{addr: l.Addr().String()}
 	go func() {
 		for {

@@ -14,6 +14,7 @@ import (
 	"github.com/metad/metad/api/client"
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/meta"
+	"github.com/metad/metad/test/internal/await"
 )
 
 // aroundRecv lets a test step in at each receive of each stream.
@@ -115,7 +116,7 @@ func TestCacheAgreesWithLocate(t *testing.T) {
 			require.NoError(t, leader.Close())
 		}
 		revision := reschedule(t, c, plan).Revision
-		require.Eventually(t, func() bool { return cache.Revision() >= revision }, patience, tick)
+		await.That(t, "the cache has the change", func() bool { return cache.Revision() >= revision })
 		for n := range 100 {
 			key := fmt.Sprint("key", n)
 			at, err := c.Scale.Locate(t.Context(), &metadv1.LocateRequest{Fragment: "j/f", Key: []byte(key)})
@@ -129,5 +130,5 @@ func TestCacheAgreesWithLocate(t *testing.T) {
 	require.NoError(t, cache.Err())
 	_, err = c.Jobs.DropJob(t.Context(), &metadv1.DropJobRequest{Job: "j"})
 	require.NoError(t, err)
-	require.Eventually(t, func() bool { return status.Code(cache.Err()) == codes.NotFound }, patience, tick)
+	await.That(t, "the cache knows of the drop", func() bool { return status.Code(cache.Err()) == codes.NotFound })
 }

@@ -57,7 +57,9 @@ func (s *site) path(name string) string { return filepath.Join(s.dir, name) }
 
 // serve starts a daemon on a data folder of the site, or on an etcd.
 func (s *site) serve(dataDir string, etcd ...string) {
-	s.daemon = metadtest.Start(s.t, meta.Config{Listen: s.addr, DataDir: s.path(dataDir), Etcd: etcd, WorkerTimeout: 10 * time.Minute})
+	s.daemon = metadtest.Start(s.t, meta.Config{
+		Listen: s.addr, HTTP: harness.FreeAddr(s.t), DataDir: s.path(dataDir), Etcd: etcd, WorkerTimeout: time.Hour, LeaseTTL: time.Hour,
+	})
 }
 
 func (s *site) compute(names ...string) {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -20,11 +21,13 @@ import (
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/compute"
 	"github.com/metad/metad/meta"
+	"github.com/metad/metad/test/internal/await"
+	"github.com/metad/metad/test/internal/harness"
 	"github.com/metad/metad/test/metadtest"
 )
 
 const (
-	patience = 30 * time.Second
+	patience = await.Limit
 	tick     = 10 * time.Millisecond
 )
 
@@ -43,7 +46,11 @@ type cluster struct {
 	engine idleEngine
 }
 
+// startCluster starts a daemon that keeps its ports through a Restart, and its seat and by default its
+// workers however slow the machine.
 func startCluster(tb testing.TB, cfg meta.Config) *cluster {
+	cfg.Listen, cfg.HTTP = cmp.Or(cfg.Listen, harness.FreeAddr(tb)), cmp.Or(cfg.HTTP, harness.FreeAddr(tb))
+	cfg.WorkerTimeout, cfg.LeaseTTL = cmp.Or(cfg.WorkerTimeout, time.Hour), time.Hour
 	server := metadtest.Start(tb, cfg)
 	return &cluster{Server: server, site: site{tb, "http://" + server.HTTPAddr}}
 }

@@ -70,7 +70,14 @@ func TestMetricsCountWhatHappens(t *testing.T) {
 
 func TestRecoveriesAreCountedByCause(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, meta.Config{WorkerTimeout: time.Second, CheckpointTimeout: 2 * time.Second})
+	dir := t.TempDir()
+	c := startCluster(t, meta.Config{DataDir: dir})
+	// A timeout is short only while the test waits for it, since a slow machine sets it off too.
+	reopen := func(cfg meta.Config) {
+		c.Stop()
+		cfg.DataDir, cfg.Listen, cfg.HTTP = dir, c.Addr, c.HTTPAddr
+		c.Server = startCluster(t, cfg).Server
+	}
 	kill := c.join(compute.Config{Name: "w1", Parallelism: 1})
 	c.join(compute.Config{Name: "w2", Parallelism: 1})
 	c.post("/v1/jobs", wordcount)
@@ -88,15 +95,18 @@ func TestRecoveriesAreCountedByCause(t *testing.T) {
 	kill = c.launch(compute.Config{Name: "w1", Parallelism: 1})
 	recovered("worker_restarted")
 	require.Zero(t, c.scrape()["metad_vnodes_moved_total"])
+
 	kill()
+	reopen(meta.Config{WorkerTimeout: 2 * time.Second})
 	recovered("worker_lost")
 	c.awaitMetric(`metad_workers{state="lost"}`, 1)
 	c.awaitMetric("metad_vnodes_moved_total", 4*128)
 
 	c.engine.stalled.Store(true)
 	c.awaitMetric("metad_jobs_held_up", 1)
-	c.engine.stalled.Store(false)
+	c.engine.stalled.Store(false) // the barrier that has stalled stays so
 	require.Positive(t, c.scrape()["metad_checkpoint_age_max_seconds"])
+	reopen(meta.Config{CheckpointTimeout: time.Second})
 	recovered("timeout")
 }
 
