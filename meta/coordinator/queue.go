@@ -14,9 +14,10 @@ import (
 )
 
 const (
-	maxCallers   = 4096
-	maxReceipts  = 1 << 20
-	maxRequestID = 256
+	maxCallers  = 4096
+	maxReceipts = 1 << 20
+	// MaxRequestID is the most bytes that a request id may have.
+	MaxRequestID = 256
 )
 
 // errNotYet leaves a task in the queue, to be begun again later.
@@ -63,8 +64,8 @@ func (c *Coordinator) enqueue(caller CallerID, request Request) {
 	switch {
 	case len(q.byCaller) >= maxCallers:
 		c.turnAway(caller, catalog.Refuse(catalog.ErrRetry, "try again soon", "%d requests are already waiting", maxCallers))
-	case len(t.id) > maxRequestID:
-		c.turnAway(caller, catalog.Refuse(catalog.ErrInvalid, "use a shorter one", "the request id is over %d bytes", maxRequestID))
+	case len(t.id) > MaxRequestID:
+		c.turnAway(caller, catalog.Refuse(catalog.ErrInvalid, "use a shorter one", "the request id is over %d bytes", MaxRequestID))
 	case (twin != nil && twin.digest != t.digest) || (receipt != nil && receipt.Digest != t.digest):
 		c.turnAway(caller, catalog.Refuse(catalog.ErrExists, "give each request an id of its own",
 			"request id %q was used for a different request", t.id))

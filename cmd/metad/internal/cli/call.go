@@ -15,6 +15,7 @@ import (
 	"github.com/metad/metad/api/client"
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/cmd/metad/internal/render"
+	"github.com/metad/metad/meta/coordinator"
 )
 
 // lookupTimeout bounds a call that only adorns: for names in a table, or to complete a word.
@@ -47,6 +48,9 @@ func (a *app) changes(cmd *cobra.Command, do action) *cobra.Command {
 	return a.calls(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		if err := checkDryRun(cmd); err != nil {
 			return err
+		}
+		if len(a.requestID) > coordinator.MaxRequestID {
+			return usagef("--request-id is over %d bytes", coordinator.MaxRequestID)
 		}
 		if a.requestID == "" {
 			a.requestID = rand.Text()

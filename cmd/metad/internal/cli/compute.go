@@ -41,8 +41,8 @@ job restarts. Ctrl-C, or a second signal, stops it at once.`,
 		if config.Labels, err = parseLabels(*labels); err != nil {
 			return err
 		}
-		if config.Parallelism < 1 || config.MaxActors < 0 {
-			return usagef("--parallelism must be at least 1, and --max-actors at least 0")
+		if err := checkWorker(config); err != nil {
+			return err
 		}
 		// The node would retry a malformed address for ever.
 		c, err := a.connect()
@@ -57,7 +57,7 @@ job restarts. Ctrl-C, or a second signal, stops it at once.`,
 		ctx, leave, stop := leaveOnSignal(cmd.Context())
 		defer stop()
 		config.Addrs, config.Leave, config.Logger = a.addrs, leave, logger()
-		return explainNode(unlessInterrupted(engine.Run(ctx, *config)), config)
+		return explainNode(unlessInterrupted(engine.Run(ctx, *config)))
 	}
 	return cmd
 }
@@ -68,10 +68,10 @@ func computeFlags(cmd *cobra.Command, config *engine.Config) {
 	flags.IntVar(&config.Parallelism, "parallelism", runtime.GOMAXPROCS(0), "its weight: it should get `N` actors of each fragment")
 	flags.IntVar(&config.MaxActors, "max-actors", 0, "host at most `N` actors in all; no limit by default")
 	addressFlag(cmd, &config.Listen, "listen", "127.0.0.1:0", "the `HOST:PORT` for records from other nodes")
-	addressFlag(cmd, &config.Advertise, "advertise", "", "the `HOST:PORT` at which other nodes reach this one; by default that of --listen")
+	advertiseFlag(cmd, &config.Advertise, "the `HOST:PORT` at which other nodes reach this one; by default that of --listen")
 	flags.StringVar(&config.StateDir, "state-dir", "metad-state", "the `DIR` for state, shared by all nodes")
 	flags.StringVar(&config.FilesRoot, "files-root", ".", "the `DIR` that the paths in jobs start from, and cannot leave")
-	periodFlag(cmd, &config.LeaveTimeout, "leave-timeout", 30*time.Second, "after SIGTERM, how long to wait for the actors to move away")
+	periodFlag(cmd, &config.LeaveTimeout, "leave-timeout", 30*time.Second, time.Millisecond, "after SIGTERM, how long to wait for the actors to move away")
 	require(cmd, "name")
 }
 

@@ -121,6 +121,8 @@ func failedAt(err error, specs []*metadv1.JobSpec, i int) error {
 	}
 	if i > 0 {
 		err = errors.WithHintf(err, "The file's jobs up to %s went through. Those after %s were not sent.", specs[i-1].Name, specs[i].Name)
+	} else if len(specs) > 1 {
+		err = errors.WithHint(err, "The file's other jobs were not sent.")
 	}
 	return err
 }

@@ -20,16 +20,21 @@ func durationFlag(cmd *cobra.Command, to *time.Duration, name string, initial ti
 	cmd.Flags().Var((*duration)(to), name, usage)
 }
 
-// periodFlag is durationFlag for a field of a Config, where 0 would stand for the default.
-func periodFlag(cmd *cobra.Command, to *time.Duration, name string, initial time.Duration, usage string) {
+// periodFlag is durationFlag for a field of a Config, which has a least value above 0.
+func periodFlag(cmd *cobra.Command, to *time.Duration, name string, initial, least time.Duration, usage string) {
 	*to = initial
-	cmd.Flags().Var(period{(*duration)(to)}, name, usage)
+	cmd.Flags().Var(period{(*duration)(to), least}, name, usage)
 }
 
 // addressFlag defines a flag for a HOST:PORT.
 func addressFlag(cmd *cobra.Command, to *string, name, initial, usage string) {
 	*to = initial
 	cmd.Flags().Var((*address)(to), name, usage)
+}
+
+// advertiseFlag defines --advertise, an address that others must be able to dial.
+func advertiseFlag(cmd *cobra.Command, to *string, usage string) {
+	cmd.Flags().Var(dialable{(*address)(to)}, "advertise", usage)
 }
 
 type duration time.Duration
@@ -52,13 +57,16 @@ func (d *duration) Set(text string) error {
 	return nil
 }
 
-type period struct{ *duration }
+type period struct {
+	*duration
+	least time.Duration
+}
 
 func (p period) Set(text string) error {
-	if err := p.duration.Set(text); err != nil || *p.duration > 0 {
+	if err := p.duration.Set(text); err != nil || time.Duration(*p.duration) >= p.least {
 		return err
 	}
-	return errors.New("it must be above 0")
+	return errors.Newf("it must be at least %v", p.least)
 }
 
 type address string
@@ -74,4 +82,13 @@ func (a *address) Set(text string) error {
 	}
 	*a = address(text)
 	return nil
+}
+
+type dialable struct{ *address }
+
+func (d dialable) Set(text string) error {
+	if _, port, _ := net.SplitHostPort(text); port != "" && strings.Trim(port, "0") == "" {
+		return errors.New("no one can dial port 0")
+	}
+	return d.address.Set(text)
 }

@@ -17,6 +17,14 @@ import (
 	"github.com/metad/metad/compute/engine"
 )
 
+// checkWorker refuses, as bad usage, flags for which the daemon would dismiss the node.
+func checkWorker(config *engine.Config) error {
+	asked := catalog.Worker{
+		Name: config.Name, Nonce: 1, Address: config.Advertise, Parallelism: config.Parallelism, MaxActors: config.MaxActors, Labels: config.Labels,
+	}
+	return errors.Mark(asked.Validate(), errUsage)
+}
+
 // secureNode sets how a compute node calls the daemon, and how it deals with other nodes.
 func (s *security) secureNode(config *engine.Config) error {
 	towardsDaemon, err := s.credentials()
@@ -49,7 +57,7 @@ func checkName(certificate tls.Certificate, address string) error {
 }
 
 // explainNode gives the error that ended a compute node its way out.
-func explainNode(err error, config *engine.Config) error {
+func explainNode(err error) error {
 	var (
 		dismissed *compute.DismissedError
 		refused   interface{ GRPCStatus() *status.Status }
@@ -58,7 +66,7 @@ func explainNode(err error, config *engine.Config) error {
 	)
 	switch {
 	case errors.As(err, &dismissed):
-		return errors.WithHint(err, dismissalHint(dismissed.Reason, config))
+		return errors.WithHint(err, dismissalHint(dismissed.Reason))
 	case errors.As(err, &refused) && client.Detail(err) != nil:
 		return errors.WithHint(errors.Newf("the node cannot join: %s", refused.GRPCStatus().Message()), client.Detail(err).GetHint())
 	case errors.As(err, &socket):
@@ -70,13 +78,10 @@ func explainNode(err error, config *engine.Config) error {
 	}
 }
 
-func dismissalHint(reason metadv1.Dismissal_Reason, config *engine.Config) string {
-	asked := catalog.Worker{
-		Name: config.Name, Nonce: 1, Address: config.Advertise, Parallelism: config.Parallelism, MaxActors: config.MaxActors, Labels: config.Labels,
-	}
+func dismissalHint(reason metadv1.Dismissal_Reason) string {
 	switch reason {
 	case metadv1.Dismissal_REASON_REFUSED:
-		return cmp.Or(errors.FlattenHints(asked.Validate()), "Check that --addr leads to the cluster that you mean, and that it runs this release.")
+		return "Check that --addr leads to the cluster that you mean, and that it runs this release."
 	case metadv1.Dismissal_REASON_SUPERSEDED:
 		return "Give each node a --name of its own."
 	default:

@@ -39,7 +39,6 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
-	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -47,7 +46,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	checkHelpTopics(root)
 	completePaths(root)
 
-	cmd, err := root.ExecuteC()
+	cmd, err := execute(root, args)
 	if err == nil {
 		err = errors.WithHint(errors.Wrap(a.out.Err(), "the command succeeded, but its output was lost"), "Check where standard output goes.")
 	}

@@ -3,13 +3,14 @@ package cli
 import (
 	"context"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/metad/metad/api/client"
 	metadv1 "github.com/metad/metad/api/metad/v1"
+	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/vnode"
 )
 
 func (a *app) scaleCommand() *cobra.Command {
@@ -31,8 +32,8 @@ func (a *app) scaleCommand() *cobra.Command {
 	return a.changes(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		request.Job, request.RequestId, request.Parallelism = args[0], a.requestID, strings.ToLower(request.Parallelism)
 		request.Fragment = strings.TrimPrefix(request.Fragment, request.Job+"/") // as other commands name it
-		if _, err := strconv.ParseUint(request.Parallelism, 10, 64); err != nil && request.Parallelism != "adaptive" {
-			return usagef("--parallelism must be a number or adaptive, not %q", request.Parallelism)
+		if policy, err := catalog.ParsePolicy(request.Parallelism); err != nil || policy == catalog.Unset {
+			return usagef("--parallelism must be adaptive or a number from 1 to %d, not %q", vnode.MaxCount, request.Parallelism)
 		}
 		outcome, err := c.Scale.ScaleJob(ctx, request)
 		if err != nil {

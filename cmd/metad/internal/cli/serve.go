@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -30,6 +31,11 @@ unless --etcd is given. Daemons that share an etcd and a prefix elect a leader.`
 	logger := a.logFlags(cmd, slog.LevelInfo)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		for _, host := range config.HTTPHosts {
+			if host == "" || strings.Contains(host, "/") {
+				return usagef("--http-host must be a host's name, not %q", host)
+			}
+		}
 		config.NoAutoScale, config.Insecure, config.Logger = !*autoScale, a.security.insecure, logger()
 		if config.TLS, err = a.security.serverTLS(); err != nil {
 			return err
@@ -62,14 +68,14 @@ unless --etcd is given. Daemons that share an etcd and a prefix elect a leader.`
 func serveFlags(cmd *cobra.Command, config *meta.Config) {
 	flags := cmd.Flags()
 	listenFlags(cmd, &config.Listen, &config.HTTP)
-	addressFlag(cmd, &config.Advertise, "advertise", "", "the `HOST:PORT` at which others reach this daemon; by default that of --listen")
+	advertiseFlag(cmd, &config.Advertise, "the `HOST:PORT` at which others reach this daemon; by default that of --listen")
 	flags.StringSliceVar(&config.HTTPHosts, "http-host", nil, "further `NAMES` by which --http is reached, such as a load balancer's")
 	flags.StringVar(&config.AuthFile, "auth-file", "", "ask callers for a token from this `FILE`, whose lines are: reader|worker|admin TOKEN")
 	flags.BoolVar(&config.CompactEtcd, "compact-etcd", false, "compact the history of the etcd at --etcd, other users' keys included")
-	periodFlag(cmd, &config.CheckpointInterval, "checkpoint-interval", time.Second, "the time between checkpoints, for jobs that set none")
-	periodFlag(cmd, &config.CheckpointTimeout, "checkpoint-timeout", 5*time.Minute, "restart a dataflow whose barrier takes longer than this")
-	periodFlag(cmd, &config.WorkerTimeout, "worker-timeout", 5*time.Second, "a worker that is silent for this long is lost")
-	periodFlag(cmd, &config.LeaseTTL, "lease-ttl", 3*time.Second, "a leader that is silent for this long is replaced")
+	periodFlag(cmd, &config.CheckpointInterval, "checkpoint-interval", time.Second, time.Millisecond, "the time between checkpoints, for jobs that set none")
+	periodFlag(cmd, &config.CheckpointTimeout, "checkpoint-timeout", 5*time.Minute, 10*time.Millisecond, "restart a dataflow whose barrier takes longer than this")
+	periodFlag(cmd, &config.WorkerTimeout, "worker-timeout", 5*time.Second, 50*time.Millisecond, "a worker that is silent for this long is lost")
+	periodFlag(cmd, &config.LeaseTTL, "lease-ttl", 3*time.Second, time.Second, "a leader that is silent for this long is replaced")
 }
 
 func listenFlags(cmd *cobra.Command, grpc, http *string) {

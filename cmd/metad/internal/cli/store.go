@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
@@ -25,7 +26,7 @@ func (a *app) storeFlags(cmd *cobra.Command, config *meta.Config, defaultDir str
 	passwordFile := flags.String("etcd-password-file", "", "the `FILE` with that user's password, unless that is in METAD_ETCD_PASSWORD")
 
 	return func() (err error) {
-		if err := a.chooseStore(cmd, config); err != nil || len(config.Etcd) == 0 {
+		if err := cmp.Or(a.chooseStore(cmd, config), checkStore(config)); err != nil || len(config.Etcd) == 0 {
 			return err
 		}
 		if config.EtcdTLS, err = files.load(); err != nil {
@@ -34,7 +35,11 @@ func (a *app) storeFlags(cmd *cobra.Command, config *meta.Config, defaultDir str
 		if config.EtcdPassword, err = readSecret(*passwordFile, "--etcd-password-file", "METAD_ETCD_PASSWORD"); err != nil {
 			return err
 		}
-		return a.checkLogin(config)
+		err = a.checkLogin(config)
+		for _, endpoint := range config.Etcd {
+			err = cmp.Or(err, checkEndpoint(endpoint, config.EtcdTLS != nil))
+		}
+		return err
 	}
 }
 
@@ -54,6 +59,32 @@ func (a *app) chooseStore(cmd *cobra.Command, config *meta.Config) error {
 		if a.typed(cmd, flag) {
 			return usagef("--%s needs --etcd", flag)
 		}
+	}
+	return nil
+}
+
+func checkStore(config *meta.Config) error {
+	const maxPrefix = 4 << 10
+	switch {
+	case config.QuotaBytes < 0:
+		return usagef("--quota-bytes cannot be negative")
+	case strings.Contains(config.Prefix, "//") || len(config.Prefix) > maxPrefix:
+		return usagef("--prefix cannot have two slashes in a row, or be over %d bytes", maxPrefix)
+	}
+	return nil
+}
+
+// checkEndpoint refuses a URL that etcd's client would retry in vain, or not use as it was meant.
+func checkEndpoint(endpoint string, withTLS bool) error {
+	scheme, host, hasScheme := strings.Cut(strings.ToLower(endpoint), "://")
+	switch {
+	case strings.Contains(endpoint, "@"): // and so it must not be printed
+		return errors.WithHint(usagef("an etcd URL holds a user name or a password"),
+			"Give --etcd-user, and the password by --etcd-password-file or METAD_ETCD_PASSWORD.")
+	case endpoint == "" || hasScheme && (host == "" || !slices.Contains([]string{"http", "https", "unix", "unixs"}, scheme)):
+		return usagef("--etcd must be URLs such as http://HOST:PORT, not %q", endpoint)
+	case withTLS && scheme == "http":
+		return errors.WithHint(usagef("TLS is set for etcd, but an http URL would not use it"), "Give https URLs.")
 	}
 	return nil
 }

@@ -17,12 +17,9 @@ import (
 func parent(cmd *cobra.Command, commands ...*cobra.Command) *cobra.Command {
 	cmd.AddCommand(commands...)
 	cmd.Args = cobra.ArbitraryArgs
-	cmd.FParseErrWhitelist.UnknownFlags = true // a misspelt command is the fault, not its flags
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return usagef("%s needs a command: %s", cmd.CommandPath(), strings.Join(commandsOf(cmd), ", "))
-		}
-		return unknownCommand(cmd, args[0])
+	cmd.InitDefaultHelpFlag() // or else the command after a --help is taken for its value
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return usagef("%s needs a command: %s", cmd.CommandPath(), strings.Join(commandsOf(cmd), ", "))
 	}
 	return cmd
 }
@@ -76,6 +73,28 @@ func checkHelpTopics(root *cobra.Command) {
 		}
 		return err
 	}
+}
+
+// execute runs the command line. An unknown command is the fault whatever flags come with it, even
+// --help or --version, which cobra would answer for its parent.
+func execute(root *cobra.Command, args []string) (*cobra.Command, error) {
+	root.InitDefaultVersionFlag()
+	if cmd, rest, err := root.Find(args); err == nil && cmd.HasSubCommands() && !isCompletionRequest(args) {
+		probe := pflag.NewFlagSet("", pflag.ContinueOnError)
+		probe.AddFlagSet(cmd.Flags())
+		probe.AddFlagSet(cmd.InheritedFlags())
+		probe.ParseErrorsAllowlist.UnknownFlags = true
+		if probe.ParseAll(rest, func(*pflag.Flag, string) error { return nil }) == nil && probe.NArg() > 0 {
+			return cmd, unknownCommand(cmd, probe.Arg(0))
+		}
+	}
+	root.SetArgs(args)
+	return root.ExecuteC()
+}
+
+// isCompletionRequest knows the hidden commands that cobra adds only as it runs.
+func isCompletionRequest(args []string) bool {
+	return args[0] == cobra.ShellCompRequestCmd || args[0] == cobra.ShellCompNoDescRequestCmd
 }
 
 func commandsOf(parent *cobra.Command) (names []string) {
@@ -134,12 +153,15 @@ func whyInvalid(invalid *pflag.InvalidValueError) string {
 func checkFlags(cmd *cobra.Command) (err error) {
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
 		list, isList := f.Value.(pflag.SliceValue)
+		placeholder, _ := pflag.UnquoteUsage(f)
 		switch {
 		case err != nil:
 		case !f.Changed && f.Annotations[cobra.BashCompOneRequiredFlag] != nil:
 			err = misused(cmd, "needs --%s", f.Name)
 		case f.Changed && (f.Value.String() == "" || isList && len(list.GetSlice()) == 0):
 			err = errors.WithHint(usagef("--%s is empty", f.Name), "Give it a value, or leave it out.")
+		case !utf8.ValidString(f.Value.String()) && placeholder != "FILE" && placeholder != "DIR":
+			err = usagef("--%s is not UTF-8", f.Name)
 		}
 	})
 	return err

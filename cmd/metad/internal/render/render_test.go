@@ -43,7 +43,7 @@ func TestJob(t *testing.T) {
 			}},
 		},
 		Edges:   []*metadv1.EdgeSpec{{From: "read", To: "sum", Type: metadv1.EdgeType_EDGE_TYPE_SIMPLE}},
-		Holdups: []*metadv1.BarrierHoldup{{Epoch: 42, WorkerId: 1, ActorIds: []uint32{7}}, {Epoch: 42, WorkerId: 2}},
+		Holdups: []*metadv1.BarrierHoldup{{Epoch: 42, WorkerId: 1, ActorIds: []uint32{7}}, {Epoch: 42, WorkerId: 2}, {WorkerId: 9, Disconnected: true}},
 		Sources: []*metadv1.SourceProgress{{Name: "read", Phase: metadv1.SourcePhase_SOURCE_PHASE_READING, SplitsFinished: 3, SplitsAssigned: 1, Stale: true}},
 	}
 	requirePrints(t, `
@@ -57,6 +57,7 @@ Revision:     5
 Last error:   worker w3 was lost
 Held up:      epoch 42 waits for worker w1: actor 7 of sum
 Held up:      epoch 42 waits for worker w2, which is silent or waits for others
+Held up:      worker 9 is disconnected, and is awaited until it returns or is lost
 
 FRAGMENT  ID  OPERATOR  PARALLELISM  ACTORS  ON WORKERS
 read      2   files     custom       2       w2:1, 9:1
