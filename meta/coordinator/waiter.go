@@ -13,8 +13,8 @@ import (
 var ErrNotStarted = errors.New("the job did not start")
 
 func notStarted(failure string) error {
-	return catalog.Refuse(ErrNotStarted, "metad job show has the job's state: one that is recovering is tried again by itself, "+
-		"so mend the cause, or else update, suspend or drop it", "%s", failure)
+	return catalog.Refuse(ErrNotStarted, "the change stands, and a job that is recovering is tried again by itself: "+
+		"mend the cause, or else update, suspend or drop the job", "%s", failure)
 }
 
 // answerWhenUp answers a recorded task once its job runs, or has failed to. Its receipt says so
