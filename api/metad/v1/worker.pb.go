@@ -282,9 +282,10 @@ func (*AttachResponse_Dismissal) isAttachResponse_Kind() {}
 // Hello opens a stream: who the worker is, and what it is running.
 type Hello struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// 1.
+	// Must be 1.
 	ProtocolVersion uint32 `protobuf:"varint,1,opt,name=protocol_version,json=protocolVersion,proto3" json:"protocol_version,omitempty"`
 	// Optional features of the protocol that the worker has. Unknown ones are ignored.
+	// None is defined yet.
 	Capabilities []string `protobuf:"bytes,2,rep,name=capabilities,proto3" json:"capabilities,omitempty"`
 	// The worker's identity across restarts: letters, digits, '-', '_' and '.'.
 	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
@@ -522,7 +523,8 @@ func (x *HostedJob) GetError() string {
 
 // Welcome accepts a worker. A worker refuses a Welcome whose term is lower than
 // one it has seen, and attaches again. If worker_id differs from the last
-// Welcome's, it first drops all its jobs.
+// Welcome's, it first drops all its jobs. A new process of a known name is hung up
+// on after its first Welcome, and is registered when it repeats the incarnation.
 type Welcome struct {
 	state           protoimpl.MessageState `protogen:"open.v1"`
 	ProtocolVersion uint32                 `protobuf:"varint,1,opt,name=protocol_version,json=protocolVersion,proto3" json:"protocol_version,omitempty"`
@@ -629,9 +631,10 @@ func (x *Welcome) GetSilenceMs() uint32 {
 
 // Dismissal tells the process to stop its actors and exit.
 type Dismissal struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Reason        Dismissal_Reason       `protobuf:"varint,1,opt,name=reason,proto3,enum=metad.v1.Dismissal_Reason" json:"reason,omitempty"`
-	Message       string                 `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Reason Dismissal_Reason       `protobuf:"varint,1,opt,name=reason,proto3,enum=metad.v1.Dismissal_Reason" json:"reason,omitempty"`
+	// For people. May be empty.
+	Message       string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -686,6 +689,7 @@ type Step struct {
 	// Addresses that are new on this stream. Read them before the items.
 	Peers []*Peer `protobuf:"bytes,1,rep,name=peers,proto3" json:"peers,omitempty"`
 	// Take the items in order. One job's slow item must not hold up another job's.
+	// A barrier that is still passing must not hold up a repeated Commit.
 	Items         []*Item `protobuf:"bytes,2,rep,name=items,proto3" json:"items,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1205,7 +1209,7 @@ type FragmentDefinition struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    uint32                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	// Opaque to metad.
+	// Opaque to metad. Empty if the job gives none.
 	Operator string `protobuf:"bytes,3,opt,name=operator,proto3" json:"operator,omitempty"`
 	Config   []byte `protobuf:"bytes,4,opt,name=config,proto3" json:"config,omitempty"`
 	// The fragment reads splits.
