@@ -11,7 +11,7 @@
 //	await FILE REGEXP [VAR] wait until FILE matches, and set VAR to the first group
 //	end NAME SIGNAL CODE    send INT, TERM, KILL or none, and expect the exit code
 //	cluster [WORKER...]     start a daemon, and workers of parallelism 2 in turn
-//	closedport VAR          set VAR to a loopback address that was just closed
+//	closedport VAR          set VAR to a loopback address at which nothing listens
 //	counted INPUT OUTPUT    check that OUTPUT is the exact word count of INPUT
 //	examples                check that every command's help has examples, and that their flags exist
 //	certs NAME              write an authority's NAME-ca.pem, and its NAME.pem and NAME.key for 127.0.0.1

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +14,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/require"
+
+	"github.com/metad/metad/test/internal/harness"
 )
 
 // patience is how long a script waits for a condition. It is met in a moment, or never.
@@ -31,10 +32,9 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))
 			// No script may reach a daemon that happens to run at the default address.
-			addr, err := closedPort()
-			env.Setenv("METAD_ADDR", addr)
+			env.Setenv("METAD_ADDR", harness.FreeAddr(t))
 			env.Values[processesKey{}] = &processes{env: env, binary: filepath.Join(bin, "metad"), byName: map[string]*process{}}
-			return err
+			return nil
 		},
 		Cmds: commands(map[string]command{
 			"metad":      func(ts *testscript.TestScript, args []string) { expectExit(ts, 0, args) },
@@ -45,7 +45,7 @@ func TestScripts(t *testing.T) {
 			"await":      await,
 			"end":        end,
 			"cluster":    cluster,
-			"closedport": setClosedPort,
+			"closedport": func(ts *testscript.TestScript, args []string) { ts.Setenv(args[0], harness.FreeAddr(t)) },
 			"counted":    counted,
 			"examples":   checkExamples,
 			"certs":      makeCerts,
@@ -146,18 +146,4 @@ func cluster(ts *testscript.TestScript, workers []string) {
 		start(ts, []string{name, "compute", "--name", name, "--parallelism", "2"})
 		until(ts, []string{fmt.Sprintf(` %s +active`, name), "worker", "list"})
 	}
-}
-
-func closedPort() (string, error) {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return l.Addr().String(), l.Close()
-}
-
-func setClosedPort(ts *testscript.TestScript, args []string) {
-	addr, err := closedPort()
-	ts.Check(err)
-	ts.Setenv(args[0], addr)
 }
