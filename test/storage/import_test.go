@@ -1,7 +1,7 @@
 package storage
 
 import (
-	"path/filepath"
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -9,15 +9,17 @@ import (
 	metadv1 "github.com/metad/metad/api/metad/v1"
 )
 
-func sampleDump(t *testing.T) string {
-	path, err := filepath.Abs("../../migrations/legacy/testdata/cluster.json")
-	require.NoError(t, err)
-	return path
+// addSampleDump copies it to @/dump.json. A command cannot name the original, whose path may have spaces.
+func (s *site) addSampleDump() {
+	dump, err := os.ReadFile("../../migrations/legacy/testdata/cluster.json")
+	require.NoError(s.t, err)
+	require.NoError(s.t, os.WriteFile(s.path("dump.json"), dump, 0o600))
 }
 
 func TestAnImportedClusterCanBePlannedOnAndRun(t *testing.T) {
 	s := newSite(t)
-	report := result(s, &metadv1.Migration{}, "migrate --data-dir @/data --from-dump "+sampleDump(t))
+	s.addSampleDump()
+	report := result(s, &metadv1.Migration{}, "migrate --data-dir @/data --from-dump @/dump.json")
 	require.Equal(t, "drop parallel units", report.GetSteps()[0])
 	s.serve("data")
 	for job, parallelism := range map[string]string{"job-1001": "adaptive", "job-1002": "custom", "job-1003": "5"} {
