@@ -96,7 +96,9 @@ func TestAJobCanGoOnWithoutAFileThatWasDeleted(t *testing.T) {
 	c.AwaitJob("wordcount", "has listed both", func(job *metadv1.Job) bool { return job.GetSources()[0].GetSplitsAssigned() == 2 })
 	require.NoError(t, os.Remove(filepath.Join(c.filesRoot, "input/gone")))
 
-	c.Must(c.updating(&metadv1.UpdateJobRequest{Spec: reading("")})())
+	if _, err := c.updating(&metadv1.UpdateJobRequest{Spec: reading("")})(); err != nil { // it may meet the file as it starts
+		require.ErrorContains(t, err, "the update is stored")
+	}
 	c.AwaitJob("wordcount", "names the way out", func(job *metadv1.Job) bool { return strings.Contains(job.GetLastError(), "skip_missing") })
 	c.Must(c.updating(&metadv1.UpdateJobRequest{Spec: reading(`, "skip_missing": true`)})())
 	c.AwaitState("wordcount", finished)

@@ -142,6 +142,9 @@ func TestNoWorkerUpsetsTheDaemonOrAJobThatItDoesNotHost(t *testing.T) {
 	c.Create(victim)
 	kill()
 
+	first, err := attach(t, conn, validHello("A")).Recv() // a new process must ask twice for the name
+	require.NoError(t, err)
+
 	plausible := g.numbers
 	for range 100 {
 		epoch := c.Job("bystander").GetCommittedEpoch() // the ids of changes and listings are near it too
@@ -149,7 +152,7 @@ func TestNoWorkerUpsetsTheDaemonOrAJobThatItDoesNotHost(t *testing.T) {
 		ctx, hangUp := context.WithCancel(c.Ctx())
 		wild, tame := &metadv1.Hello{}, validHello("A")
 		g.fill(wild.ProtoReflect())
-		tame.Jobs = wild.GetJobs()
+		tame.Jobs, tame.Incarnation = wild.GetJobs(), first.GetWelcome().GetIncarnation()
 		_, _ = open(ctx, t, conn, asHello(wild)).Recv()
 
 		stream := open(ctx, t, conn, asHello(tame))

@@ -124,7 +124,7 @@ func TestAJobWhoseStateALaterBackupHasFreedSaysSo(t *testing.T) {
 	s.AwaitWorkerState("w1", active)
 	for _, job := range []string{"kept", "dropped"} {
 		epoch := s.Job(job).GetCommittedEpoch()
-		require.Regexp(t, fmt.Sprintf("as of epoch %d is missing", epoch), s.metad(0, "job resume "+job))
+		require.Regexp(t, fmt.Sprintf("as of epoch %d is missing", epoch), s.metad(1, "job resume "+job))
 		j := s.AwaitJob(job, "says why", func(j *metadv1.Job) bool { return strings.Contains(j.GetLastError(), "is missing") })
 		require.Equal(t, epoch, j.GetCommittedEpoch())
 	}
