@@ -3,6 +3,7 @@ package storage
 import (
 	"archive/zip"
 	"bytes"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -42,7 +43,10 @@ func TestFreeze(t *testing.T) {
 	s.metad(0, "backup @/cluster.backup")
 	s.drop("dropped") // its state is held for the backup
 	s.Must(s.Cluster.CordonWorkers(s.Ctx(), &metadv1.CordonWorkersRequest{Workers: []string{"w3"}}))
+	release := s.addRestarts()
 	s.AwaitCheckpoint("wordcount")
+	s.daemon.Stop()
+	release()
 	s.stopAll()
 	require.Less(t, s.published("output"), s.inputCounts().Total(), "the word count has ended too soon")
 
@@ -95,6 +99,26 @@ func (s *site) addStoppedJobs() {
 	s.Must(s.Jobs.RestartJob(s.Ctx(), &metadv1.RestartJobRequest{Job: "numbers"}))
 	s.awaitOutput("numbers")
 	s.suspend("numbers")
+}
+
+func (s *site) restartFussy(requestID string) error {
+	_, err := s.Jobs.RestartJob(s.Ctx(), &metadv1.RestartJobRequest{Job: "fussy", RequestId: requestID})
+	return err
+}
+
+// addRestarts leaves the receipts of a restart that has failed, and of one that hangs until release.
+func (s *site) addRestarts() (release func()) {
+	s.Create(&metadv1.JobSpec{Name: "fussy", Fragments: []*metadv1.FragmentSpec{{Name: "read", Operator: "fussy", Source: true}}})
+	s.fussy.check.Store(new(func() error { return errors.New("not today") }))
+	require.ErrorContains(s.t, s.restartFussy("failed"), "not today")
+	s.fussy.check.Store(nil)
+	s.AwaitState("fussy", running)
+
+	released := make(chan struct{})
+	s.fussy.check.Store(new(func() error { <-released; return nil }))
+	go func() { _ = s.restartFussy("waiting") }() // it is never answered
+	s.AwaitState("fussy", metadv1.JobState_JOB_STATE_RECOVERING)
+	return func() { close(released) }
 }
 
 func (s *site) addRunningJobs() {

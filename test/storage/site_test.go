@@ -41,6 +41,7 @@ type site struct {
 	dir    string
 	addr   string
 	daemon *metadtest.Server
+	fussy  fussy
 	stops  []func()
 }
 
@@ -71,7 +72,7 @@ func (s *site) compute(names ...string) {
 func (s *site) computeAs(config engine.Config) {
 	before := s.Worker(config.Name).GetIncarnation()
 	config.Addrs, config.Parallelism, config.StateDir, config.FilesRoot = []string{s.addr}, 2, s.path("state"), s.path("files")
-	config.Sources = map[string]engine.NewSource{"choosy": newChoosy}
+	config.Sources = map[string]engine.NewSource{"choosy": newChoosy, "fussy": s.fussy.build}
 	config.Logger = slog.New(slog.DiscardHandler)
 	ctx, cancel := context.WithCancel(s.t.Context())
 	var node sync.WaitGroup

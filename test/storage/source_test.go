@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/metad/metad/compute"
 	"github.com/metad/metad/compute/engine"
@@ -37,4 +38,14 @@ func (s *site) splits(job string) map[string]uint32 {
 		}
 	}
 	return workers
+}
+
+// fussy builds choosy sources, each after a check that may fail or hang.
+type fussy struct{ check atomic.Pointer[func() error] }
+
+func (f *fussy) build([]byte) (engine.Source, error) {
+	if check := f.check.Load(); check != nil {
+		return choosy{}, (*check)()
+	}
+	return choosy{}, nil
 }
