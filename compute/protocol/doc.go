@@ -7,7 +7,7 @@
 //	from caller   Tick, Leave
 //
 // After any input, collect the orders and the Report. Equal inputs give equal outputs,
-// and the cost of a call follows its items, not the number of jobs hosted.
+// and the cost of a Step follows its items, not the number of jobs hosted.
 //
 // The engine is spared all that a broken stream or a new leader brings about:
 //

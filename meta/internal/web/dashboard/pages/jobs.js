@@ -16,10 +16,11 @@ export const checkpointAge = (job) => (job.committed_at ? `${duration(ageOf(job)
 export function troublesOf(job, nameOf) {
   const failing = word(job.state) === 'recovering' || job.sources.some((source) => source.stale);
   const troubles = failing && job.last_error ? [job.last_error] : [];
-  if (job.holdups.length > 0) {
-    const late = nameOf && job.holdups.length <= 5 ? job.holdups.map((holdup) => blame(holdup, nameOf)).join(', ') : count(job.holdups.length, 'worker');
-    troubles.push(`The barrier of epoch ${job.holdups[0].epoch} is overdue on ${late}.`);
-  }
+  const named = (holdups) => (nameOf && holdups.length <= 5 ? holdups.map((holdup) => blame(holdup, nameOf)).join(', ') : count(holdups.length, 'worker'));
+  const away = job.holdups.filter((holdup) => holdup.disconnected);
+  const late = job.holdups.filter((holdup) => !holdup.disconnected);
+  if (away.length > 0) troubles.push(`Waiting for ${named(away)} to reconnect.`);
+  if (late.length > 0) troubles.push(`The barrier of epoch ${late[0].epoch} is overdue on ${named(late)}.`);
   return troubles;
 }
 
