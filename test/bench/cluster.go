@@ -54,33 +54,27 @@ func (b *bench) startCluster(config DaemonConfig) *cluster {
 }
 
 func (b *bench) smallCluster() *cluster {
-	return b.startCluster(DaemonConfig{CheckpointInterval: idle}).populate(1, 1)
+	return b.startCluster(DaemonConfig{CheckpointInterval: idle}).populate(b.parallelism, 1)
 }
 
 func (b *bench) largeCluster(config DaemonConfig) *cluster {
-	return b.startCluster(config).populate(b.pools, b.jobs)
+	return b.startCluster(config).populate(b.workers, b.jobs)
 }
 
-func (c *cluster) populate(pools, jobs int) *cluster {
-	c.addWorkers(pools*c.pool, fragments)
+func (c *cluster) populate(workers, jobs int) *cluster {
+	c.addWorkers(workers, fragments)
 	specs := make([]*metadv1.JobSpec, jobs)
 	for i := range specs {
-		specs[i] = c.job(fmt.Sprint("j", i), i%pools)
+		specs[i] = c.job(fmt.Sprint("j", i))
 	}
 	c.create(64, specs...)
 	return c
 }
 
 // job returns a job of the small or the large cluster.
-func (c *cluster) job(name string, pool int) *metadv1.JobSpec {
-	spec := chain(name, fragments, c.pool, 256)
-	if !c.spread {
-		spec.Placement = poolLabel(pool)
-	}
-	return spec
+func (c *cluster) job(name string) *metadv1.JobSpec {
+	return chain(name, fragments, c.parallelism, 256)
 }
-
-func poolLabel(pool int) map[string]string { return map[string]string{"pool": strconv.Itoa(pool)} }
 
 func (c *cluster) addWorkers(n, weight int) {
 	for i := range n {

@@ -47,7 +47,7 @@ func (f *fleet) start(i, weight int) {
 		// A worker that is turned away shows as one that never comes.
 		_ = compute.Run(ctx, compute.Config{
 			Addrs: []string{f.daemon}, Name: workerName(i), Address: fmt.Sprintf("%s.invalid:5692", workerName(i)),
-			Parallelism: weight, Labels: poolLabel(i / f.b.pool), Logger: slog.New(slog.DiscardHandler),
+			Parallelism: weight, Logger: slog.New(slog.DiscardHandler),
 			DialOptions: []grpc.DialOption{grpc.WithContextDialer(f.dial), grpc.WithStreamInterceptor(f.tap)},
 		}, f)
 	}()

@@ -38,11 +38,10 @@ var rows = []row{
 
 // A size is all that differs between the real run and the test.
 type size struct {
-	// The small cluster is one pool with one job. A job has 4 fragments, with as many actors each as
-	// a pool has workers.
-	pool, pools, jobs int
-	// spread lets jobs use all workers, not one pool.
-	spread bool
+	// A job has 4 fragments of this parallelism. The small cluster has one job, and as many workers.
+	parallelism int
+	// The large cluster.
+	workers, jobs int
 	// The samples to take of what lasts milliseconds, and of what lasts seconds.
 	many, few int
 	// wide is the actors of a fragment in the deploy row. The join row has 0.4 and 4 times as many.
@@ -56,8 +55,8 @@ type size struct {
 }
 
 var sizes = map[string]size{
-	"full": {pool: 100, pools: 10, jobs: 2500, many: 201, few: 5, wide: 1000, splits: 1_000_000, round: 3 * time.Second, soak: 10 * time.Minute},
-	"tiny": {pool: 4, pools: 2, jobs: 6, many: 5, few: 1, wide: 50, splits: 2000, round: 300 * time.Millisecond, timeout: time.Second, soak: time.Second},
+	"full": {parallelism: 100, workers: 1000, jobs: 2500, many: 201, few: 5, wide: 1000, splits: 1_000_000, round: 3 * time.Second, soak: 10 * time.Minute},
+	"tiny": {parallelism: 4, workers: 8, jobs: 6, many: 5, few: 1, wide: 50, splits: 2000, round: 300 * time.Millisecond, timeout: time.Second, soak: time.Second},
 }
 
 func main() {
@@ -77,7 +76,6 @@ func run(args []string, out io.Writer) error {
 	picked := flags.String("rows", strings.Join(names, ","), "the rows to run")
 	sizeName := flags.String("size", "full", "full or tiny")
 	soak := flags.Duration("soak", 0, "how long the soak lasts; 10m at the full size")
-	spread := flags.Bool("spread", false, "give jobs no placement, so that each fragment gets workers of its own")
 	profiles := flags.String("profiles", "", "write CPU profiles of the daemon and the workers to this `folder`")
 	if err := flags.Parse(args); err != nil {
 		return err
@@ -86,7 +84,7 @@ func run(args []string, out io.Writer) error {
 	if !known {
 		return errors.Newf("there is no size %q: give full or tiny", *sizeName)
 	}
-	if s.spread = *spread; *soak > 0 {
+	if *soak > 0 {
 		s.soak = *soak
 	}
 	var chosen []row

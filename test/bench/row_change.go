@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 )
@@ -21,9 +22,9 @@ func growth(job *metadv1.Job, n int, actors int32) plan {
 	return p
 }
 
-// seesaw returns a function that adds an actor to each fragment of the first job, and next time removes it.
-func (c *cluster) seesaw() func() {
-	job, actors := must(c.GetJob(c.ctx, "j0")), int32(-1)
+// seesaw returns a function that adds an actor to each fragment of the nth job, and next time removes it.
+func (c *cluster) seesaw(n int) func() {
+	job, actors := must(c.GetJob(c.ctx, fmt.Sprint("j", n))), int32(-1)
 	return func() {
 		actors = -actors
 		c.reschedule(growth(job, 0, actors))
@@ -32,11 +33,11 @@ func (c *cluster) seesaw() func() {
 
 func measureReschedule(b *bench) {
 	c := b.smallCluster()
-	reschedule := c.seesaw()
+	reschedule := c.seesaw(0)
 	reschedule() // The first also stores the custom policy.
 	writes := c.store.transactions(reschedule)
 	// The floor gets one transaction, however many ours takes: the last, which has the layouts.
-	exchange := c.startFloor(writes[len(writes)-1:]).streams(b.pool, Leg{}, Leg{}, Leg{})
+	exchange := c.startFloor(writes[len(writes)-1:]).streams(b.parallelism, Leg{}, Leg{}, Leg{})
 
 	defer c.profile()()
 	var ours, floor samples
@@ -53,23 +54,32 @@ func measureReschedule(b *bench) {
 
 func measureLargeReschedule(b *bench) {
 	// The small cluster goes first, so that the large one's heartbeats and heap do not slow it.
-	var small, large, rebalance samples
-	reschedule := b.smallCluster().seesaw()
+	var small, large, widest, rebalance samples
+	reschedule := b.smallCluster().seesaw(0)
 	for range b.many {
 		small.time(reschedule)
 	}
 	c := b.largeCluster(DaemonConfig{CheckpointInterval: idle})
-	reschedule, stop := c.seesaw(), c.profile()
-	for range b.many {
+	stop := c.profile()
+	for i := range b.many {
+		if i%2 == 0 {
+			reschedule = c.seesaw(i * b.jobs / b.many)
+		}
 		large.time(reschedule)
 	}
 	stop()
+	hosts := c.hostCounts()
+	reschedule = c.seesaw(slices.Index(hosts, slices.Max(hosts)))
+	for range b.many {
+		widest.time(reschedule)
+	}
 	for range b.few {
 		rebalance.time(func() { must(c.Scale.Rebalance(b.ctx, &metadv1.RebalanceRequest{DryRun: true})) })
 	}
 	c.checkUndisturbed()
 	b.report(
 		figure{"the same reschedule on the large cluster, against the small", seconds, large.median(), small.median(), within(1.5)},
+		figure{fmt.Sprintf("that of its widest job, on %d workers", slices.Max(hosts)), seconds, widest.median(), small.median(), target{}},
 		figure{what: "planning a rebalance of the whole cluster", unit: seconds, ours: rebalance.median()},
 	)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -9,16 +10,25 @@ import (
 	"github.com/metad/metad/compute"
 )
 
-// shares counts the pairs of a job and a worker that hosts it: the items of one round.
-func (c *cluster) shares() (n int) {
-	for _, j := range must(c.ListJobs(c.ctx)).GetJobs() {
+// hostCounts returns how many workers each job of the large cluster is on.
+func (c *cluster) hostCounts() []int {
+	counts := make([]int, c.jobs)
+	for i := range counts {
 		hosts := map[uint32]bool{}
-		for _, f := range must(c.GetJob(c.ctx, j.GetName())).GetFragments() {
+		for _, f := range must(c.GetJob(c.ctx, fmt.Sprint("j", i))).GetFragments() {
 			for _, a := range f.GetActors() {
 				hosts[a.GetWorkerId()] = true
 			}
 		}
-		n += len(hosts)
+		counts[i] = len(hosts)
+	}
+	return counts
+}
+
+// shares counts the pairs of a job and a worker that hosts it: the items of one round.
+func (c *cluster) shares() (n int) {
+	for _, hosts := range c.hostCounts() {
+		n += hosts
 	}
 	return n
 }
@@ -47,7 +57,8 @@ func (c *cluster) rounds(shares int) (next func() time.Time) {
 
 func measureCheckpoint(b *bench) {
 	c := b.largeCluster(DaemonConfig{CheckpointInterval: idle})
-	nextRound, workers := c.rounds(c.shares()), b.pools*b.pool
+	shares, workers := c.shares(), b.workers
+	nextRound := c.rounds(shares)
 	c.stopDaemon()
 	c.config.CheckpointInterval = b.round
 	c.startDaemon()
@@ -79,5 +90,6 @@ func measureCheckpoint(b *bench) {
 	b.report(
 		figure{"a checkpoint of every dataflow, against the same bytes and transactions", seconds, ours.median(), bare.median(), within(3)},
 		figure{"its transactions, at most", count, transactions.quantile(1), 0, atMost(50)},
+		figure{what: "its shares, each one job on one worker", unit: count, ours: float64(shares)},
 	)
 }

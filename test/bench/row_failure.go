@@ -136,10 +136,10 @@ func measureLoss(b *bench) {
 		for _, id := range jobs {
 			name := must(c.GetJob(c.ctx, fmt.Sprint(id))).GetName()
 			c.drop(name)
-			specs = append(specs, c.job(name, 0))
+			specs = append(specs, c.job(name))
 		}
 		c.fleet.start(0, fragments)
-		c.awaitWorkers(b.pools * b.pool)
+		c.awaitWorkers(b.workers)
 		time.Sleep(b.round) // for the daemon to look over all jobs, as it does after a join
 		commits, began := c.fleet.noteCommits(), time.Now()
 		c.create(len(specs), specs...)

@@ -24,7 +24,7 @@ func measureMoved(b *bench) {
 	for range b.many {
 		actors, deltas := actorsByWorker(before), map[uint32]int32{}
 		for range 3 {
-			w := uint32(1 + random.IntN(b.pool))
+			w := uint32(1 + random.IntN(b.parallelism))
 			want := random.IntN(3)
 			if w == 1 {
 				want++ // so that there is always an actor

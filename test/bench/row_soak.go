@@ -32,7 +32,7 @@ func measureSoak(b *bench) {
 			}
 		}
 	}()
-	c.populate(b.pools, b.jobs)
+	c.populate(b.workers, b.jobs)
 	defer c.profile()()
 
 	var reschedules, reads, heap, store samples
@@ -88,10 +88,10 @@ func (c *cluster) randomReschedules(took *samples) func() error {
 			return err
 		}
 		actors := int32(1)
-		if int(job.GetActorCount()) > fragments*c.pool {
+		if int(job.GetActorCount()) > fragments*c.parallelism {
 			actors = -1
 		}
-		request := &metadv1.RescheduleRequest{Plan: growth(job, rand.N(c.pool), actors)}
+		request := &metadv1.RescheduleRequest{Plan: growth(job, rand.N(c.parallelism), actors)}
 		took.time(func() { _, err = c.Scale.Reschedule(c.ctx, request) })
 		return err
 	}
