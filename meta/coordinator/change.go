@@ -55,7 +55,7 @@ func (c *Coordinator) apply(t *task, plan scale.Plan) error {
 	c.reserve(plan.Next)
 	for _, planned := range plan.Jobs {
 		if c.job(planned.ID) == nil {
-			c.track(planned.ID).creating = planned
+			c.track(planned).creating = planned
 			c.creating[planned.Name] = planned.ID
 			affected = append(affected, planned.ID)
 		}

@@ -119,12 +119,16 @@ func (c *Coordinator) jobsOn(w workerslot.WorkerID) []*job {
 }
 
 // track starts to follow a job, as a dataflow of its own until it is regrouped.
-func (c *Coordinator) track(id catalog.JobID) *job {
-	j := &job{id: id}
-	j.flow = &dataflow{jobs: []*job{j}, interval: c.cfg.CheckpointInterval}
-	c.jobs.Set(id, j)
-	c.jobByID[id] = j
+func (c *Coordinator) track(record *catalog.Job) *job {
+	j := &job{id: record.ID}
+	j.flow = &dataflow{jobs: []*job{j}, interval: c.intervalOf(record)}
+	c.jobs.Set(j.id, j)
+	c.jobByID[j.id] = j
 	return j
+}
+
+func (c *Coordinator) intervalOf(j *catalog.Job) time.Duration {
+	return cmp.Or(j.CheckpointInterval, c.cfg.CheckpointInterval)
 }
 
 // regroup derives these idle dataflows afresh from the head, after their jobs have changed.
@@ -162,7 +166,7 @@ func (c *Coordinator) gather(ids []catalog.JobID, old *dataflow) {
 		j.forgetListings(func(w workerslot.WorkerID) bool { return !has(j.hosts, w) })
 		c.resumeSettling(j)
 		f.jobs = append(f.jobs, j)
-		interval := cmp.Or(stored.CheckpointInterval, c.cfg.CheckpointInterval)
+		interval := c.intervalOf(stored)
 		f.interval = min(interval, cmp.Or(f.interval, interval))
 		if f.state == parked {
 			j.feeds = nil

@@ -13,7 +13,7 @@ import (
 func (c *Coordinator) adoptAll() {
 	var loners []*dataflow
 	for stored := range c.head.Jobs() {
-		loners = append(loners, c.track(stored.ID).flow)
+		loners = append(loners, c.track(stored).flow)
 	}
 	c.regroup(loners...)
 	for _, f := range slices.Collect(c.dataflows()) {

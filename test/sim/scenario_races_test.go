@@ -236,3 +236,12 @@ func TestAdaptiveJobTakesTheRoomOfARemovedFragment(t *testing.T) {
 	s.settle()
 	require.Equal(t, map[string]int{"A": 4}, s.actors("j"))
 }
+
+func TestANewJobsFirstCheckpointFollowsItsOwnInterval(t *testing.T) {
+	s := newScene(t, "A")
+	spec := chain("j", "1", 1)
+	spec.CheckpointInterval = durationpb.New(time.Hour)
+	epoch := s.create(spec).Committed
+	s.run(2 * interval)
+	require.Equal(t, epoch, s.job("j").Committed)
+}
