@@ -244,8 +244,10 @@ func (m *Machine) Tick() {
 	if m.passing == 0 {
 		return
 	}
-	for _, j := range inOrder(m.jobs) {
-		if j.passing && j.slow && j.probing == 0 {
+	passing := maps.Clone(m.jobs)
+	maps.DeleteFunc(passing, func(_ JobID, j *job) bool { return !j.passing })
+	for _, j := range inOrder(passing) {
+		if j.slow && j.probing == 0 {
 			j.probing = j.epoch
 			m.order(j, Probe{})
 		}

@@ -9,11 +9,13 @@ import (
 	"github.com/metad/metad/workerslot"
 )
 
-// A change is what a round does besides a checkpoint: it switches to a plan, or halts jobs.
+// A change is what a round does besides a checkpoint: it switches to a plan, halts jobs, or tries a plan out.
 type change struct {
 	task *task
 	plan scale.Plan
 	halt *halt
+	// afterTrial, if set, makes it a trial. It is as a halt's then.
+	afterTrial func()
 	// prepared is its part of Coordinator.prepared, until it is in the head.
 	prepared workerslot.Counts
 }
@@ -219,11 +221,14 @@ func (c *Coordinator) commitChange(r *round) {
 }
 
 func (c *Coordinator) completeChange(r *round) {
-	if halt := r.change.halt; halt != nil {
-		halt.then()
-		return
+	switch {
+	case r.isTrial():
+		c.completeTrial(r)
+	case r.change.halt != nil:
+		r.change.halt.then()
+	default:
+		c.endChange(r, nil)
 	}
-	c.endChange(r, nil)
 }
 
 // abandon gives up a change before its barrier, which leaves running work untouched.

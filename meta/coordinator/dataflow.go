@@ -40,8 +40,10 @@ type health struct {
 	// blocked is why it cannot be placed.
 	blocked string
 	// faults counts its own failures since it last ran for a while.
-	faults  int
-	retryAt time.Time
+	faults int
+	// cutShort counts the starts in a row that a worker's end has cut short.
+	cutShort int
+	retryAt  time.Time
 }
 
 type flowState int

@@ -122,10 +122,15 @@ func (c *Coordinator) outranks(w, holder *catalog.Worker) bool {
 }
 
 // challenge gives a process that asks for a name in use its incarnation, and hangs up. Only one that
-// is still alive can repeat it, so no number of late Hellos from a dead one takes the name.
+// is still alive can repeat it, so a dead one's late Hellos cannot take the name from a newer process.
 func (c *Coordinator) challenge(id SessionID, worker workerslot.WorkerID) {
 	send := Send{Session: id, Message: c.greeting(worker, catalog.Incarnation(c.stamp())), Close: true}
-	c.whenDurable(func() { c.effects.Sends = append(c.effects.Sends, send) })
+	answer := func() { c.effects.Sends = append(c.effects.Sends, send) }
+	if c.leading {
+		answer() // it rests on the term alone, and to wait for a slow store could see the worker lost
+	} else {
+		c.whenDurable(answer)
+	}
 }
 
 func superseded(by *catalog.Worker) *metadv1.Dismissal {

@@ -13,6 +13,8 @@ const (
 	firstRetry, lastRetry = 100 * time.Millisecond, 10 * time.Second
 	// stableAfter is how long a dataflow must run for its earlier faults to be forgotten.
 	stableAfter = 10 * time.Second
+	// deadlyStarts is how many starts in a row must end with a worker before the dataflow is blamed.
+	deadlyStarts = 3
 )
 
 // A fault is why a dataflow cannot go on.
@@ -32,7 +34,7 @@ func (f *dataflow) dueUp() bool { return f.jobs != nil && f.state == down && !f.
 // failAt handles a job's failure on one worker of its crew.
 func (c *Coordinator) failAt(j *job, w workerslot.WorkerID, why fault) {
 	switch r := j.flow.round; {
-	case r != nil && r.reversible() && (!has(j.hosts, w) || j.onTrial()):
+	case r != nil && r.reversible() && (!has(j.hosts, w) || r.isTrial()):
 		c.abandon(r, interrupted(why)) // it ran nothing of the job yet
 	case j.hasLeft(w):
 		if s := c.sessionOf(w); s != nil {
@@ -81,6 +83,10 @@ func interrupted(why fault) error {
 func (c *Coordinator) takeDown(f *dataflow, why fault) {
 	if f.state == up && c.now.Sub(f.upSince) >= stableAfter {
 		f.faults = 0
+	}
+	if f.state == rebuilding && (why.kind == WorkerLost || why.kind == WorkerRestarted) {
+		f.cutShort++
+		why.own = f.cutShort >= deadlyStarts // it may be what kills them, as by loading too much
 	}
 	f.state, f.cause, f.retryAt = down, clip(why.cause), c.now
 	if why.kind != "" {
@@ -178,7 +184,7 @@ func (c *Coordinator) unblockAll() {
 }
 
 func (c *Coordinator) completeRebuild(f *dataflow) {
-	f.state, f.cause, f.upSince = up, "", c.now
+	f.state, f.cause, f.upSince, f.cutShort = up, "", c.now, 0
 	if f.checkpointAt.IsZero() { // or else a worker that started early is hungry already
 		f.checkpointAt = c.nextTick(f)
 	}

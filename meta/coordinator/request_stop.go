@@ -122,7 +122,11 @@ func (c *Coordinator) restartJob(t *task, r *metadv1.RestartJobRequest) error {
 // flowToStop returns a job's dataflow once the task may stop it. With force, it is down by then.
 func (c *Coordinator) flowToStop(t *task, j *catalog.Job, force bool, cause string) (*dataflow, error) {
 	if force {
-		c.fail(c.job(j.ID).flow, fault{kind: Forced, cause: cause})
+		why := fault{kind: Forced, cause: cause}
+		if r := c.job(j.ID).flow.round; r.isTrial() {
+			c.abandon(r, interrupted(why))
+		}
+		c.fail(c.job(j.ID).flow, why)
 		if f := c.job(j.ID).flow; f.round != nil { // it is down, and held by a change to other dataflows
 			c.claim(t, j.ID)
 			return nil, errNotYet
@@ -141,7 +145,7 @@ func (f *dataflow) mayPublishSoon() bool { return f.dueUp() && !f.published }
 // retryNow ends a down dataflow's back-off, after something was done about its trouble.
 func (f *dataflow) retryNow(cause string) {
 	if f.state == down {
-		f.cause, f.faults, f.retryAt = cause, 0, time.Time{}
+		f.cause, f.faults, f.cutShort, f.retryAt = cause, 0, 0, time.Time{}
 	}
 }
 

@@ -15,14 +15,7 @@ var trialStages = []stage{reserving, preparing}
 // discard it. If all could, it calls then, which must regroup the flows and answer the task.
 // Otherwise the task is refused, and the flows go on as they were.
 func (c *Coordinator) tryOut(t *task, flows []*dataflow, plan scale.Plan, then func()) {
-	r := &round{flows: flows, stages: trialStages, changeID: c.stamp(), change: &change{task: t}}
-	r.change.halt = &halt{then: func() { // it has no actors to end
-		for _, j := range r.jobs {
-			c.discard(j, r.changeID)
-		}
-		c.freeRoom(r.change)
-		then()
-	}}
+	r := &round{flows: flows, stages: trialStages, changeID: c.stamp(), change: &change{task: t, afterTrial: then}}
 	after := c.headAfter(plan)
 	for _, next := range plan.Jobs {
 		j, whole := c.job(next.ID), wholePrepare(r, after, next)
@@ -36,7 +29,15 @@ func (c *Coordinator) tryOut(t *task, flows []*dataflow, plan scale.Plan, then f
 	c.begin(r)
 }
 
-func (j *job) onTrial() bool { return !j.flow.live() && j.prepares != nil }
+func (r *round) isTrial() bool { return r != nil && r.change != nil && r.change.afterTrial != nil }
+
+func (c *Coordinator) completeTrial(r *round) {
+	for _, j := range r.jobs {
+		c.discard(j, r.changeID)
+	}
+	c.freeRoom(r.change)
+	r.change.afterTrial()
+}
 
 // judgesOf returns the workers to try a job out on: its hosts that are not lost, or else one that could take their place.
 func (c *Coordinator) judgesOf(j *catalog.Job) []workerslot.WorkerID {

@@ -31,9 +31,9 @@ func (c *Coordinator) rejoin(t *task) error {
 	}
 	switch j := c.head.Job(t.starting); {
 	case j == nil:
-		c.conclude(t, "it was dropped")
+		c.conclude(t, "it was dropped before this leader saw it run")
 	case j.State == catalog.Suspended:
-		c.conclude(t, "it was stopped")
+		c.conclude(t, "it was stopped before this leader saw it run")
 	case c.job(j.ID).flow.state == down:
 		c.answerWhenUp(t, c.job(j.ID))
 	default:

@@ -39,6 +39,7 @@ func TestWorkerThatWaitsForASlowStoreIsNotLost(t *testing.T) {
 	s := newScene(t, "A", "B")
 	s.create(chain("j", "4", 2))
 	s.store.held = true
+	s.run(interval) // so that a checkpoint's write is under way
 	s.process("A").exit()
 	s.start(protocol.Config{Name: "A", Parallelism: 2})
 	s.run(3 * workerTimeout)

@@ -104,3 +104,35 @@ func TestAnUpdateOfASuspendedJobIsTriedOnAnyWorkerThatIsThere(t *testing.T) {
 	s.run(interval)
 	require.Empty(t, s.process("B").runs, "nothing is left of the trial")
 }
+
+func TestAJobThatKillsItsWorkerAsItStartsFailsItsRequest(t *testing.T) {
+	s := newScene(t, "A")
+	s.create(chain("j", "2", 2))
+	s.must(&metadv1.SuspendJobRequest{Job: "j"})
+	s.watch(func(to *process, item *metadv1.Item) {
+		if item.GetStart() != nil {
+			to.exit()
+			s.after(100*ms, func() { s.start(protocol.Config{Name: "A", Parallelism: 2}) })
+		}
+	})
+	require.EqualError(t, s.await(s.ask(&metadv1.ResumeJobRequest{Job: "j"})).err,
+		"the suspension is lifted, but the job did not start: worker A restarted")
+	require.ErrorContains(t, s.await(s.ask(&metadv1.ResumeJobRequest{Job: "j"})).err, "not suspended, but recovering")
+	s.onSend = nil
+	s.settle()
+}
+
+func TestForceDoesNotWaitForATrial(t *testing.T) {
+	s := newScene(t, "A")
+	s.create(chain("j", "2", 2))
+	s.must(&metadv1.SuspendJobRequest{Job: "j"})
+	s.weather.stuckWorker = "A"
+	update := s.ask(&metadv1.UpdateJobRequest{Spec: chain("j", "2", 3)})
+	s.run(interval)
+	drop := s.ask(&metadv1.DropJobRequest{Job: "j", Force: true})
+	s.until("the job is dropped", interval, func() bool { return drop.done })
+	require.NoError(t, drop.err)
+	require.Error(t, s.await(update).err)
+	s.weather.stuckWorker = ""
+	s.settle()
+}
