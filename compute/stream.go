@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -135,7 +136,9 @@ func recv(s stream) (*metadv1.AttachResponse, error) {
 
 // send passes the machine's Reports on until the stream ends.
 func (w *worker) send(ctx context.Context, s stream, heartbeat time.Duration) {
-	ticker := time.NewTicker(heartbeat)
+	// Workers attach to a new leader together, as its first checkpoint tick begins. Heartbeats that kept
+	// that rhythm would crowd into every round.
+	ticker := time.NewTicker(1 + rand.N(heartbeat))
 	defer ticker.Stop()
 	for {
 		w.mu.Lock()
@@ -147,6 +150,7 @@ func (w *worker) send(ctx context.Context, s stream, heartbeat time.Duration) {
 		select {
 		case <-w.news:
 		case <-ticker.C:
+			ticker.Reset(heartbeat)
 			w.update((*protocol.Machine).Tick)
 		case <-ctx.Done():
 			return
