@@ -170,13 +170,14 @@ func (m *Machine) take(item *metadv1.Item) {
 func (m *Machine) with(id uint32, apply func(*job) error) { m.withEach([]uint32{id}, apply) }
 
 func (m *Machine) withEach(ids []uint32, apply func(*job) error) {
-	// A checkpoint's cost is mostly cache misses, which overlap in a loop as short as this.
 	found := make([]*job, 0, 512)
 	for _, id := range ids {
-		if j := m.jobs[JobID(id)]; j != nil && !j.halted {
+		if j := m.jobs[JobID(id)]; j != nil {
 			found = append(found, j)
 		}
 	}
+	// A checkpoint's cost is mostly cache misses, which overlap in a loop as short as this one.
+	found = slices.DeleteFunc(found, func(j *job) bool { return j.halted })
 	for _, j := range found {
 		if j.halted {
 			continue // It was named twice.

@@ -41,7 +41,8 @@ type Coordinator struct {
 
 	members   map[workerslot.WorkerID]*member
 	sessions  map[SessionID]*session
-	outbox    []*session // those with a step to send
+	welcomed  map[workerslot.WorkerID]*session // those that may be sent steps
+	outbox    []*session                       // those with a step to send
 	directory directory
 
 	jobs     btree.Map[catalog.JobID, *job]
@@ -72,6 +73,7 @@ func New(cfg Config, stored *catalog.Catalog, now time.Time) *Coordinator {
 		prepared: workerslot.Counts{},
 		members:  map[workerslot.WorkerID]*member{},
 		sessions: map[SessionID]*session{},
+		welcomed: map[workerslot.WorkerID]*session{},
 		jobByID:  map[catalog.JobID]*job{},
 		creating: map[string]catalog.JobID{},
 		stopping: map[catalog.JobID][]workerslot.WorkerID{},

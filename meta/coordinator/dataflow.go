@@ -259,9 +259,12 @@ func (c *Coordinator) beginRound(f *dataflow, epoch *catalog.Epoch) {
 // allPresent reports whether every host is attached or known to be lost. Until then a barrier
 // would only stall the others, and a rebuild might have to be done twice.
 func (c *Coordinator) allPresent(f *dataflow) bool {
+	if len(c.welcomed) == len(c.members) {
+		return true
+	}
 	for _, j := range f.jobs {
 		for _, w := range j.hosts {
-			if !c.members[w].attached() && !c.isLost(w) {
+			if c.sessionOf(w) == nil && !c.isLost(w) {
 				return false
 			}
 		}

@@ -29,11 +29,13 @@ func (c *Coordinator) isSpent(j *catalog.Job, spent []catalog.JobID) bool {
 		fed = fed || f.Source != nil
 	}
 	for _, e := range j.Edges {
-		from := c.head.JobOf(e.From)
-		if from != j && from.State != catalog.Finished && !slices.Contains(spent, from.ID) {
+		if j.Fragment(e.From) != nil {
+			continue
+		}
+		if from := c.head.JobOf(e.From); from.State != catalog.Finished && !slices.Contains(spent, from.ID) {
 			return false
 		}
-		fed = fed || from != j
+		fed = true
 	}
 	return fed
 }

@@ -22,18 +22,13 @@ type member struct {
 	heard   time.Time
 }
 
-func (m *member) attached() bool { return m != nil && m.session != nil && m.session.welcomed }
-
 // waiting reports whether the worker has said hello, and may say no more until it is welcomed.
-func (m *member) waiting() bool { return m.session != nil && !m.session.welcomed }
+func (c *Coordinator) waiting(w workerslot.WorkerID) bool {
+	return c.welcomed[w] == nil && c.members[w].session != nil
+}
 
 // sessionOf returns a worker's stream, or nil if it cannot be sent anything now.
-func (c *Coordinator) sessionOf(w workerslot.WorkerID) *session {
-	if m := c.members[w]; m.attached() {
-		return m.session
-	}
-	return nil
-}
+func (c *Coordinator) sessionOf(w workerslot.WorkerID) *session { return c.welcomed[w] }
 
 func (c *Coordinator) isLost(id workerslot.WorkerID) bool {
 	w := c.head.Worker(id)
@@ -166,7 +161,7 @@ func (c *Coordinator) register(w *catalog.Worker) *catalog.Worker {
 }
 
 func (c *Coordinator) welcome(s *session, w *catalog.Worker) {
-	s.welcomed, c.members[w.ID].heard = true, c.now
+	c.welcomed[w.ID], c.members[w.ID].heard = s, c.now
 	c.effects.Sends = append(c.effects.Sends, Send{Session: s.id, Message: c.greeting(w.ID, w.Incarnation)})
 }
 
@@ -184,9 +179,10 @@ func (c *Coordinator) detach(id SessionID) {
 	if s := c.sessions[id]; s != nil {
 		delete(c.sessions, id)
 		m := c.members[s.worker]
-		if m.waiting() {
+		if c.waiting(s.worker) {
 			m.heard = c.now
 		}
+		delete(c.welcomed, s.worker)
 		m.session, s.step, c.viewStale = nil, nil, true
 		c.forgetListings(s.worker)
 		c.excuseForgetter(s.worker)
@@ -211,7 +207,7 @@ func (c *Coordinator) watchWorkers() {
 	var silent, gone []*catalog.Worker
 	for w := range c.head.Workers() {
 		m := c.members[w.ID]
-		if !w.Lost && !m.waiting() && c.due(m.heard.Add(c.cfg.WorkerTimeout)) {
+		if !w.Lost && !c.waiting(w.ID) && c.due(m.heard.Add(c.cfg.WorkerTimeout)) {
 			silent = append(silent, w)
 		} else if w.Lost && !w.Cordoned && c.now.Sub(m.heard) >= forgetAfter && c.actorsOn(w.ID) == 0 {
 			gone = append(gone, w)

@@ -10,9 +10,8 @@ import (
 
 // A session is one stream from a worker.
 type session struct {
-	id       SessionID
-	worker   workerslot.WorkerID
-	welcomed bool
+	id     SessionID
+	worker workerslot.WorkerID
 	// step gathers all that this step has for the worker.
 	step *metadv1.Step
 	// directory is the last entry that it was sent.

@@ -14,7 +14,7 @@ const maxBlamed = 64
 // receive takes a worker's report. Whatever no round is waiting for is late or repeated, and ignored.
 func (c *Coordinator) receive(id SessionID, report *metadv1.Report) {
 	s := c.sessions[id]
-	if s == nil || !s.welcomed {
+	if s == nil || c.waiting(s.worker) {
 		return
 	}
 	w := s.worker
