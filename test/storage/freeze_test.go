@@ -114,8 +114,8 @@ func (s *site) addRestarts() (release func()) {
 	s.fussy.check.Store(nil)
 	s.AwaitState("fussy", running)
 
-	released := make(chan struct{})
-	s.fussy.check.Store(new(func() error { <-released; return nil }))
+	released := make(chan error)
+	s.fussy.check.Store(new(func() error { return <-released }))
 	go func() { _ = s.restartFussy("waiting") }() // it is never answered
 	s.AwaitState("fussy", metadv1.JobState_JOB_STATE_RECOVERING)
 	return func() { close(released) }
