@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
@@ -18,8 +19,12 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/dynamicpb"
 
+	"github.com/metad/metad/api/client"
+	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/internal/store"
+	"github.com/metad/metad/meta/internal/upgrade"
+	"github.com/metad/metad/migrations"
 )
 
 // The frozen store guards only what it holds. A new field fails here too, until it has a format of its own.
@@ -28,7 +33,7 @@ func TestTheFrozenStoreUsesEveryStoredFieldAndEnumValue(t *testing.T) {
 	require.NoError(t, err)
 	schema := header.ParentFile()
 	unused := features(schema)
-	for _, record := range frozenRecords(t) {
+	for _, record := range frozenRecords(t, catalog.Format) {
 		if record.Key == catalog.FormatKey {
 			continue
 		}
@@ -49,6 +54,30 @@ func TestTheFrozenStoreUsesEveryStoredFieldAndEnumValue(t *testing.T) {
 	require.Empty(t, slices.Sorted(maps.Keys(unused)))
 }
 
+// Receipts expire, so the retried one is dated anew. All else in it is as it was stored.
+func TestAFrozenReceiptAnswersItsRetry(t *testing.T) {
+	for format := 1; format <= catalog.Format; format++ {
+		plan, err := upgrade.Upgrader{Release: migrations.Current()}.Plan(frozenRecords(t, format))
+		require.NoError(t, err)
+		require.Equal(t, plan.Catalog.JobNamed("fussy").ID, plan.Catalog.Receipt("waiting").Starting)
+		failed := *plan.Catalog.Receipt("failed")
+		failed.Time = time.Now()
+		plan.Catalog.PutReceipt(&failed)
+
+		cfg := Config{Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0", DataDir: t.TempDir()}
+		require.NoError(t, offline(t.Context(), cfg, func(st *store.Store) error { return fill(t.Context(), st, plan.Records()) }))
+		daemon, err := Start(t.Context(), cfg)
+		require.NoError(t, err)
+		t.Cleanup(func() { require.NoError(t, daemon.Close()) })
+		c, err := client.New([]string{daemon.Addr()})
+		require.NoError(t, err)
+		t.Cleanup(func() { require.NoError(t, c.Close()) })
+
+		_, err = c.Jobs.RestartJob(t.Context(), &metadv1.RestartJobRequest{Job: "fussy", RequestId: "failed"})
+		require.ErrorContains(t, err, "not today")
+	}
+}
+
 // features returns a schema's fields, and its enums' values but the unspecified ones.
 func features(schema protoreflect.FileDescriptor) map[protoreflect.FullName]bool {
 	names := map[protoreflect.FullName]bool{}
@@ -67,8 +96,8 @@ func features(schema protoreflect.FileDescriptor) map[protoreflect.FullName]bool
 	return names
 }
 
-func frozenRecords(t *testing.T) (records []catalog.Record) {
-	archive, err := zip.OpenReader(fmt.Sprintf("../test/storage/testdata/format%d.zip", catalog.Format))
+func frozenRecords(t *testing.T, format int) (records []catalog.Record) {
+	archive, err := zip.OpenReader(fmt.Sprintf("../test/storage/testdata/format%d.zip", format))
 	require.NoError(t, err)
 	defer func() { require.NoError(t, archive.Close()) }()
 	data, err := fs.Sub(archive, "data")

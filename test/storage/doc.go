@@ -3,7 +3,7 @@
 //
 // testdata/format1.zip is an embedded store in format 1 with a backup of it, the reference engine's
 // state and files, and what a daemon showed of it. Every later build must open and resume it.
-// A test in package meta requires that it uses every stored field.
+// Tests in package meta require that it uses every stored field, and that its receipts answer retries.
 // testdata/api.binpb is the API that .ci/run holds later ones against. To make them anew:
 //
 //	go test ./test/storage -run TestFreeze -freeze

@@ -45,9 +45,7 @@ func TestAFrozenStoreOpensAndResumes(t *testing.T) {
 		s.AwaitState("choosy", running)
 		s.suspend("choosy")
 		require.Equal(s.t, map[string]uint32{"preferring": s.Worker("w2").GetId()}, s.splits("choosy"))
-
-		require.ErrorContains(s.t, s.restartFussy("failed"), "not today")
-		require.NoError(s.t, s.restartFussy("waiting"))
+		s.AwaitState("fussy", running) // it was frozen in mid-restart
 	})
 }
 
