@@ -77,8 +77,12 @@ func (g *garbage) value(field protoreflect.FieldDescriptor, empty protoreflect.V
 		return protoreflect.ValueOfUint32(uint32(n))
 	case protoreflect.Int32Kind, protoreflect.Sint32Kind:
 		return protoreflect.ValueOfInt32(int32(n))
-	case protoreflect.Int64Kind:
+	case protoreflect.Int64Kind, protoreflect.Sint64Kind:
 		return protoreflect.ValueOfInt64(int64(n))
+	case protoreflect.FloatKind:
+		return protoreflect.ValueOfFloat32(float32(int64(n)))
+	case protoreflect.DoubleKind:
+		return protoreflect.ValueOfFloat64(float64(int64(n)))
 	default:
 		return protoreflect.ValueOfUint64(n)
 	}

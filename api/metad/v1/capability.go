@@ -3,3 +3,6 @@ package metadv1
 // A Capability names an optional part of the worker protocol. A worker lists those that it has in
 // its Hello, and metad lists its own in the Welcome. Each end uses only those that both have.
 type Capability string
+
+// CapabilityLoad lets a worker send a LoadReport every Welcome.LoadIntervalMs.
+const CapabilityLoad Capability = "load"

@@ -88,6 +88,7 @@ type AttachRequest struct {
 	//
 	//	*AttachRequest_Hello
 	//	*AttachRequest_Report
+	//	*AttachRequest_Load
 	Kind          isAttachRequest_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -148,6 +149,15 @@ func (x *AttachRequest) GetReport() *Report {
 	return nil
 }
 
+func (x *AttachRequest) GetLoad() *LoadReport {
+	if x != nil {
+		if x, ok := x.Kind.(*AttachRequest_Load); ok {
+			return x.Load
+		}
+	}
+	return nil
+}
+
 type isAttachRequest_Kind interface {
 	isAttachRequest_Kind()
 }
@@ -160,9 +170,15 @@ type AttachRequest_Report struct {
 	Report *Report `protobuf:"bytes,2,opt,name=report,proto3,oneof"`
 }
 
+type AttachRequest_Load struct {
+	Load *LoadReport `protobuf:"bytes,3,opt,name=load,proto3,oneof"`
+}
+
 func (*AttachRequest_Hello) isAttachRequest_Kind() {}
 
 func (*AttachRequest_Report) isAttachRequest_Kind() {}
+
+func (*AttachRequest_Load) isAttachRequest_Kind() {}
 
 // AttachResponse is a message from metad.
 type AttachResponse struct {
@@ -538,9 +554,11 @@ type Welcome struct {
 	// The worker sends a Report at least this often, an empty one if need be.
 	HeartbeatMs uint32 `protobuf:"varint,7,opt,name=heartbeat_ms,json=heartbeatMs,proto3" json:"heartbeat_ms,omitempty"`
 	// metad sends Steps likewise. After this long without one, the leader is gone.
-	SilenceMs     uint32 `protobuf:"varint,8,opt,name=silence_ms,json=silenceMs,proto3" json:"silence_ms,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	SilenceMs uint32 `protobuf:"varint,8,opt,name=silence_ms,json=silenceMs,proto3" json:"silence_ms,omitempty"`
+	// With the capability "load": how often the worker sends a LoadReport.
+	LoadIntervalMs uint32 `protobuf:"varint,9,opt,name=load_interval_ms,json=loadIntervalMs,proto3" json:"load_interval_ms,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Welcome) Reset() {
@@ -625,6 +643,13 @@ func (x *Welcome) GetHeartbeatMs() uint32 {
 func (x *Welcome) GetSilenceMs() uint32 {
 	if x != nil {
 		return x.SilenceMs
+	}
+	return 0
+}
+
+func (x *Welcome) GetLoadIntervalMs() uint32 {
+	if x != nil {
+		return x.LoadIntervalMs
 	}
 	return 0
 }
@@ -2405,8 +2430,11 @@ type Ack struct {
 	// Splits of those jobs that were read to their end before this barrier, and
 	// after the last.
 	FinishedSplits []*SplitIds `protobuf:"bytes,3,rep,name=finished_splits,json=finishedSplits,proto3" json:"finished_splits,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// How many bytes the worker saved for the epoch, or -1 if it does not know.
+	// Either empty, or one for each of job_ids. It is only shown to operators.
+	SavedBytes    []int64 `protobuf:"zigzag64,4,rep,packed,name=saved_bytes,json=savedBytes,proto3" json:"saved_bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Ack) Reset() {
@@ -2456,6 +2484,13 @@ func (x *Ack) GetJobIds() []uint32 {
 func (x *Ack) GetFinishedSplits() []*SplitIds {
 	if x != nil {
 		return x.FinishedSplits
+	}
+	return nil
+}
+
+func (x *Ack) GetSavedBytes() []int64 {
+	if x != nil {
+		return x.SavedBytes
 	}
 	return nil
 }
@@ -2770,10 +2805,11 @@ var File_metad_v1_worker_proto protoreflect.FileDescriptor
 
 const file_metad_v1_worker_proto_rawDesc = "" +
 	"\n" +
-	"\x15metad/v1/worker.proto\x12\bmetad.v1\x1a\x14metad/v1/types.proto\"l\n" +
+	"\x15metad/v1/worker.proto\x12\bmetad.v1\x1a\x1ametad/v1/load_report.proto\x1a\x14metad/v1/types.proto\"\x98\x01\n" +
 	"\rAttachRequest\x12'\n" +
 	"\x05hello\x18\x01 \x01(\v2\x0f.metad.v1.HelloH\x00R\x05hello\x12*\n" +
-	"\x06report\x18\x02 \x01(\v2\x10.metad.v1.ReportH\x00R\x06reportB\x06\n" +
+	"\x06report\x18\x02 \x01(\v2\x10.metad.v1.ReportH\x00R\x06report\x12*\n" +
+	"\x04load\x18\x03 \x01(\v2\x14.metad.v1.LoadReportH\x00R\x04loadB\x06\n" +
 	"\x04kind\"\xd5\x01\n" +
 	"\x0eAttachResponse\x12-\n" +
 	"\awelcome\x18\x01 \x01(\v2\x11.metad.v1.WelcomeH\x00R\awelcome\x12$\n" +
@@ -2807,7 +2843,7 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\x10epoch_has_change\x18\x04 \x01(\bR\x0eepochHasChange\x12\x1a\n" +
 	"\bstopping\x18\x05 \x01(\bR\bstopping\x12,\n" +
 	"\x12prepared_change_id\x18\x06 \x01(\x04R\x10preparedChangeId\x12\x14\n" +
-	"\x05error\x18\a \x01(\tR\x05error\"\x8c\x02\n" +
+	"\x05error\x18\a \x01(\tR\x05error\"\xb6\x02\n" +
 	"\aWelcome\x12)\n" +
 	"\x10protocol_version\x18\x01 \x01(\rR\x0fprotocolVersion\x12\"\n" +
 	"\fcapabilities\x18\x02 \x03(\tR\fcapabilities\x12\x1d\n" +
@@ -2818,7 +2854,8 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\vincarnation\x18\x06 \x01(\x04R\vincarnation\x12!\n" +
 	"\fheartbeat_ms\x18\a \x01(\rR\vheartbeatMs\x12\x1d\n" +
 	"\n" +
-	"silence_ms\x18\b \x01(\rR\tsilenceMs\"\xcb\x01\n" +
+	"silence_ms\x18\b \x01(\rR\tsilenceMs\x12(\n" +
+	"\x10load_interval_ms\x18\t \x01(\rR\x0eloadIntervalMs\"\xcb\x01\n" +
 	"\tDismissal\x122\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x1a.metad.v1.Dismissal.ReasonR\x06reason\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"p\n" +
@@ -2954,11 +2991,13 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\bPrepared\x12\x1b\n" +
 	"\tchange_id\x18\x01 \x01(\x04R\bchangeId\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\rR\x05jobId\x12\x14\n" +
-	"\x05error\x18\x03 \x01(\tR\x05error\"q\n" +
+	"\x05error\x18\x03 \x01(\tR\x05error\"\x92\x01\n" +
 	"\x03Ack\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x17\n" +
 	"\ajob_ids\x18\x02 \x03(\rR\x06jobIds\x12;\n" +
-	"\x0ffinished_splits\x18\x03 \x03(\v2\x12.metad.v1.SplitIdsR\x0efinishedSplits\"=\n" +
+	"\x0ffinished_splits\x18\x03 \x03(\v2\x12.metad.v1.SplitIdsR\x0efinishedSplits\x12\x1f\n" +
+	"\vsaved_bytes\x18\x04 \x03(\x12R\n" +
+	"savedBytes\"=\n" +
 	"\bSplitIds\x12\x1f\n" +
 	"\vfragment_id\x18\x01 \x01(\rR\n" +
 	"fragmentId\x12\x10\n" +
@@ -3037,52 +3076,54 @@ var file_metad_v1_worker_proto_goTypes = []any{
 	(*Split)(nil),              // 32: metad.v1.Split
 	(*Holdup)(nil),             // 33: metad.v1.Holdup
 	nil,                        // 34: metad.v1.Hello.LabelsEntry
-	(EdgeType)(0),              // 35: metad.v1.EdgeType
+	(*LoadReport)(nil),         // 35: metad.v1.LoadReport
+	(EdgeType)(0),              // 36: metad.v1.EdgeType
 }
 var file_metad_v1_worker_proto_depIdxs = []int32{
 	3,  // 0: metad.v1.AttachRequest.hello:type_name -> metad.v1.Hello
 	25, // 1: metad.v1.AttachRequest.report:type_name -> metad.v1.Report
-	5,  // 2: metad.v1.AttachResponse.welcome:type_name -> metad.v1.Welcome
-	7,  // 3: metad.v1.AttachResponse.step:type_name -> metad.v1.Step
-	8,  // 4: metad.v1.AttachResponse.step_part:type_name -> metad.v1.StepPart
-	6,  // 5: metad.v1.AttachResponse.dismissal:type_name -> metad.v1.Dismissal
-	34, // 6: metad.v1.Hello.labels:type_name -> metad.v1.Hello.LabelsEntry
-	4,  // 7: metad.v1.Hello.jobs:type_name -> metad.v1.HostedJob
-	0,  // 8: metad.v1.Dismissal.reason:type_name -> metad.v1.Dismissal.Reason
-	9,  // 9: metad.v1.Step.peers:type_name -> metad.v1.Peer
-	10, // 10: metad.v1.Step.items:type_name -> metad.v1.Item
-	11, // 11: metad.v1.Item.prepare:type_name -> metad.v1.Prepare
-	15, // 12: metad.v1.Item.abort:type_name -> metad.v1.Abort
-	16, // 13: metad.v1.Item.barrier:type_name -> metad.v1.Barrier
-	17, // 14: metad.v1.Item.commit:type_name -> metad.v1.Commit
-	18, // 15: metad.v1.Item.start:type_name -> metad.v1.Start
-	19, // 16: metad.v1.Item.stop:type_name -> metad.v1.Stop
-	20, // 17: metad.v1.Item.list_splits:type_name -> metad.v1.ListSplits
-	21, // 18: metad.v1.Item.assign_splits:type_name -> metad.v1.AssignSplits
-	23, // 19: metad.v1.Item.keep:type_name -> metad.v1.Keep
-	24, // 20: metad.v1.Item.forget:type_name -> metad.v1.Forget
-	12, // 21: metad.v1.Prepare.fragments:type_name -> metad.v1.FragmentDefinition
-	13, // 22: metad.v1.Prepare.layouts:type_name -> metad.v1.Layout
-	14, // 23: metad.v1.Prepare.edges:type_name -> metad.v1.Edge
-	30, // 24: metad.v1.Prepare.released_splits:type_name -> metad.v1.SplitIds
-	12, // 25: metad.v1.Prepare.next_fragments:type_name -> metad.v1.FragmentDefinition
-	35, // 26: metad.v1.Edge.type:type_name -> metad.v1.EdgeType
-	22, // 27: metad.v1.AssignSplits.splits:type_name -> metad.v1.AssignedSplit
-	26, // 28: metad.v1.Report.failures:type_name -> metad.v1.Failure
-	27, // 29: metad.v1.Report.confirmations:type_name -> metad.v1.Confirmation
-	28, // 30: metad.v1.Report.prepared:type_name -> metad.v1.Prepared
-	29, // 31: metad.v1.Report.acks:type_name -> metad.v1.Ack
-	31, // 32: metad.v1.Report.listings:type_name -> metad.v1.SplitListing
-	33, // 33: metad.v1.Report.holdups:type_name -> metad.v1.Holdup
-	30, // 34: metad.v1.Ack.finished_splits:type_name -> metad.v1.SplitIds
-	32, // 35: metad.v1.SplitListing.splits:type_name -> metad.v1.Split
-	1,  // 36: metad.v1.WorkerService.Attach:input_type -> metad.v1.AttachRequest
-	2,  // 37: metad.v1.WorkerService.Attach:output_type -> metad.v1.AttachResponse
-	37, // [37:38] is the sub-list for method output_type
-	36, // [36:37] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	35, // 2: metad.v1.AttachRequest.load:type_name -> metad.v1.LoadReport
+	5,  // 3: metad.v1.AttachResponse.welcome:type_name -> metad.v1.Welcome
+	7,  // 4: metad.v1.AttachResponse.step:type_name -> metad.v1.Step
+	8,  // 5: metad.v1.AttachResponse.step_part:type_name -> metad.v1.StepPart
+	6,  // 6: metad.v1.AttachResponse.dismissal:type_name -> metad.v1.Dismissal
+	34, // 7: metad.v1.Hello.labels:type_name -> metad.v1.Hello.LabelsEntry
+	4,  // 8: metad.v1.Hello.jobs:type_name -> metad.v1.HostedJob
+	0,  // 9: metad.v1.Dismissal.reason:type_name -> metad.v1.Dismissal.Reason
+	9,  // 10: metad.v1.Step.peers:type_name -> metad.v1.Peer
+	10, // 11: metad.v1.Step.items:type_name -> metad.v1.Item
+	11, // 12: metad.v1.Item.prepare:type_name -> metad.v1.Prepare
+	15, // 13: metad.v1.Item.abort:type_name -> metad.v1.Abort
+	16, // 14: metad.v1.Item.barrier:type_name -> metad.v1.Barrier
+	17, // 15: metad.v1.Item.commit:type_name -> metad.v1.Commit
+	18, // 16: metad.v1.Item.start:type_name -> metad.v1.Start
+	19, // 17: metad.v1.Item.stop:type_name -> metad.v1.Stop
+	20, // 18: metad.v1.Item.list_splits:type_name -> metad.v1.ListSplits
+	21, // 19: metad.v1.Item.assign_splits:type_name -> metad.v1.AssignSplits
+	23, // 20: metad.v1.Item.keep:type_name -> metad.v1.Keep
+	24, // 21: metad.v1.Item.forget:type_name -> metad.v1.Forget
+	12, // 22: metad.v1.Prepare.fragments:type_name -> metad.v1.FragmentDefinition
+	13, // 23: metad.v1.Prepare.layouts:type_name -> metad.v1.Layout
+	14, // 24: metad.v1.Prepare.edges:type_name -> metad.v1.Edge
+	30, // 25: metad.v1.Prepare.released_splits:type_name -> metad.v1.SplitIds
+	12, // 26: metad.v1.Prepare.next_fragments:type_name -> metad.v1.FragmentDefinition
+	36, // 27: metad.v1.Edge.type:type_name -> metad.v1.EdgeType
+	22, // 28: metad.v1.AssignSplits.splits:type_name -> metad.v1.AssignedSplit
+	26, // 29: metad.v1.Report.failures:type_name -> metad.v1.Failure
+	27, // 30: metad.v1.Report.confirmations:type_name -> metad.v1.Confirmation
+	28, // 31: metad.v1.Report.prepared:type_name -> metad.v1.Prepared
+	29, // 32: metad.v1.Report.acks:type_name -> metad.v1.Ack
+	31, // 33: metad.v1.Report.listings:type_name -> metad.v1.SplitListing
+	33, // 34: metad.v1.Report.holdups:type_name -> metad.v1.Holdup
+	30, // 35: metad.v1.Ack.finished_splits:type_name -> metad.v1.SplitIds
+	32, // 36: metad.v1.SplitListing.splits:type_name -> metad.v1.Split
+	1,  // 37: metad.v1.WorkerService.Attach:input_type -> metad.v1.AttachRequest
+	2,  // 38: metad.v1.WorkerService.Attach:output_type -> metad.v1.AttachResponse
+	38, // [38:39] is the sub-list for method output_type
+	37, // [37:38] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_metad_v1_worker_proto_init() }
@@ -3090,10 +3131,12 @@ func file_metad_v1_worker_proto_init() {
 	if File_metad_v1_worker_proto != nil {
 		return
 	}
+	file_metad_v1_load_report_proto_init()
 	file_metad_v1_types_proto_init()
 	file_metad_v1_worker_proto_msgTypes[0].OneofWrappers = []any{
 		(*AttachRequest_Hello)(nil),
 		(*AttachRequest_Report)(nil),
+		(*AttachRequest_Load)(nil),
 	}
 	file_metad_v1_worker_proto_msgTypes[1].OneofWrappers = []any{
 		(*AttachResponse_Welcome)(nil),
