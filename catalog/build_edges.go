@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/cockroachdb/errors"
+
+	"github.com/metad/metad/internal/spelling"
 )
 
 func (b *builder) addEdges() error {
@@ -92,41 +94,12 @@ func refuseStates(upstream, reader *Job) error {
 
 func noFragment(kind error, job *Job, name string) error {
 	hint := "an edge leads from a fragment of this job, or from otherjob/fragment, to a fragment of this job"
-	if nearest := job.nearestFragment(name); nearest != nil {
-		hint = "did you mean " + nearest.Name + "?"
+	var names []string
+	for _, f := range job.Fragments {
+		names = append(names, f.Name)
+	}
+	if nearest, found := spelling.Nearest(name, names); found {
+		hint = "did you mean " + nearest + "?"
 	}
 	return Refuse(kind, hint, "job %s has no fragment %.200q", job.Name, name)
-}
-
-// nearestFragment returns the fragment of whose name this one is the likeliest misspelling, or nil.
-func (j *Job) nearestFragment(name string) (nearest *Fragment) {
-	const longest = 64 // bounds the quadratic work
-	least := 3
-	for _, f := range j.Fragments {
-		if max(len(name), len(f.Name)) > longest {
-			continue
-		}
-		if d := editDistance(strings.ToLower(name), strings.ToLower(f.Name)); d < least && d < len(name) {
-			nearest, least = f, d
-		}
-	}
-	return nearest
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

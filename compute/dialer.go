@@ -2,10 +2,10 @@ package compute
 
 import (
 	"context"
-	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/cockroachdb/errors"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -35,7 +35,8 @@ type dialer struct {
 // stayAttached returns when ctx ends or the worker must exit.
 func (d *dialer) stayAttached(ctx context.Context) error {
 	addr, next := d.addrs[0], 1
-	backOff, redirected := minBackOff, false
+	pauses := backoff.ExponentialBackOff{InitialInterval: minBackOff, MaxInterval: maxBackOff, Multiplier: 2, RandomizationFactor: 0.2}
+	redirected := false
 	var warned time.Time
 	for {
 		newcomer := d.silence == 0
@@ -47,7 +48,8 @@ func (d *dialer) stayAttached(ctx context.Context) error {
 			return err
 		}
 		if d.attached.Swap(false) {
-			backOff, warned = minBackOff, time.Time{}
+			pauses.Reset()
+			warned = time.Time{}
 			if newcomer {
 				continue // A process that takes over a name is welcomed, hung up on, and must ask again.
 			}
@@ -64,8 +66,7 @@ func (d *dialer) stayAttached(ctx context.Context) error {
 		}
 		addr, next = d.addrs[next%len(d.addrs)], next+1
 		select {
-		case <-time.After(backOff/2 + rand.N(backOff/2)):
-			backOff = min(2*backOff, maxBackOff)
+		case <-time.After(pauses.NextBackOff()):
 		case <-ctx.Done():
 			return nil
 		}

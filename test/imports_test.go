@@ -17,10 +17,10 @@ import (
 
 var (
 	// layers are the top-level folders. Imports point down this list only.
-	layers = []string{"examples", "test", "cmd", "compute", "meta", "api", "migrations", "recovery", "scale", "catalog", "workerslot", "vnode"}
+	layers = []string{"examples", "test", "cmd", "compute", "meta", "api", "migrations", "recovery", "scale", "catalog", "workerslot", "vnode", "internal"}
 
-	// narrow lists all of ours that some folders may import, besides their own packages. So compute
-	// never imports meta, and the reference engine has no more than any other engine has.
+	// narrow lists all of ours that some folders may import, besides their own packages and internal.
+	// So compute never imports meta, and the reference engine has no more than any other engine has.
 	narrow = map[string][]string{
 		"api":              {"vnode"},
 		"compute":          {"api", "workerslot", "vnode"},
@@ -30,7 +30,7 @@ var (
 	}
 
 	// pure folders make decisions, which a simulator must be able to replay.
-	pure          = []string{"vnode", "workerslot", "catalog", "scale", "recovery", "migrations", "meta/coordinator", "compute/protocol", "compute/internal"}
+	pure          = []string{"vnode", "workerslot", "catalog", "scale", "recovery", "migrations", "meta/coordinator", "compute/protocol", "compute/internal", "internal/limits", "internal/retry", "internal/spelling"}
 	impureImports = regexp.MustCompile(`^(os|syscall|log|crypto/rand|google.golang.org/grpc|go.etcd.io)(/|$)|^net/http|^/(api/client|meta/internal)`)
 	impureNames   = regexp.MustCompile(`^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$|^net\.(Dial|Listen|Lookup|Resolve|Interface|DefaultResolver|File)`)
 )
@@ -48,6 +48,7 @@ func TestEachRuleCanBeBroken(t *testing.T) {
 		{"catalog/a.go", ours("scale"), "imports scale, which is above it"},
 		{"catalog/a_test.go", ours("scale/scaletest"), "which is above it"},
 		{"meta/internal/server/a.go", ours("compute/protocol"), "which is above it"},
+		{"internal/retry/a.go", ours("vnode"), "which is above it"},
 		{"api/client/a.go", ours("catalog"), "may import only"},
 		{"compute/a.go", ours("meta"), "may import only"},
 		{"compute/engine/a_test.go", ours("meta/coordinator"), "may import only"},
@@ -141,7 +142,7 @@ func wrongImports(f file) (found []string) {
 func mayImport(home, target string) bool {
 	allowed := narrow[home]
 	switch {
-	case allowed == nil, narrowest(target) == home, home == "compute" && target == "compute/protocol":
+	case allowed == nil, within(target, "internal"), narrowest(target) == home, home == "compute" && target == "compute/protocol":
 		return true
 	case within(target, "compute"):
 		return slices.Contains(allowed, target) // that package, and none below it

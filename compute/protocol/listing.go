@@ -8,14 +8,11 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
+	"github.com/metad/metad/internal/limits"
 )
 
-const (
-	maxSplitID = 4096
-	maxOpaque  = 64 << 10 // For a split's data, and for a cursor.
-	// maxListing leaves room for several listings in a Report, of which metad takes 80 MiB.
-	maxListing = 16 << 20
-)
+// maxListing leaves room for several listings in a Report, of which metad takes 80 MiB.
+const maxListing = 16 << 20
 
 // listing is the latest request for a source's splits. One that arrives while the
 // engine works on an earlier one waits for it, and replaces any other that waits.
@@ -88,11 +85,11 @@ func encodeListing(task List, result Result) *metadv1.SplitListing {
 
 // check keeps one engine's bad listing from breaking the stream that all jobs share.
 func (l Listing) check(limit int) error {
-	badID := func(id string) bool { return id == "" || len(id) > maxSplitID || !utf8.ValidString(id) }
+	badID := func(id string) bool { return id == "" || len(id) > limits.MaxSplitID || !utf8.ValidString(id) }
 	switch {
 	case len(l.Splits) > limit:
 		return errors.Newf("the source listed %d splits, over the limit of %d", len(l.Splits), limit)
-	case len(l.Cursor) > maxOpaque:
+	case len(l.Cursor) > limits.MaxCursor:
 		return errors.New("the source's cursor is over 64 KiB")
 	case slices.ContainsFunc(l.Withdrawn, badID):
 		return errors.New("a withdrawn split's id is not 1 to 4,096 bytes of UTF-8")
@@ -101,7 +98,7 @@ func (l Listing) check(limit int) error {
 		switch {
 		case badID(s.ID):
 			return errors.Newf("split id %.100q is not 1 to 4,096 bytes of UTF-8", s.ID)
-		case len(s.Data) > maxOpaque:
+		case len(s.Data) > limits.MaxSplitData:
 			return errors.Newf("split %q has over 64 KiB of data", s.ID)
 		case !utf8.ValidString(s.PreferredWorker):
 			return errors.Newf("split %q prefers a worker whose name is not UTF-8", s.ID)

@@ -15,12 +15,10 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/internal/limits"
 	format0 "github.com/metad/metad/migrations/legacy/internal/format0/v1"
 	"github.com/metad/metad/workerslot"
 )
-
-// maxSplitData is what the worker protocol carries.
-const maxSplitData = 64 << 10
 
 // addSplits makes a fragment whose actors have splits a source, with the connector as its operator.
 func (im *importer) addSplits(s *stage, job *format0.Job) error {
@@ -52,8 +50,8 @@ func convertSplit(old *format0.Split) (catalog.Split, error) {
 	switch name := old.Connector; {
 	case name == "" || len(name) > catalog.MaxOperatorLength || strings.ContainsFunc(name, unicode.IsControl):
 		return catalog.Split{}, errors.Newf("a split's connector is %.80q", name)
-	case !tagged || len(data) > maxSplitData || !json.Valid(data):
-		return catalog.Split{}, errors.Newf("a %s split is not JSON of up to %d KiB", name, maxSplitData>>10)
+	case !tagged || len(data) > limits.MaxSplitData || !json.Valid(data):
+		return catalog.Split{}, errors.Newf("a %s split is not JSON of up to %d KiB", name, limits.MaxSplitData>>10)
 	}
 	// What identifies a split is the connector's business, and only Kafka's is known here.
 	sum := sha256.Sum256(data)

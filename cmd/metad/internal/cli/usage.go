@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/metad/metad/cmd/metad/internal/spelling"
+	"github.com/metad/metad/internal/spelling"
 )
 
 // parent makes cmd the parent of commands. On its own it is bad usage, where

@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
-	"github.com/metad/metad/cmd/metad/internal/spelling"
+	"github.com/metad/metad/internal/spelling"
 )
 
 const jobHint = "The least job is {name: demo, fragments: [{name: only}]}."

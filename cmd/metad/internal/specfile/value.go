@@ -12,7 +12,7 @@ import (
 	"go.yaml.in/yaml/v4"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/metad/metad/cmd/metad/internal/spelling"
+	"github.com/metad/metad/internal/spelling"
 )
 
 // A reader takes in one value. The name is what errors call that value.

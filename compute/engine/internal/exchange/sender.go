@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/metad/metad/compute/engine/internal/enginepb"
+	"github.com/metad/metad/internal/retry"
 )
 
 // sender is the sending end of a link.
@@ -101,7 +102,7 @@ func (s *sender) acknowledge(next uint64) error {
 
 // run carries frames until ctx ends, or the link has been broken for too long.
 func (s *sender) run(ctx context.Context, n *Node, at Endpoint) error {
-	for pause := time.Millisecond; ; pause = min(2*pause, maxBackOff) {
+	for failures := 1; ; failures++ {
 		var err error
 		if s.id.receiver == s.id.sender {
 			err = s.carryLocally(ctx, n)
@@ -109,13 +110,13 @@ func (s *sender) run(ctx context.Context, n *Node, at Endpoint) error {
 			err = s.carry(ctx, n, at)
 		}
 		if s.failing.IsZero() { // Nothing acknowledges between streams, so this needs no lock.
-			s.failing, pause = time.Now(), time.Millisecond
+			s.failing, failures = time.Now(), 1
 		}
 		if time.Since(s.failing) > at.Patience {
 			return errors.Wrapf(err, "no way to %s for %s", at.Address(s.id.receiver), at.Patience)
 		}
 		select {
-		case <-time.After(pause):
+		case <-time.After(retry.Pause(failures, time.Millisecond, maxBackOff)):
 		case <-ctx.Done():
 			return ctx.Err()
 		}

@@ -1,4 +1,4 @@
-// Package spelling finds the word that a person meant: a command, a flag, a field or a keyword.
+// Package spelling finds the word that a person meant: a command, a flag, a field, a keyword or a fragment.
 package spelling
 
 import (
@@ -18,9 +18,14 @@ func Nearest(wrong string, known []string) (nearest string, found bool) {
 	least := math.MaxInt
 	for _, word := range known {
 		folded := Fold(word)
-		edits := distance(wrong, folded)
-		if len(wrong) >= 2 && strings.HasPrefix(folded, wrong) {
-			edits = min(edits, 1)
+		var edits int
+		switch {
+		case len(wrong) >= 2 && strings.HasPrefix(folded, wrong):
+			edits = min(len(folded)-len(wrong), 1)
+		case len(folded) > 2*len(wrong):
+			continue // It cannot be near enough, and a long word takes long to compare.
+		default:
+			edits = distance(wrong, folded)
 		}
 		if edits < least && 2*edits <= max(len(wrong), len(folded)) {
 			nearest, least = word, edits
