@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/cockroachdb/errors"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -31,8 +33,12 @@ type Tokens []token
 
 // Parse reads lines of the form "ROLE TOKEN". A word that begins with # starts a comment.
 func Parse(file string) (Tokens, error) {
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), file)
+	if err != nil {
+		return nil, err
+	}
 	var tokens Tokens
-	for i, line := range strings.Split(strings.TrimPrefix(file, "\ufeff"), "\n") {
+	for i, line := range strings.Split(text, "\n") {
 		words := strings.Fields(line)
 		if comment := slices.IndexFunc(words, func(w string) bool { return w[0] == '#' }); comment >= 0 {
 			words = words[:comment]

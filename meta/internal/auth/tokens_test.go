@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 )
@@ -17,6 +18,14 @@ func TestAFileAsPeopleSaveIt(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, Admin, tokens.roleOf(secret))
 	require.Equal(t, Reader, tokens.roleOf(secret+"#2"))
+}
+
+func TestAFileAsPowerShellSavesIt(t *testing.T) {
+	file, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("admin " + secret + "\r\n")
+	require.NoError(t, err)
+	tokens, err := Parse(file)
+	require.NoError(t, err)
+	require.Equal(t, Admin, tokens.roleOf(secret))
 }
 
 func TestABadFileIsRefusedAndNotQuoted(t *testing.T) {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/cockroachdb/errors"
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"google.golang.org/genproto/googleapis/rpc/code"
 	statuspb "google.golang.org/genproto/googleapis/rpc/status"
 	"google.golang.org/grpc/codes"
@@ -50,8 +52,9 @@ func (codec) Unmarshal(data []byte, v any) error {
 	if !ok {
 		return errors.Newf("the gateway has a %T to fill", v)
 	}
-	if data = bytes.TrimPrefix(data, []byte("\uFEFF")); len(bytes.TrimSpace(data)) == 0 {
-		return nil
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil || len(bytes.TrimSpace(data)) == 0 {
+		return err
 	}
 	return errors.Wrapf(protojson.Unmarshal(data, m), "the body is not a %s", proto.MessageName(m))
 }

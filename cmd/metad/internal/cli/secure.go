@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"net"
@@ -10,6 +11,8 @@ import (
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/metad/metad/api/client"
 )
@@ -75,7 +78,7 @@ func (f tlsFiles) load() (config *tls.Config, err error) {
 	}
 	config = &tls.Config{}
 	if f.cert != "" {
-		pair, err := tls.LoadX509KeyPair(f.cert, f.key)
+		pair, err := f.keyPair()
 		if err != nil {
 			return nil, errors.WithHintf(errors.Wrapf(err, "%s-cert and %[1]s-key", f.prefix),
 				"Give a certificate and its unencrypted key, each in PEM form.")
@@ -88,9 +91,18 @@ func (f tlsFiles) load() (config *tls.Config, err error) {
 	return config, err
 }
 
+func (f tlsFiles) keyPair() (tls.Certificate, error) {
+	cert, certErr := readText(f.cert)
+	key, keyErr := readText(f.key)
+	if err := cmp.Or(certErr, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(cert, key)
+}
+
 func readAuthorities(path, flag string) (*x509.CertPool, error) {
 	pool := x509.NewCertPool()
-	pem, err := os.ReadFile(path)
+	pem, err := readText(path)
 	if err == nil && !pool.AppendCertsFromPEM(pem) {
 		err = errors.Newf("%s has no certificate in it", path)
 	}
@@ -103,15 +115,25 @@ func readSecret(path, flag, variable string) (string, error) {
 	if path == "" {
 		return os.Getenv(variable), nil
 	}
-	data, err := os.ReadFile(path)
+	data, err := readText(path)
 	if failed := (*os.PathError)(nil); errors.As(err, &failed) {
 		err = failed.Err
 	}
-	secret := strings.TrimRight(strings.TrimPrefix(string(data), "\ufeff"), "\r\n")
+	secret := strings.TrimRight(string(data), "\r\n")
 	if err == nil && secret == "" {
 		err = errors.New("the file is empty")
 	}
 	return secret, errors.WithHintf(errors.Wrapf(err, "%s", flag), "Give the path of a file that holds the secret alone, or set %s instead.", variable)
+}
+
+// readText returns a file's text as UTF-8. Windows tools often save a byte-order mark, or UTF-16.
+func readText(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text, err
 }
 
 func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }

@@ -10,6 +10,7 @@ import (
 	"github.com/cockroachdb/errors"
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const (
@@ -88,16 +89,9 @@ func checkSize(data []byte) error {
 
 // toUTF8 returns a file's text with no byte-order mark, and with \n for every line end.
 func toUTF8(data []byte) ([]byte, error) {
-	// A file starts with a mark or with ASCII, so two bytes tell UTF-16.
-	if len(data) >= 2 && (data[0] == 0 || data[1] == 0 || data[0] >= 0xfe && data[1] >= 0xfe) {
-		order := unicode.LittleEndian
-		if data[0] == 0 {
-			order = unicode.BigEndian
-		}
-		var err error
-		if data, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data); err != nil {
-			return nil, errors.Wrap(err, "reading UTF-16")
-		}
+	data, _, err := transform.Bytes(unicode.BOMOverride(unmarkedEncoding(data)), data)
+	if err != nil {
+		return nil, err
 	}
 	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 	data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
@@ -113,6 +107,19 @@ func toUTF8(data []byte) ([]byte, error) {
 		text = append(text, bytes.TrimLeft(line, "\ufeff")...)
 	}
 	return text, nil
+}
+
+// unmarkedEncoding is for a file with no byte-order mark. As in YAML's specification, such a file
+// starts with ASCII, so a zero among its first two bytes means UTF-16.
+func unmarkedEncoding(data []byte) transform.Transformer {
+	switch bytes.IndexByte(data, 0) {
+	case 0:
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
+	case 1:
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
+	default:
+		return transform.Nop
+	}
 }
 
 func parseYAML(text []byte) ([]*yaml.Node, error) {
