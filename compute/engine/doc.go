@@ -7,7 +7,8 @@
 //	count      emits each record, a tab, and how often it has come; needs hashed input, or one actor
 //	sink       writes lines to *.out files under path, as their epochs commit
 //	files      a source: the lines of each file under path; follow looks for new files,
-//	           and skip_missing passes over those that are deleted before they are read
+//	           skip_missing passes over those that are deleted before they are read, and
+//	           skip_lost goes on with those that change while they are read
 //	sequence   a source: splits (1) splits of records (0: endless) numbers, modulo keys
 //
 // Every source takes a rate, in records a second for each actor.

@@ -34,3 +34,30 @@ type Source = operator.Source
 //
 //	Close()
 type Reader = operator.Reader
+
+// Position is how far a split has been read, and in what.
+//
+//	// Offset is as Reader.Read returns it.
+//	Offset int64
+//
+//	// Fingerprint identifies the file or log that the offset points into. It is the
+//	// source's own: any few bytes. It is empty for a split that has not been read, and
+//	// for an offset that was last saved by a node that keeps no fingerprints.
+//	Fingerprint string
+type Position = operator.Position
+
+// ResumableSource is a Source that can tell when an offset no longer points into what was
+// read, because a file was replaced or a log truncated. The engine calls Resume in place of
+// Open. Keep the meaning of the offset as Open has it, for the sake of older nodes.
+//
+//	// Resume reads a split from a position that its reader gave, or at first from the
+//	// zero Position.
+//	Resume(id string, data []byte, from Position) (ResumableReader, error)
+type ResumableSource = operator.ResumableSource
+
+// ResumableReader is the Reader of a ResumableSource.
+//
+//	// Position returns the place after the last record that Read emitted. The engine
+//	// asks at each barrier, between two Reads, and saves the answer.
+//	Position() Position
+type ResumableReader = operator.ResumableReader

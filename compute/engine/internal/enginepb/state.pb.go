@@ -225,7 +225,9 @@ type Position struct {
 	// It was read to its end.
 	Done bool `protobuf:"varint,4,opt,name=done,proto3" json:"done,omitempty"`
 	// There is no such split any more.
-	Deleted       bool `protobuf:"varint,5,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	Deleted bool `protobuf:"varint,5,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	// Identifies the file or log that the offset points into. Opaque, and empty if unknown.
+	Fingerprint   []byte `protobuf:"bytes,6,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -295,6 +297,13 @@ func (x *Position) GetDeleted() bool {
 	return false
 }
 
+func (x *Position) GetFingerprint() []byte {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return nil
+}
+
 var File_metad_engine_v1_state_proto protoreflect.FileDescriptor
 
 const file_metad_engine_v1_state_proto_rawDesc = "" +
@@ -313,13 +322,14 @@ const file_metad_engine_v1_state_proto_rawDesc = "" +
 	"\x05vnode\x18\x01 \x01(\rR\x05vnode\x12\x14\n" +
 	"\x05whole\x18\x02 \x01(\bR\x05whole\x12\x12\n" +
 	"\x04keys\x18\x03 \x03(\fR\x04keys\x12\x16\n" +
-	"\x06counts\x18\x04 \x03(\x04R\x06counts\"\x81\x01\n" +
+	"\x06counts\x18\x04 \x03(\x04R\x06counts\"\xa3\x01\n" +
 	"\bPosition\x12\x19\n" +
 	"\bsplit_id\x18\x01 \x01(\tR\asplitId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x16\n" +
 	"\x06offset\x18\x03 \x01(\x03R\x06offset\x12\x12\n" +
 	"\x04done\x18\x04 \x01(\bR\x04done\x12\x18\n" +
-	"\adeleted\x18\x05 \x01(\bR\adeletedBAZ?github.com/metad/metad/compute/engine/internal/enginepbb\x06proto3"
+	"\adeleted\x18\x05 \x01(\bR\adeleted\x12 \n" +
+	"\vfingerprint\x18\x06 \x01(\fR\vfingerprintBAZ?github.com/metad/metad/compute/engine/internal/enginepbb\x06proto3"
 
 var (
 	file_metad_engine_v1_state_proto_rawDescOnce sync.Once

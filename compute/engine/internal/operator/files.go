@@ -21,11 +21,13 @@ import (
 // new files. Such passes are saved, so that any worker can go on from a cursor. If one is
 // lost, as after a restore, all is listed again, and the done marks keep it from being read twice.
 type files struct {
-	root                *os.Root
-	store               state.Store
-	path                string
-	follow, skipMissing bool
-	pass                pass
+	root        *os.Root
+	store       state.Store
+	path        string
+	follow      bool
+	skipMissing bool // A file that is gone counts as finished.
+	skipLost    bool // A file that has changed is read as it is now.
+	pass        pass
 }
 
 // Repeats asks for done marks.

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"io"
 	"io/fs"
+	"log/slog"
 	"os"
 
 	"github.com/cockroachdb/errors"
@@ -34,13 +35,18 @@ var wideEncodings = []struct {
 
 // lines reads a file's lines. Its offset counts bytes, after any decoding.
 type lines struct {
-	file   *os.File
+	file   *steadyFile
 	in     *bufio.Reader
 	offset int64
+	read   sample // Of the text before the offset.
 }
 
-func (f *files) Open(_ string, path []byte, offset int64) (Reader, error) {
-	file, err := f.root.Open(string(path))
+func (f *files) Open(id string, path []byte, offset int64) (Reader, error) {
+	return f.Resume(id, path, Position{Offset: offset})
+}
+
+func (f *files) Resume(_ string, path []byte, from Position) (ResumableReader, error) {
+	opened, err := f.root.Open(string(path))
 	switch missing := errors.Is(err, fs.ErrNotExist); {
 	case missing && f.skipMissing:
 		return skipped{}, nil
@@ -50,29 +56,71 @@ func (f *files) Open(_ string, path []byte, offset int64) (Reader, error) {
 	case err != nil:
 		return nil, err
 	}
-	text, err := textFrom(file, offset)
+	l, err := f.resume(opened, from)
 	if err != nil {
-		return nil, errors.CombineErrors(err, file.Close())
+		return nil, errors.CombineErrors(err, opened.Close())
 	}
-	return &lines{file: file, in: bufio.NewReaderSize(text, 16<<10), offset: offset}, nil
+	return l, nil
 }
 
-// textFrom returns a file's bytes from an offset on, as UTF-8 if they are in a wide encoding.
-func textFrom(file *os.File, offset int64) (io.Reader, error) {
-	var head [4]byte
-	n, err := file.ReadAt(head[:], 0)
-	if err != nil && !errors.Is(err, io.EOF) {
+// resume checks that a file is still the one that a position was taken in, and goes there.
+func (f *files) resume(opened *os.File, from Position) (*lines, error) {
+	was, err := parseFileFingerprint(from.Fingerprint)
+	if err != nil {
 		return nil, err
 	}
+	file, err := newSteadyFile(opened)
+	if err != nil {
+		return nil, err
+	}
+	l, err := linesFrom(file, from.Offset)
+	if err != nil {
+		return nil, err
+	}
+	switch same := l.offset == from.Offset && was.matches(l.read); {
+	case same && (file.size >= was.size || f.skipLost):
+		return l, nil
+	case same:
+		return nil, errors.Newf("the file has been cut from %d bytes to %d before its end was read: put it back, or go on without what it has lost "+
+			"by adding skip_lost: true to the source's config and running metad job update", was.size, file.size)
+	case f.skipLost:
+		slog.Warn("a file has changed under its reader, and skip_lost has it read from its start", "path", opened.Name(), "offset", from.Offset)
+		return linesFrom(file, 0)
+	}
+	return nil, errors.Newf("the file has been replaced, truncated or rotated since %d bytes of it were read: put it back, or read what is there now "+
+		"from its start by adding skip_lost: true to the source's config and running metad job update", from.Offset)
+}
+
+// linesFrom reads a file from an offset on, as UTF-8 if it is in a wide encoding. The reader's
+// offset is less than the one asked for if the file ends before that.
+func linesFrom(file *steadyFile, offset int64) (*lines, error) {
+	l := &lines{file: file}
+	var text io.Reader
+	var err error
+	if decoder := wideDecoder(file.head); decoder != nil {
+		text = decoder.Reader(file.from(0))
+		l.offset, err = io.Copy(&l.read, io.LimitReader(text, offset))
+	} else {
+		l.offset = min(offset, file.size)
+		text = file.from(l.offset)
+		l.read, err = sampleBefore(file, l.offset)
+	}
+	l.in = bufio.NewReaderSize(text, 16<<10)
+	return l, err
+}
+
+// wideDecoder returns nil unless a file begins with the mark of a wide encoding.
+func wideDecoder(head []byte) *encoding.Decoder {
 	for _, wide := range wideEncodings {
-		if bytes.HasPrefix(head[:n], []byte(wide.mark)) {
-			text := wide.NewDecoder().Reader(file)
-			_, err := io.Copy(io.Discard, io.LimitReader(text, offset))
-			return text, err
+		if bytes.HasPrefix(head, []byte(wide.mark)) {
+			return wide.NewDecoder()
 		}
 	}
-	_, err = file.Seek(offset, io.SeekStart)
-	return file, err
+	return nil
+}
+
+func (l *lines) Position() Position {
+	return Position{Offset: l.offset, Fingerprint: fileFingerprint{size: l.file.size, sum: l.read.sum(), known: true}.String()}
 }
 
 func (l *lines) Read(limit int, emit func([]byte)) (int64, error) {
@@ -86,6 +134,7 @@ func (l *lines) Read(limit int, emit func([]byte)) (int64, error) {
 			line = bytes.TrimPrefix(line, byteOrderMark)
 		}
 		l.offset += int64(len(raw))
+		l.read.add(raw)
 		if text, whole := bytes.CutSuffix(line, []byte("\n")); whole {
 			emit(bytes.TrimSuffix(text, []byte("\r")))
 		} else if len(line) > 0 {
@@ -123,5 +172,6 @@ func (l *lines) Close()      { _ = l.file.Close() }
 type skipped struct{}
 
 func (skipped) Read(int, func([]byte)) (int64, error) { return 0, io.EOF }
+func (skipped) Position() Position                    { return Position{} }
 func (skipped) Endless() bool                         { return false }
 func (skipped) Close()                                {}

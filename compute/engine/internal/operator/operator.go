@@ -93,7 +93,8 @@ func build(env Env, name string, c *config) Operator {
 		return newSink(env, c.folder(env.Files))
 	case "files":
 		return newReading(env, c.number("rate"), &files{
-			root: env.Files, store: env.State, path: c.path(env.Files), follow: c.flag("follow"), skipMissing: c.flag("skip_missing"),
+			root: env.Files, store: env.State, path: c.path(env.Files), follow: c.flag("follow"),
+			skipMissing: c.flag("skip_missing"), skipLost: c.flag("skip_lost"),
 		})
 	case "sequence":
 		return newReading(env, c.number("rate"), sequence{splits: c.count("splits", 1), records: c.count("records", 0), keys: c.count("keys", 0)})

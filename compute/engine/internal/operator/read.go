@@ -22,7 +22,7 @@ const (
 type split struct {
 	id     string
 	data   []byte
-	offset int64
+	at     Position
 	done   bool
 	reader Reader
 }
@@ -44,7 +44,7 @@ type readTask struct {
 	idle    int      // Turns in a row that gave no record.
 
 	// Since the last barrier.
-	moved    map[string]int64
+	moved    map[string]Position
 	finished []string
 	asked    bool
 }
@@ -115,7 +115,12 @@ func (t *readTask) openNext() error {
 		return nil
 	}
 	var err error
-	if s.reader, err = t.source.Open(s.id, s.data, s.offset); err != nil {
+	if source, ok := t.source.(ResumableSource); ok {
+		s.reader, err = source.Resume(s.id, s.data, s.at)
+	} else {
+		s.reader, err = t.source.Open(s.id, s.data, s.at.Offset)
+	}
+	if err != nil {
 		return errors.Wrapf(err, "open split %s", s.id)
 	}
 	t.open, t.bounded, t.idle = append(t.open, s), !s.reader.Endless(), 0
@@ -136,14 +141,29 @@ func (t *readTask) turn(limit int) (int, error) {
 		return n, nil
 	case err != nil:
 		return 0, errors.Wrapf(err, "read split %s", s.id)
-	case offset != s.offset:
-		s.offset, t.moved[s.id] = offset, offset
+	case offset != s.at.Offset:
+		t.move(s, Position{Offset: offset})
 	}
 	if t.idle++; n > 0 {
 		t.idle = 0
 	}
 	t.open = append(t.open[1:], s)
 	return n, nil
+}
+
+// askPositions completes the offsets of the open splits with their fingerprints, for a barrier to save.
+func (t *readTask) askPositions() {
+	for _, s := range t.open {
+		if reader, ok := s.reader.(ResumableReader); ok {
+			t.move(s, reader.Position())
+		}
+	}
+}
+
+func (t *readTask) move(s *split, to Position) {
+	if to != s.at {
+		s.at, t.moved[s.id] = to, to
+	}
 }
 
 // drop stops reading some splits, if the task has them.

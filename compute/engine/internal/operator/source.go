@@ -24,6 +24,21 @@ type Reader interface {
 	Close()
 }
 
+// Position is engine.Position, which documents it.
+type Position = state.Position
+
+// ResumableSource is engine.ResumableSource, which documents it.
+type ResumableSource interface {
+	Source
+	Resume(id string, data []byte, from Position) (ResumableReader, error)
+}
+
+// ResumableReader is engine.ResumableReader, which documents it.
+type ResumableReader interface {
+	Reader
+	Position() Position
+}
+
 // Reading is the operator of every source.
 type Reading struct {
 	Source
@@ -48,8 +63,8 @@ func (r *Reading) Assign(assign compute.Assign) error {
 		return err
 	}
 	for _, s := range assign.Splits {
-		offset, done := r.positions.Get(s.ID)
-		r.tasks[s.Actor].post([]*split{{id: s.ID, data: s.Data, offset: offset, done: done}}, nil)
+		at, done := r.positions.Get(s.ID)
+		r.tasks[s.Actor].post([]*split{{id: s.ID, data: s.Data, at: at, done: done}}, nil)
 	}
 	for _, id := range assign.Withdrawn {
 		r.positions.Delete(id)
@@ -69,15 +84,16 @@ func (r *Reading) Finished() []string {
 
 // Task implements Operator.
 func (r *Reading) Task(actor workerslot.ActorID, emit func([]byte)) Task {
-	r.tasks[actor] = &readTask{source: r.Source, emit: emit, hungry: r.env.Hungry, pace: pace{rate: r.rate}, moved: map[string]int64{}}
+	r.tasks[actor] = &readTask{source: r.Source, emit: emit, hungry: r.env.Hungry, pace: pace{rate: r.rate}, moved: map[string]Position{}}
 	return r.tasks[actor]
 }
 
 // Cut implements Operator.
 func (r *Reading) Cut(b compute.Barrier) func() error {
 	for _, t := range r.tasks {
-		for id, offset := range t.moved {
-			r.positions.Advance(id, offset)
+		t.askPositions()
+		for id, at := range t.moved {
+			r.positions.Advance(id, at)
 		}
 		for _, id := range t.finished {
 			r.positions.Finish(id)

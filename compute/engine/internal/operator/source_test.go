@@ -235,8 +235,8 @@ func TestEndlessSplitsTakeTurnsUntilReleasedOrWithdrawn(t *testing.T) {
 	}
 	task := a.task.(*readTask)
 	require.Len(t, task.moved, 100)
-	for _, offset := range task.moved {
-		require.EqualValues(t, 2*pollRecords, offset)
+	for _, at := range task.moved {
+		require.EqualValues(t, 2*pollRecords, at.Offset)
 	}
 	a.barrier(2)
 

@@ -29,10 +29,16 @@ type Positions struct {
 	rebase    bool
 }
 
+// Position is engine.Position, which documents it.
+type Position struct {
+	Offset      int64
+	Fingerprint string
+}
+
 type entry struct {
 	id            string
 	epoch         compute.Epoch
-	offset        int64
+	at            Position
 	done, deleted bool
 
 	mine   bool // This worker's chain has it, or will.
@@ -61,7 +67,8 @@ func (p *Positions) Refresh() error {
 func (p *Positions) merge(checkpoint *enginepb.Checkpoint, _ vnode.Bitmap) {
 	for _, saved := range checkpoint.GetPositions() {
 		if e := p.entry(saved.GetSplitId()); compute.Epoch(saved.GetEpoch()) > e.epoch {
-			e.epoch, e.offset, e.shared = compute.Epoch(saved.GetEpoch()), saved.GetOffset(), true
+			e.epoch, e.shared = compute.Epoch(saved.GetEpoch()), true
+			e.at = Position{Offset: saved.GetOffset(), Fingerprint: string(saved.GetFingerprint())}
 			e.done, e.deleted = saved.GetDone(), saved.GetDeleted()
 		}
 	}
@@ -75,20 +82,20 @@ func (p *Positions) entry(id string) *entry {
 }
 
 // Get returns where to read a split from, or that it was finished.
-func (p *Positions) Get(id string) (offset int64, done bool) {
+func (p *Positions) Get(id string) (at Position, done bool) {
 	if e := p.entries[id]; e != nil {
-		return e.offset, e.done
+		return e.at, e.done
 	}
-	return 0, false
+	return Position{}, false
 }
 
-// Advance records a split's offset.
-func (p *Positions) Advance(id string, offset int64) { p.set(id, offset, false, false) }
+// Advance records a split's position.
+func (p *Positions) Advance(id string, at Position) { p.set(id, at, false, false) }
 
 // Finish records that a split was read to its end.
 func (p *Positions) Finish(id string) {
 	if p.marks {
-		p.set(id, 0, true, false)
+		p.set(id, Position{}, true, false)
 	} else {
 		p.Delete(id)
 	}
@@ -97,16 +104,16 @@ func (p *Positions) Finish(id string) {
 // Delete forgets the offset of a split that will not be read on.
 func (p *Positions) Delete(id string) {
 	if e := p.entries[id]; e != nil && !e.done {
-		p.set(id, 0, false, true)
+		p.set(id, Position{}, false, true)
 	}
 }
 
-func (p *Positions) set(id string, offset int64, done, deleted bool) {
+func (p *Positions) set(id string, at Position, done, deleted bool) {
 	e := p.entry(id)
-	if e.offset == offset && e.done == done && e.deleted == deleted {
+	if e.at == at && e.done == done && e.deleted == deleted {
 		return
 	}
-	if e.offset, e.done, e.deleted, e.mine = offset, done, deleted, true; !e.dirty {
+	if e.at, e.done, e.deleted, e.mine = at, done, deleted, true; !e.dirty {
 		e.dirty, p.dirty = true, append(p.dirty, e)
 	}
 }
@@ -127,7 +134,7 @@ func (p *Positions) Cut(b compute.Barrier) (save func() error) {
 	checkpoint := &enginepb.Checkpoint{}
 	for _, e := range changed {
 		checkpoint.Positions = append(checkpoint.Positions, &enginepb.Position{
-			SplitId: e.id, Epoch: uint64(e.epoch), Offset: e.offset, Done: e.done, Deleted: e.deleted,
+			SplitId: e.id, Epoch: uint64(e.epoch), Offset: e.at.Offset, Fingerprint: []byte(e.at.Fingerprint), Done: e.done, Deleted: e.deleted,
 		})
 	}
 	p.dirty, p.rebase = nil, false

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -166,8 +167,8 @@ func (m *model) read(t *rapid.T) {
 	if m.readers[id] == 0 {
 		w := rapid.SampledFrom(m.layout.Counts().Workers()).Draw(t, "reader")
 		require.NoError(t, m.positions[w].Refresh())
-		offset, done := m.positions[w].Get(id)
-		require.Equal(t, max(want, 0), offset)
+		at, done := m.positions[w].Get(id)
+		require.Equal(t, positionAt(max(want, 0)), at)
 		if require.Equal(t, want < 0, done); done {
 			return
 		}
@@ -178,8 +179,13 @@ func (m *model) read(t *rapid.T) {
 		m.now.offsets[id], m.unsaved[id], m.readers[id] = -1, true, 0
 	} else {
 		m.now.offsets[id]++
-		p.Advance(id, m.now.offsets[id])
+		p.Advance(id, positionAt(m.now.offsets[id]))
 	}
+}
+
+// positionAt gives each offset a fingerprint of its own, which is not UTF-8.
+func positionAt(offset int64) Position {
+	return Position{Offset: offset, Fingerprint: strings.Repeat("\xff", int(offset))}
 }
 
 func (m *model) pass(t *rapid.T, layout *workerslot.Layout) {
@@ -261,7 +267,7 @@ func TestACheckpointCostsWhatChanged(t *testing.T) {
 	p := r.positions[1]
 	for i := range 10_000 {
 		r.add(fmt.Sprint(i))
-		p.Advance(fmt.Sprint(i), 1)
+		p.Advance(fmt.Sprint(i), positionAt(1))
 	}
 	r.checkpoint()
 	for i := range 10_000 {
@@ -271,7 +277,7 @@ func TestACheckpointCostsWhatChanged(t *testing.T) {
 	require.Empty(t, p.entries)
 
 	r.add("7")
-	p.Advance("next", 1)
+	p.Advance("next", positionAt(1))
 	r.checkpoint()
 	for _, path := range []string{"c/1/4-1-2", "c/2/4-1-2"} {
 		info, err := r.root.Stat(path)
