@@ -6,6 +6,7 @@
 //	client     the Go client, against daemons that fail
 //	sim        the coordinator and the workers' protocol, in a seeded simulator
 //	system     the built binary, as processes that are killed and frozen
+//	release    the released binary beside this one, and the upgrade from it
 //	security   tokens, TLS, and where a job's paths may lead
 //	storage    backup, restore, import, and a frozen store of each format
 //	web        the JSON API, the probes, the metrics, and the dashboard in a browser

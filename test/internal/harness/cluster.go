@@ -33,7 +33,13 @@ type Cluster struct {
 // worker timeout is so long that no worker is lost, however slow the machine.
 func NewCluster(tb testing.TB, daemons int, flags ...string) *Cluster {
 	tb.Helper()
-	binary, dir := Binary(tb), tb.TempDir()
+	return NewClusterOf(tb, Binary(tb), daemons, flags...)
+}
+
+// NewClusterOf is NewCluster with daemons of another binary, such as the [Released] one.
+func NewClusterOf(tb testing.TB, binary string, daemons int, flags ...string) *Cluster {
+	tb.Helper()
+	dir := tb.TempDir()
 	c := &Cluster{DataDir: filepath.Join(dir, "data"), StateDir: filepath.Join(dir, "state"), FilesRoot: tb.TempDir(), tb: tb}
 	store := "--data-dir=" + c.DataDir
 	if daemons > 1 {
@@ -65,9 +71,15 @@ func (c *Cluster) Leader() *Process {
 // Compute starts a compute node, by default of parallelism 2, and waits until it has registered.
 func (c *Cluster) Compute(name string, flags ...string) *Process {
 	c.tb.Helper()
+	return c.ComputeOf(Binary(c.tb), name, flags...)
+}
+
+// ComputeOf is Compute with another binary.
+func (c *Cluster) ComputeOf(binary, name string, flags ...string) *Process {
+	c.tb.Helper()
 	before := c.Worker(name).GetIncarnation()
 	p := Start(c.tb, name, slices.Concat([]string{
-		Binary(c.tb), "compute", "--name=" + name, "--addr=" + strings.Join(c.Addrs, ","), "--parallelism=2",
+		binary, "compute", "--name=" + name, "--addr=" + strings.Join(c.Addrs, ","), "--parallelism=2",
 		"--state-dir=" + c.StateDir, "--files-root=" + c.FilesRoot, "--leave-timeout=" + await.Limit.String(),
 	}, flags))
 	c.AwaitWorker(name, "has registered", func(w *metadv1.Worker) bool { return w.GetIncarnation() > before })
@@ -77,8 +89,14 @@ func (c *Cluster) Compute(name string, flags ...string) *Process {
 // Metad runs a command against the cluster, requires that it succeeds, and returns its standard output.
 func (c *Cluster) Metad(args ...string) string {
 	c.tb.Helper()
+	return c.MetadOf(Binary(c.tb), args...)
+}
+
+// MetadOf is Metad with another binary.
+func (c *Cluster) MetadOf(binary string, args ...string) string {
+	c.tb.Helper()
 	var stderr strings.Builder
-	cmd := exec.CommandContext(c.Ctx(), Binary(c.tb), args...)
+	cmd := exec.CommandContext(c.Ctx(), binary, args...)
 	cmd.Env, cmd.Stderr, cmd.SysProcAttr = environ("METAD_ADDR="+strings.Join(c.Addrs, ",")), &stderr, dieWithParent()
 	out, err := cmd.Output()
 	require.NoError(c.tb, err, "metad %q: %s", args, &stderr)

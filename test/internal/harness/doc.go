@@ -7,7 +7,8 @@
 //	w1.Freeze()
 //
 // The binary is built once for a package's tests, with the race detector if they have it. A member
-// of etcd is the test binary, started again.
+// of etcd is the test binary, started again. [Released] is the last release's binary, which the
+// functions whose names end in Of can run beside this tree's.
 //
 // A process ends with its test and, on Linux, with a test binary that dies. A test fails if one of
 // its processes has raced or panicked, or has exited without the test waiting for that. A failed

@@ -70,6 +70,13 @@ func (p *Process) Restart() {
 	p.cmd, p.exited, p.awaited = cmd, exited, false
 }
 
+// RestartAs is Restart with another binary in place of the command's.
+func (p *Process) RestartAs(binary string) {
+	p.tb.Helper()
+	p.command = slices.Concat([]string{binary}, p.command[1:])
+	p.Restart()
+}
+
 // Kill is kill -9. It returns when the process is gone.
 func (p *Process) Kill() {
 	p.tb.Helper()
