@@ -18,8 +18,8 @@ import (
 const (
 	minBackOff = 4 * time.Millisecond
 	maxBackOff = 250 * time.Millisecond
-	// leaveUnheard is how long a worker that wants to leave looks for a leader.
-	leaveUnheard = time.Second
+	// leaderlessLeave is how long a worker that wants to leave waits for a leader before it exits anyway.
+	leaderlessLeave = time.Second
 )
 
 // dialer keeps a worker attached to whichever daemon leads.
@@ -39,19 +39,19 @@ func (d *dialer) stayAttached(ctx context.Context) error {
 	redirected := false
 	var warned time.Time
 	for {
-		newcomer := d.silence == 0
+		firstAttach := d.silence == 0
 		err := d.attach(ctx, addr)
 		if ctx.Err() != nil {
 			return nil //nolint:nilerr // The caller ended the stream.
 		}
-		if over, err := d.final(addr, err); over {
+		if exit, err := d.mustExit(addr, err); exit {
 			return err
 		}
 		if d.attached.Swap(false) {
 			pauses.Reset()
 			warned = time.Time{}
-			if newcomer {
-				continue // A process that takes over a name is welcomed, hung up on, and must ask again.
+			if firstAttach {
+				continue // metad closes the first stream of a process that takes over a known name, and expects another.
 			}
 		}
 		// A second redirect in a row means that the daemons disagree, or that their leader is gone.
@@ -73,8 +73,8 @@ func (d *dialer) stayAttached(ctx context.Context) error {
 	}
 }
 
-// final reports whether the end of a stream is the end of the worker, and what Run then returns.
-func (d *dialer) final(addr string, err error) (bool, error) {
+// mustExit reports whether the error that ended a stream also ends the worker, and what Run then returns.
+func (d *dialer) mustExit(addr string, err error) (bool, error) {
 	var dismissed *DismissedError
 	if errors.As(err, &dismissed) {
 		if dismissed.Reason != metadv1.Dismissal_REASON_LEFT {
@@ -86,7 +86,7 @@ func (d *dialer) final(addr string, err error) (bool, error) {
 		return true, nil
 	}
 	if d.silence != 0 {
-		return false, nil // It may have running jobs, which outlast a misconfigured daemon.
+		return false, nil // It has attached before and may be running jobs, which a misconfigured daemon must not end.
 	}
 	code := status.Code(err)
 	if errors.Is(err, errBadTarget) || code == codes.Unauthenticated || code == codes.PermissionDenied || code == codes.Unimplemented {
@@ -104,7 +104,8 @@ func leaderIn(err error) string {
 	return ""
 }
 
-// leave waits for the request, passes it on, and returns when it is time to go undismissed.
+// leave waits for the request to leave, and passes it on to metad. It returns if the worker should
+// exit without waiting any longer for its Dismissal: at the limit, or when there is no leader.
 func (d *dialer) leave(ctx context.Context, request <-chan struct{}, limit time.Duration) {
 	select {
 	case <-request:
@@ -113,12 +114,12 @@ func (d *dialer) leave(ctx context.Context, request <-chan struct{}, limit time.
 	}
 	d.worker.log.Info("leaving; waiting for the actors to move", "limit", limit)
 	d.worker.update((*protocol.Machine).Leave)
-	deadline, check := time.After(limit), time.Tick(leaveUnheard/10)
-	for heard := time.Now(); time.Since(heard) < leaveUnheard; {
+	deadline, check := time.After(limit), time.Tick(leaderlessLeave/10)
+	for lastAttached := time.Now(); time.Since(lastAttached) < leaderlessLeave; {
 		select {
 		case <-check:
 			if d.attached.Load() {
-				heard = time.Now()
+				lastAttached = time.Now()
 			}
 		case <-deadline:
 			d.worker.log.Warn("left before the actors had moved", "limit", limit)

@@ -12,10 +12,10 @@ import (
 )
 
 // sharedLayouts lets all the workers and jobs of a process decode and hold a layout
-// once. Layouts are immutable, so none of them can tell.
+// once. That is safe because layouts are immutable.
 var sharedLayouts = layoutCache{byContent: map[string]weak.Pointer[workerslot.Layout]{}}
 
-// layoutCache has each layout for as long as something else refers to it.
+// layoutCache keeps each layout for as long as something else refers to it.
 type layoutCache struct {
 	mu        sync.Mutex
 	byContent map[string]weak.Pointer[workerslot.Layout]

@@ -9,7 +9,8 @@ import (
 	"github.com/metad/metad/compute/protocol"
 )
 
-// call is an order, and what it needs of its run, which may be stopped meanwhile.
+// call is an order, with a copy of what it needs from its run: the run may be stopped and cleared
+// while the call is in progress.
 type call struct {
 	protocol.Order
 	ctx     context.Context
@@ -63,6 +64,7 @@ func (w *worker) perform(c *call) (result protocol.Result) {
 	return result
 }
 
+// prepare opens the job if this is its first call, and has it prepare the change.
 func (w *worker) prepare(c *call, change *Change) error {
 	runCtx := c.ctx
 	c.ctx = c.prepare.ctx

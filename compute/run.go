@@ -48,7 +48,7 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-// DismissedError says that metad told the worker to exit, unasked.
+// DismissedError says that metad told the worker to exit, though it had not asked to leave.
 type DismissedError struct {
 	Reason  metadv1.Dismissal_Reason
 	Message string
@@ -59,8 +59,8 @@ func (e *DismissedError) Error() string {
 	return "dismissed by metad: " + cmp.Or(e.Message, e.Reason.String())
 }
 
-// Run is the life of a worker: it hosts the engine's jobs, through any number of
-// leaders, and waits without limit for one to appear.
+// Run joins the cluster as a worker and hosts the engine's jobs. It follows each change
+// of leader, and waits without limit for one to appear.
 //
 // It returns nil when ctx ends or the worker has left, and a *DismissedError if it is
 // refused, removed or superseded. Every run's ctx has then ended, but Run does not

@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	// firstSilence stands in for Welcome.silence_ms until there has been a Welcome.
-	firstSilence = 8 * time.Second
-	maxStep      = 1 << 30
+	// defaultSilence is used for Welcome.silence_ms until there has been a Welcome.
+	defaultSilence = 8 * time.Second
+	maxStep        = 1 << 30
 	// window is fixed, since gRPC would otherwise measure the link with a ping after nearly every step.
 	window = 4 << 20
 )
@@ -35,7 +35,7 @@ type stream = metadv1.WorkerService_AttachClient
 
 // attach runs one stream to one daemon, and returns why it ended.
 func (d *dialer) attach(ctx context.Context, addr string) error {
-	// A connection of its own spares each attempt gRPC's back-off, and a dead socket.
+	// Each attempt has a new connection, so that it meets neither gRPC's back-off nor a dead socket.
 	conn, err := grpc.NewClient(addr, d.options...)
 	if err != nil {
 		return errors.Mark(err, errBadTarget)
@@ -44,33 +44,34 @@ func (d *dialer) attach(ctx context.Context, addr string) error {
 
 	// A frozen daemon accepts connections. Give up on its handshake early enough to find
 	// the next leader before that one gives up on us.
-	handshake := min(max(cmp.Or(d.silence, firstSilence)/4, maxBackOff), 2*time.Second)
+	connectTimeout := min(max(cmp.Or(d.silence, defaultSilence)/4, maxBackOff), 2*time.Second)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog := time.AfterFunc(handshake, func() { cancel(errSilent) })
+	watchdog := time.AfterFunc(connectTimeout, func() { cancel(errSilent) })
 	defer watchdog.Stop()
 
 	var sender sync.WaitGroup
-	err = d.converse(ctx, conn, watchdog, &sender)
+	err = d.runStream(ctx, conn, watchdog, &sender)
 	if errors.Is(context.Cause(ctx), errSilent) && status.Code(err) == codes.Canceled {
 		err = errSilent
 	}
 	cancel(nil)
-	sender.Wait() // It must not take a Report that the next stream is owed.
+	sender.Wait() // A sender that outlived this stream could take, and lose, a Report meant for the next.
 	return err
 }
 
-func (d *dialer) converse(ctx context.Context, conn *grpc.ClientConn, watchdog *time.Timer, sender *sync.WaitGroup) error {
+// runStream opens a stream, starts the sender of Reports, and receives until the stream ends.
+func (d *dialer) runStream(ctx context.Context, conn *grpc.ClientConn, watchdog *time.Timer, sender *sync.WaitGroup) error {
 	s, err := metadv1.NewWorkerServiceClient(conn).Attach(ctx)
 	if err != nil {
 		return err
 	}
-	watchdog.Reset(cmp.Or(d.silence, firstSilence))
-	welcome, err := d.greet(s)
+	watchdog.Reset(cmp.Or(d.silence, defaultSilence))
+	welcome, err := d.handshake(s)
 	if err != nil {
 		return err
 	}
-	d.silence = cmp.Or(time.Duration(welcome.GetSilenceMs())*time.Millisecond, firstSilence)
+	d.silence = cmp.Or(time.Duration(welcome.GetSilenceMs())*time.Millisecond, defaultSilence)
 	d.attached.Store(true)
 	d.worker.log.Info("attached", "leader", conn.Target(), "term", welcome.GetTerm(), "id", welcome.GetWorkerId())
 
@@ -79,7 +80,8 @@ func (d *dialer) converse(ctx context.Context, conn *grpc.ClientConn, watchdog *
 	return d.receive(s, watchdog)
 }
 
-func (d *dialer) greet(s stream) (*metadv1.Welcome, error) {
+// handshake sends the Hello, and returns the Welcome if the machine accepts it.
+func (d *dialer) handshake(s stream) (*metadv1.Welcome, error) {
 	var hello *metadv1.Hello
 	d.worker.update(func(m *protocol.Machine) { hello = m.Hello() })
 	// After io.EOF, Recv has the reason.
@@ -136,8 +138,8 @@ func recv(s stream) (*metadv1.AttachResponse, error) {
 
 // send passes the machine's Reports on until the stream ends.
 func (w *worker) send(ctx context.Context, s stream, heartbeat time.Duration) {
-	// Workers attach to a new leader together, as its first checkpoint tick begins. Heartbeats that kept
-	// that rhythm would crowd into every round.
+	// All workers attach to a new leader at the same moment, which is also when its checkpoints begin.
+	// A random first interval keeps their heartbeats from arriving together, during every checkpoint.
 	ticker := time.NewTicker(1 + rand.N(heartbeat))
 	defer ticker.Stop()
 	for {
@@ -148,7 +150,7 @@ func (w *worker) send(ctx context.Context, s stream, heartbeat time.Duration) {
 			return // Recv fails too, with the reason.
 		}
 		select {
-		case <-w.news:
+		case <-w.mayReport:
 		case <-ticker.C:
 			ticker.Reset(heartbeat)
 			w.update((*protocol.Machine).Tick)

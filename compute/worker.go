@@ -10,22 +10,22 @@ import (
 
 // worker joins the protocol's machine to an engine.
 type worker struct {
-	ctx    context.Context // The parent of every run's.
-	engine Engine
-	log    *slog.Logger
-	news   chan struct{} // The machine may have a Report.
+	ctx       context.Context // The parent of every run's.
+	engine    Engine
+	log       *slog.Logger
+	mayReport chan struct{} // Signalled when the machine may have a Report.
 
-	mu      sync.Mutex
-	machine *protocol.Machine
-	runs    []run            // By their orders' Index.
-	calls   []protocol.Order // Not yet begun, from calls[next] on.
-	next    int
-	spare   bool // A goroutine has been started for them, and has not yet taken one.
+	mu       sync.Mutex
+	machine  *protocol.Machine
+	runs     []run            // By their orders' Index.
+	queue    []protocol.Order // The orders from queue[next] on have not been begun.
+	next     int
+	starting bool // A goroutine has been started for the queue, and has not yet taken from it.
 }
 
-// run is the engine's side of a protocol.Run. It is zero once that has been stopped.
+// run is the engine's side of a protocol.Run. It is zero once the run has been stopped.
 type run struct {
-	of  *protocol.Run
+	id  *protocol.Run
 	job Job // Set by the first Prepare, before any other call is ordered.
 	cancellable
 	prepare *cancellable // That of the Prepare in progress.
@@ -42,10 +42,10 @@ func childOf(parent context.Context) (c cancellable) {
 }
 
 func newWorker(ctx context.Context, machine *protocol.Machine, engine Engine, log *slog.Logger) *worker {
-	return &worker{ctx: ctx, engine: engine, log: log, news: make(chan struct{}, 1), machine: machine}
+	return &worker{ctx: ctx, engine: engine, log: log, mayReport: make(chan struct{}, 1), machine: machine}
 }
 
-// update gives the machine an input, and sees to what comes of it.
+// update gives the machine an input, and carries out the orders that result.
 func (w *worker) update(input func(*protocol.Machine)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -54,10 +54,10 @@ func (w *worker) update(input func(*protocol.Machine)) {
 	w.dispatch()
 }
 
-// takeOrders queues the machine's orders, but for those that take effect at once.
+// takeOrders queues the machine's orders. Stop and Interrupt only cancel a context, so it does those at once.
 func (w *worker) takeOrders() {
-	queued := len(w.calls)
-	orders := w.machine.AppendOrders(w.calls)
+	queued := len(w.queue)
+	orders := w.machine.AppendOrders(w.queue)
 	for _, order := range orders[queued:] {
 		switch order.Task.(type) {
 		case protocol.Stop:
@@ -75,7 +75,7 @@ func (w *worker) takeOrders() {
 		queued++
 	}
 	clear(orders[queued:])
-	w.calls = orders[:queued]
+	w.queue = orders[:queued]
 }
 
 // open returns the run of a Prepare, which may be its first order.
@@ -84,43 +84,45 @@ func (w *worker) open(order protocol.Order) *run {
 		w.runs = append(w.runs, run{})
 	}
 	r := &w.runs[order.Index()]
-	if r.of == nil {
-		*r = run{of: order.Run, cancellable: childOf(w.ctx)}
+	if r.id == nil {
+		*r = run{id: order.Run, cancellable: childOf(w.ctx)}
 	}
 	return r
 }
 
 // runOf returns nil if the order's run has been stopped. The result is valid while w.mu is held.
 func (w *worker) runOf(order protocol.Order) *run {
-	if r := &w.runs[order.Index()]; r.of == order.Run {
+	if r := &w.runs[order.Index()]; r.id == order.Run {
 		return r
 	}
 	return nil
 }
 
-// dispatch keeps one spare goroutine on its way while calls wait. If those under way are
-// quick, a few goroutines do them all; if one blocks, the spare takes the rest. The sender
-// wakes only when none waits, so that one Step's answers tend to share a Report.
+// dispatch makes sure that one more goroutine is starting whenever orders are queued. If the
+// engine's calls are quick, a few goroutines make them all; if one call blocks, the new goroutine
+// takes the rest. The sender of Reports is woken only once the queue is empty, so that the answers
+// to one Step tend to share a Report.
 func (w *worker) dispatch() {
 	switch {
-	case w.next == len(w.calls):
-		w.calls, w.next = w.calls[:0], 0
+	case w.next == len(w.queue):
+		w.queue, w.next = w.queue[:0], 0
 		select {
-		case w.news <- struct{}{}:
+		case w.mayReport <- struct{}{}:
 		default:
 		}
-	case !w.spare:
-		w.spare = true
+	case !w.starting:
+		w.starting = true
 		go w.work()
 	}
 }
 
+// work performs queued orders until there are none.
 func (w *worker) work() {
 	w.mu.Lock()
-	w.spare = false
-	for w.next < len(w.calls) {
-		c := call{Order: w.calls[w.next], ctx: w.ctx}
-		w.calls[w.next] = protocol.Order{}
+	w.starting = false
+	for w.next < len(w.queue) {
+		c := call{Order: w.queue[w.next], ctx: w.ctx}
+		w.queue[w.next] = protocol.Order{}
 		w.next++
 		if c.Run != nil {
 			r := w.runOf(c.Order)

@@ -8,23 +8,24 @@ import (
 	metadv1 "github.com/metad/metad/api/metad/v1"
 )
 
-// prepared is a change that has had no Barrier or Start.
+// prepared is a change that has had a Prepare, but no Barrier or Start.
 type prepared struct {
 	id     changeID
 	change *Change
-	built  bool
+	built  bool // The engine has finished its Prepare.
 }
 
 func (j *job) hasPrepared(id changeID) bool { return j.prepared != nil && j.prepared.id == id }
 
-// latest returns the plan that a Prepare of the same run adds to.
-func (j *job) latest() *Plan {
+// basePlan returns the plan that a Prepare of the same run adds to.
+func (j *job) basePlan() *Plan {
 	if j.plan == nil {
 		return j.prepared.change.After
 	}
 	return j.plan
 }
 
+// prepare orders the engine to build a change, unless the item is a repeat or must be refused.
 func (m *Machine) prepare(p *metadv1.Prepare) {
 	id, jobID := changeID(p.GetChangeId()), JobID(p.GetJobId())
 	var base *Plan
@@ -35,49 +36,49 @@ func (m *Machine) prepare(p *metadv1.Prepare) {
 	case j == nil:
 	case j.run.Number != RunNumber(p.GetRun()):
 		m.drop(j)
-	case j.failure != nil:
+	case j.phase == phaseFailed:
 		m.outbox.answerPrepare(jobID, id, errors.Newf("the job has failed here: %s", j.failure.GetError()))
 		return
 	case j.hasPrepared(id) && !j.prepared.built:
-		return
-	case j.hasPrepared(id) || j.switched == id:
+		return // The answer follows when the engine is done.
+	case j.hasPrepared(id) || j.planChange == id:
 		m.outbox.answerPrepare(jobID, id, nil)
 		return
 	case j.ended():
 		base = j.plan
 		m.drop(j)
 	default:
-		if base = j.latest(); j.prepared != nil {
+		if base = j.basePlan(); j.prepared != nil {
 			m.abort(j)
 		}
 	}
-	plan, err := m.decodePlan(p, base)
+	plan, err := planDecoder{worker: m.worker, decodeLayout: m.config.DecodeLayout}.plan(p, base)
 	if err != nil {
 		m.outbox.answerPrepare(jobID, id, errors.Wrap(err, "protocol violation"))
 		return
 	}
-	j := m.host(p)
+	j := m.jobFor(p)
 	j.keep = convert[Epoch](p.GetKeepEpochs())
 	j.prepared = &prepared{id: id, change: &Change{
 		Before: j.plan, After: plan, Released: decodeSplitIDs(p.GetReleasedSplits()),
 		Stop: p.GetStop(), Next: decodeFragments(p.GetNextFragments()),
 	}}
-	m.enqueue(j, Prepare{Change: j.prepared.change})
+	j.enqueue(Prepare{Change: j.prepared.change})
 }
 
-// host returns the job of a Prepare, and begins a run if there is none.
-func (m *Machine) host(p *metadv1.Prepare) *job {
+// jobFor returns the job of a Prepare, and begins a run if there is none.
+func (m *Machine) jobFor(p *metadv1.Prepare) *job {
 	id := JobID(p.GetJobId())
 	if m.jobs[id] == nil {
 		m.jobs[id] = m.slab.add(Run{
 			Cluster: m.cluster, Worker: m.worker, Job: id, Name: p.GetJobName(), Number: RunNumber(p.GetRun()), Silence: m.silence,
-		})
+		}, &m.output)
 	}
 	return m.jobs[id]
 }
 
-// built takes the result of a Prepare.
-func (m *Machine) built(j *job, change *Change, err error) {
+// prepareDone takes the result of a Prepare.
+func (m *Machine) prepareDone(j *job, change *Change, err error) {
 	if j.prepared == nil || j.prepared.change != change {
 		return // It was aborted, and its Abort is next in the queue.
 	}
@@ -88,8 +89,8 @@ func (m *Machine) built(j *job, change *Change, err error) {
 		return
 	}
 	for _, f := range change.After.Fragments {
-		if s := j.reading.source(f.ID); s != nil {
-			m.nextListing(j, s)
+		if s := j.splits.source(f.ID); s != nil {
+			j.nextListing(s)
 		}
 	}
 }
@@ -102,25 +103,32 @@ func (m *Machine) abort(j *job) {
 	}
 	p := j.prepared
 	j.prepared = nil
-	if j.failure != nil {
+	if j.phase == phaseFailed {
 		return
 	}
 	queued := slices.IndexFunc(j.queue, func(task Task) bool {
 		_, is := task.(Prepare)
 		return is
 	})
-	if queued >= 0 {
+	if queued >= 0 { // The engine has not seen the change, so it has nothing to discard.
 		j.queue = slices.Delete(j.queue, queued, queued+1)
 		return
 	}
 	if !p.built {
-		m.order(j, Interrupt{})
+		j.order(Interrupt{})
 	}
-	m.enqueue(j, Abort{})
+	j.enqueue(Abort{})
 }
 
-// adopt makes the prepared change the job's plan.
-func (j *job) adopt(change *Change) {
-	j.plan, j.change, j.switched, j.stopping, j.prepared = change.After, change, j.prepared.id, change.Stop, nil
-	j.vacant = !j.plan.hasActors()
+// switchTo puts the prepared change in force.
+func (j *job) switchTo(change *Change) {
+	j.plan, j.planChange, j.uncommitted, j.prepared = change.After, j.prepared.id, change, nil
+	switch {
+	case change.Stop:
+		j.presence = stopping
+	case j.plan.hasActors():
+		j.presence = hasActors
+	default:
+		j.presence = movedAway
+	}
 }

@@ -40,9 +40,16 @@ func DecodeLayout(l *metadv1.Layout) (*workerslot.Layout, error) {
 
 type layouts map[FragmentID]*workerslot.Layout
 
-// decodePlan lays a Prepare over base, which has what the worker was sent before, if anything.
-func (m *Machine) decodePlan(p *metadv1.Prepare, base *Plan) (*Plan, error) {
-	known, err := m.decodeLayouts(p.GetLayouts(), base)
+// planDecoder turns Prepares into one worker's plans.
+type planDecoder struct {
+	worker       workerslot.WorkerID
+	decodeLayout func(*metadv1.Layout) (*workerslot.Layout, error)
+}
+
+// plan returns the plan that a Prepare leads to. A Prepare leaves out the fragments and layouts
+// that the worker already has: those come from base, which is nil for a new run.
+func (d planDecoder) plan(p *metadv1.Prepare, base *Plan) (*Plan, error) {
+	known, err := d.layouts(p.GetLayouts(), base)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +68,7 @@ func (m *Machine) decodePlan(p *metadv1.Prepare, base *Plan) (*Plan, error) {
 			return nil, errors.Newf("fragment %d has no layout", f.ID)
 		}
 		for _, a := range f.Layout.Actors() {
-			if a.Worker == m.worker && !p.GetStop() {
+			if a.Worker == d.worker && !p.GetStop() {
 				f.Actors = append(f.Actors, a)
 			}
 		}
@@ -72,7 +79,7 @@ func (m *Machine) decodePlan(p *metadv1.Prepare, base *Plan) (*Plan, error) {
 	return plan, err
 }
 
-func (m *Machine) decodeLayouts(sent []*metadv1.Layout, base *Plan) (layouts, error) {
+func (d planDecoder) layouts(sent []*metadv1.Layout, base *Plan) (layouts, error) {
 	known := layouts{}
 	if base != nil {
 		for _, f := range base.Fragments {
@@ -83,7 +90,7 @@ func (m *Machine) decodeLayouts(sent []*metadv1.Layout, base *Plan) (layouts, er
 		}
 	}
 	for _, l := range sent {
-		layout, err := m.config.DecodeLayout(l)
+		layout, err := d.decodeLayout(l)
 		if err != nil {
 			return nil, errors.Wrapf(err, "layout of fragment %d", l.GetFragmentId())
 		}

@@ -9,7 +9,7 @@
 // After any input, collect the orders and the Report. Equal inputs give equal outputs,
 // and the cost of a Step follows its items, not the number of jobs hosted.
 //
-// The engine is spared all that a broken stream or a new leader brings about:
+// The machine hides broken streams and new leaders from the engine:
 //
 //   - It gets each order once, however often metad repeats the item.
 //   - A run's Prepare, Abort, Barrier, Commit and Assign orders come one at a time,
@@ -18,4 +18,6 @@
 //   - Stop, Interrupt, List, Probe and Forget wait for none of those.
 //   - Results of stopped runs and of aborted changes are dropped.
 //   - An item that makes no sense fails its own job, and no other.
+//
+// Each job is in one of a few phases. The table in phase.go has every legal change between them.
 package protocol

@@ -7,77 +7,67 @@ import (
 )
 
 func (m *Machine) barrierAll(b *metadv1.Barrier) {
-	plain := Task(Barrier{Epoch: Epoch(b.GetEpoch()), Previous: Epoch(b.GetPreviousEpoch())})
-	m.withEach(b.GetJobIds(), func(j *job) error { return m.barrier(j, b, plain) })
+	shared := Task(Barrier{Epoch: Epoch(b.GetEpoch()), Previous: Epoch(b.GetPreviousEpoch())})
+	m.applyToAll(b.GetJobIds(), func(j *job) error { return m.barrier(j, b, shared) })
 }
 
-// barrier orders the plain task, which all jobs share, unless the job has a change.
-func (m *Machine) barrier(j *job, b *metadv1.Barrier, plain Task) error {
+// barrier orders one job to pass a barrier. Jobs with no change all get the shared task, which saves
+// an allocation for each.
+func (m *Machine) barrier(j *job, b *metadv1.Barrier, shared Task) error {
 	epoch, previous := Epoch(b.GetEpoch()), Epoch(b.GetPreviousEpoch())
 	switches := j.hasPrepared(changeID(b.GetChangeId()))
 	switch {
 	case epoch <= previous:
 		return errors.Newf("barrier %d follows epoch %d", epoch, previous)
 	case epoch <= j.epoch:
-		if epoch == j.epoch && j.passed {
+		if epoch == j.epoch && j.phase.acked() {
 			m.outbox.ack(j)
 		}
 		return nil
 	case switches && !j.prepared.built:
 		return errors.Newf("barrier %d came before its change was prepared", epoch)
-	case j.plan == nil && !switches:
+	case j.phase == phaseNew && !switches:
 		return errors.Newf("barrier %d is for a job that has not started", epoch)
-	case j.plan != nil && j.epoch != j.committed:
+	case !j.phase.allows(onBarrier):
 		return errors.Newf("barrier %d came before the commit of %d", epoch, j.epoch)
-	case j.plan != nil && previous != j.committed:
+	case j.phase != phaseNew && previous != j.committed:
 		return errors.Newf("barrier %d follows epoch %d, but the last commit was %d", epoch, previous, j.committed)
 	case j.ended():
 		return errors.Newf("barrier %d is for a job that has ended here", epoch)
 	}
-	j.epoch, j.committed, j.hasChange = epoch, previous, b.GetChangeId() != 0
-	j.passed, j.slow, j.hungry = false, false, false
-	j.reading.beginEpoch()
+	m.transition(j, onBarrier)
+	j.epoch, j.epochChange, j.committed, j.hungry = epoch, changeID(b.GetChangeId()), previous, false
+	j.splits.beginEpoch()
 	switch {
 	case switches && previous == 0:
-		j.adopt(j.prepared.change.createdAt(epoch))
+		j.switchTo(j.prepared.change.createdAt(epoch))
 	case switches:
-		j.adopt(j.prepared.change)
+		j.switchTo(j.prepared.change)
 	}
-	m.setPassing(j, true)
-	if j.change == nil {
-		m.enqueue(j, plain)
+	if j.uncommitted == nil {
+		j.enqueue(shared)
 	} else {
-		m.enqueue(j, Barrier{Epoch: epoch, Previous: previous, Change: j.change})
+		j.enqueue(Barrier{Epoch: epoch, Previous: previous, Change: j.uncommitted})
 	}
 	return nil
 }
 
-func (m *Machine) setPassing(j *job, passing bool) {
-	if j.passing {
-		m.passing--
-	}
-	if j.passing = passing; passing {
-		m.passing++
-	}
-}
-
-// passed takes the result of a Barrier.
-func (m *Machine) passed(j *job, finished []SplitIDs) {
-	j.passed = true
-	j.reading.finish(finished)
-	m.setPassing(j, false)
+// barrierDone takes the result of a Barrier.
+func (m *Machine) barrierDone(j *job, finished []SplitIDs) {
+	m.transition(j, onPassed)
+	j.splits.finish(finished)
 	m.outbox.ack(j)
 }
 
-// probed takes the result of a Probe. One that names no actor is reported too, since
-// it replaces the last.
-func (m *Machine) probed(j *job, result Result) {
+// probeDone takes the result of a Probe. A result that names no actor is reported too,
+// because metad shows the last Holdup until another replaces it.
+func (m *Machine) probeDone(j *job, result Result) {
 	epoch := j.probing
 	j.probing = 0
 	switch {
 	case result.Err != nil:
 		m.fail(j, 0, result.Err)
-	case epoch == j.epoch && !j.passed:
+	case epoch == j.epoch && j.phase.passing():
 		m.outbox.holdups = append(m.outbox.holdups, &metadv1.Holdup{
 			JobId: uint32(j.run.Job), Epoch: uint64(epoch), ActorIds: convert[uint32](result.Busy),
 		})
@@ -92,74 +82,77 @@ func (m *Machine) commitAll(c *metadv1.Commit) {
 			}
 		}
 	}
-	plain := Task(Commit{Epoch: Epoch(c.GetEpoch())})
-	m.withEach(c.GetJobIds(), func(j *job) error { return m.commit(j, c, plain) })
+	shared := Task(Commit{Epoch: Epoch(c.GetEpoch())})
+	m.applyToAll(c.GetJobIds(), func(j *job) error { return m.commit(j, c, shared) })
 }
 
-// commit orders the plain task, which all jobs share, unless the job has a change or epochs to keep.
-func (m *Machine) commit(j *job, c *metadv1.Commit, plain Task) error {
+// commit orders one job to publish an epoch. Jobs with no change and no epochs to keep all get the
+// shared task.
+func (m *Machine) commit(j *job, c *metadv1.Commit, shared Task) error {
 	epoch := Epoch(c.GetEpoch())
 	switch {
-	case j.plan == nil:
+	case j.phase == phaseNew:
 		return nil // It is only prepared. If it is to publish this epoch, a Start will say so.
-	case epoch <= j.committed:
-	case epoch != j.epoch || !j.passed:
+	case epoch <= j.committed: // A repeat.
+	case epoch != j.epoch || !j.phase.allows(onCommit):
 		return errors.Newf("commit of epoch %d, which this worker has not acknowledged", epoch)
-	case j.change == nil && len(j.keep) == 0:
-		m.publish(j, plain)
+	case j.uncommitted == nil && len(j.keep) == 0:
+		m.publish(j, onCommit, shared)
 	default:
-		m.publish(j, Commit{Epoch: epoch, Change: j.change, Keep: j.keep})
+		m.publish(j, onCommit, Commit{Epoch: epoch, Change: j.uncommitted, Keep: j.keep})
 	}
 	if c.GetConfirm() {
-		m.confirm(j, epoch)
+		j.confirm(epoch)
 	}
 	return nil
 }
 
+// start runs a prepared job from a checkpoint. To the engine, that is a Commit with no Barrier before it.
 func (m *Machine) start(j *job, s *metadv1.Start) error {
 	id, epoch := changeID(s.GetChangeId()), Epoch(s.GetEpoch())
 	switch {
-	case j.plan != nil && j.switched == id && epoch <= j.committed:
-	case j.plan != nil:
+	case j.phase != phaseNew && j.planChange == id && epoch <= j.committed: // A repeat.
+	case !j.phase.allows(onStart):
 		return errors.Newf("start at epoch %d of a job that is running", epoch)
 	case !j.hasPrepared(id) || !j.prepared.built:
 		return errors.Newf("start of change %d, which is not prepared", id)
 	default:
 		j.epoch = epoch
-		j.adopt(j.prepared.change)
-		m.publish(j, Commit{Epoch: epoch, Change: j.change, Keep: j.keep, Start: true})
+		j.switchTo(j.prepared.change)
+		m.publish(j, onStart, Commit{Epoch: epoch, Change: j.uncommitted, Keep: j.keep, Start: true})
 	}
-	m.confirm(j, epoch)
+	j.confirm(epoch)
 	return nil
 }
 
-// publish orders the Commit of the job's epoch, and all that waited for it.
-func (m *Machine) publish(j *job, commit Task) {
-	change := j.change
-	j.committed, j.change, j.publishing = j.epoch, nil, true
-	m.enqueue(j, commit)
-	if j.reading != nil {
-		j.reading.forget(change)
-		m.assignHeld(j)
+// publish orders the Commit of the job's epoch, and then the assignments that waited for it.
+func (m *Machine) publish(j *job, why event, commit Task) {
+	m.transition(j, why)
+	change := j.uncommitted
+	j.committed, j.uncommitted, j.publication = j.epoch, nil, publishing
+	j.enqueue(commit)
+	if j.splits != nil {
+		j.splits.forget(change)
+		j.assignHeld()
 	}
-	m.reportHunger(j)
+	j.reportHunger()
 }
 
-// confirm answers once the engine has published the epoch.
-func (m *Machine) confirm(j *job, epoch Epoch) {
-	if j.publishing && epoch == j.committed {
-		j.confirm = true
+// confirm sends a Confirmation once the engine has published the epoch.
+func (j *job) confirm(epoch Epoch) {
+	if j.publication != published && epoch == j.committed {
+		j.publication = publishingThenConfirm
 	} else {
-		m.outbox.confirm(j.run.Job, epoch)
+		j.out.outbox.confirm(j.run.Job, epoch)
 	}
 }
 
-// published takes the result of a Commit.
-func (m *Machine) published(j *job, commit Commit) {
-	if j.confirm {
+// commitDone takes the result of a Commit.
+func (m *Machine) commitDone(j *job, commit Commit) {
+	if j.publication == publishingThenConfirm {
 		m.outbox.confirm(j.run.Job, commit.Epoch)
 	}
-	j.publishing, j.confirm = false, false
+	j.publication = published
 	if commit.Change != nil && j.ended() {
 		m.drop(j)
 	}

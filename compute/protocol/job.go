@@ -7,47 +7,42 @@ import (
 
 // job is one run on this worker.
 type job struct {
-	run    Run
-	index  int32
-	halted bool // It has failed, or been dropped.
-	standing
+	run   Run
+	index int32 // See Order.Index.
+	phase phase
+	out   *output
+	jobState
 }
 
-// standing is where this worker stands with a run. Its fields follow metad's items as
-// they arrive, which may be ahead of the engine.
-type standing struct {
-	plan     *Plan // Nil until the first Barrier or Start.
-	prepared *prepared
-	switched changeID // The change that brought plan.
-	keep     []Epoch
-	failure  *metadv1.Failure
-	reading  *reading // Nil until metad speaks of its splits.
-	vacant   bool     // The plan has no actor here.
+// jobState is the part of a job that is cleared when the job is dropped. Like the phase, it
+// follows metad's items as they arrive, and may be ahead of the engine.
+type jobState struct {
+	plan       *Plan    // Nil until the first Barrier or Start.
+	planChange changeID // The change that brought plan.
+	prepared   *prepared
+	keep       []Epoch
+	failure    *metadv1.Failure // Set in phaseFailed.
+	splits     *splitTracker    // Nil until the first item about splits.
 
-	working bool   // The engine has one of the orders that come one at a time.
-	queue   []Task // Those that wait for it.
+	// The engine gets a job's Prepare, Abort, Barrier, Commit and Assign one at a time.
+	current Task // Nil if the engine has none of those.
+	queue   []Task
 
-	// The last Barrier or Start.
-	epoch     Epoch
-	change    *Change // What it switched to, until its Commit arrives.
-	probing   Epoch   // That of the Probe in progress, or 0.
-	hasChange bool
-	stopping  bool
-	passing   bool // The engine has yet to pass it.
-	passed    bool // The engine has passed it, so it is acknowledged.
-	slow      bool // It was here at the last Tick.
-	hungry    bool // A reader has run low since.
+	epoch       Epoch    // That of the last Barrier or Start.
+	epochChange changeID // That Barrier's change_id, even if this job had nothing prepared.
+	uncommitted *Change  // What the job switched to at epoch, until the Commit arrives.
+	committed   Epoch    // That of the last Commit or Start.
+	probing     Epoch    // That of the Probe in progress, or 0.
 
-	// The last Commit or Start to arrive.
-	publishing bool // The engine is not done with it.
-	confirm    bool // metad wants to hear when it is.
-	committed  Epoch
+	publication publication
+	presence    presence
+	hungry      bool // The engine has called Hungry since the last Barrier.
 }
 
 func (j *job) hosted() *metadv1.HostedJob {
 	hosted := &metadv1.HostedJob{
 		JobId: uint32(j.run.Job), Run: uint64(j.run.Number), Epoch: uint64(j.epoch),
-		EpochHasChange: j.hasChange, Stopping: j.stopping, Error: j.failure.GetError(),
+		EpochHasChange: j.epochChange != 0, Stopping: j.presence == stopping, Error: j.failure.GetError(),
 	}
 	if j.prepared != nil {
 		hosted.PreparedChangeId = uint64(j.prepared.id)
@@ -56,63 +51,72 @@ func (j *job) hosted() *metadv1.HostedJob {
 }
 
 // ended reports whether a Commit has taken the job's last actor from this worker.
-func (j *job) ended() bool { return j.vacant && j.change == nil }
+func (j *job) ended() bool { return j.presence != hasActors && j.uncommitted == nil }
 
 // order gives the engine a task at once.
-func (m *Machine) order(j *job, task Task) {
-	m.orders = append(m.orders, Order{Run: &j.run, Task: task, job: j})
+func (j *job) order(task Task) {
+	j.out.orders = append(j.out.orders, Order{Run: &j.run, Task: task, job: j})
 }
 
 // enqueue gives the engine a task when it is done with those enqueued before.
-func (m *Machine) enqueue(j *job, task Task) {
-	if j.working {
+func (j *job) enqueue(task Task) {
+	if j.current != nil {
 		j.queue = append(j.queue, task)
 		return
 	}
-	j.working = true
-	m.order(j, task)
+	j.current = task
+	j.order(task)
 }
 
-// advance takes the result of an enqueued task, and orders the next.
-func (m *Machine) advance(j *job, task Task, result Result) {
+// dequeue follows the end of the current task, and orders the next if there is one.
+func (j *job) dequeue() {
+	if j.current = nil; len(j.queue) == 0 {
+		return
+	}
+	j.current = j.queue[0]
+	j.order(j.current)
+	if j.queue = j.queue[1:]; len(j.queue) == 0 {
+		j.queue = nil
+	}
+}
+
+// enqueuedDone takes the result of an enqueued task. An error fails the job, except that of a
+// Prepare, which only refuses the change.
+func (m *Machine) enqueuedDone(j *job, task Task, result Result) {
 	if _, refusable := task.(Prepare); result.Err != nil && !refusable {
 		m.fail(j, 0, result.Err)
 		return
 	}
 	switch task := task.(type) {
 	case Prepare:
-		m.built(j, task.Change, result.Err)
+		m.prepareDone(j, task.Change, result.Err)
 	case Barrier:
-		m.passed(j, result.Finished)
+		m.barrierDone(j, result.Finished)
 	case Commit:
-		m.published(j, task)
+		m.commitDone(j, task)
 	}
-	if j.working = len(j.queue) > 0; j.working {
-		m.order(j, j.queue[0])
-		if j.queue = j.queue[1:]; len(j.queue) == 0 {
-			j.queue = nil
-		}
-	}
+	j.dequeue()
 }
 
-// fail stops a run, and keeps its record so that the failure can be told again.
+// fail stops a run, and keeps its record so that the failure can be reported again.
 func (m *Machine) fail(j *job, actor workerslot.ActorID, err error) {
-	m.halt(j)
+	m.stop(j, onFailure)
 	j.failure = &metadv1.Failure{JobId: uint32(j.run.Job), Run: uint64(j.run.Number), ActorId: uint32(actor), Error: errorText(err)}
 	m.outbox.failures = append(m.outbox.failures, j.failure)
 }
 
-// drop stops a run and leaves nothing of it.
+// drop stops a run and forgets it.
 func (m *Machine) drop(j *job) {
-	m.halt(j)
+	m.stop(j, onDrop)
 	delete(m.jobs, j.run.Job)
 	m.slab.remove(j)
 }
 
-func (m *Machine) halt(j *job) {
-	if !j.halted {
-		m.order(j, Stop{})
+// stop orders the engine to end a run, unless it has been already, and discards the run's waiting work.
+func (m *Machine) stop(j *job, why event) {
+	if !j.phase.stopped() {
+		j.order(Stop{})
 	}
-	m.setPassing(j, false)
-	j.halted, j.queue, j.reading, j.hungry = true, nil, nil, false
+	m.transition(j, why)
+	j.queue, j.splits, j.hungry = nil, nil, false
 }

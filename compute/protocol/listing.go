@@ -11,56 +11,58 @@ import (
 	"github.com/metad/metad/internal/limits"
 )
 
-// maxListing leaves room for several listings in a Report, of which metad takes 80 MiB.
-const maxListing = 16 << 20
+// maxListingSize leaves room for several listings in a Report, of which metad takes 80 MiB.
+const maxListingSize = 16 << 20
 
 // listing is the latest request for a source's splits. One that arrives while the
 // engine works on an earlier one waits for it, and replaces any other that waits.
 type listing struct {
-	request *metadv1.ListSplits
-	term    uint64
-	answer  *metadv1.SplitListing
-	working *metadv1.ListSplits
+	request    *metadv1.ListSplits
+	term       uint64                // That of the leader that sent request.
+	answer     *metadv1.SplitListing // Nil until the engine has answered request.
+	inProgress *metadv1.ListSplits   // The request that the engine is working on, if any.
 }
 
-func (m *Machine) list(j *job, request *metadv1.ListSplits) error {
+// list takes a request from the leader of a term. A repeat gets the same answer.
+func (j *job) list(request *metadv1.ListSplits, term uint64) error {
 	s, err := j.source(FragmentID(request.GetFragmentId()))
 	if err != nil {
 		return err
 	}
 	l := &s.listing
-	if l.request == nil || l.request.GetListingId() != request.GetListingId() || l.term != m.term {
-		l.request, l.term, l.answer = request, m.term, nil
+	if l.request == nil || l.request.GetListingId() != request.GetListingId() || l.term != term {
+		l.request, l.term, l.answer = request, term, nil
 	}
 	if l.answer != nil {
-		m.outbox.answerListing(l.answer)
+		j.out.outbox.answerListing(l.answer)
 	}
-	m.nextListing(j, s)
+	j.nextListing(s)
 	return nil
 }
 
-func (m *Machine) nextListing(j *job, s *source) {
+// nextListing orders a List for the request that waits, if the engine can take one now.
+func (j *job) nextListing(s *source) {
 	l := &s.listing
-	if l.request == nil || l.answer != nil || l.working != nil || j.plan == nil && !j.prepared.built {
+	if l.request == nil || l.answer != nil || l.inProgress != nil || j.phase == phaseNew && !j.prepared.built {
 		return
 	}
-	l.working = l.request
-	m.order(j, List{Fragment: FragmentID(l.request.GetFragmentId()), Cursor: l.request.GetCursor(), Limit: int(l.request.GetLimit())})
+	l.inProgress = l.request
+	j.order(List{Fragment: FragmentID(l.request.GetFragmentId()), Cursor: l.request.GetCursor(), Limit: int(l.request.GetLimit())})
 }
 
-// listed takes the result of a List.
-func (m *Machine) listed(j *job, task List, result Result) {
-	s := j.reading.sources[task.Fragment]
+// listDone takes the result of a List. It reports it only to the leader that asked for it.
+func (j *job) listDone(task List, result Result, term uint64) {
+	s := j.splits.sources[task.Fragment]
 	l := &s.listing
-	if l.working == l.request {
+	if l.inProgress == l.request {
 		l.answer = encodeListing(task, result)
 		l.answer.ListingId, l.answer.FragmentId = l.request.GetListingId(), l.request.GetFragmentId()
-		if l.term == m.term {
-			m.outbox.answerListing(l.answer)
+		if l.term == term {
+			j.out.outbox.answerListing(l.answer)
 		}
 	}
-	l.working = nil
-	m.nextListing(j, s)
+	l.inProgress = nil
+	j.nextListing(s)
 }
 
 func encodeListing(task List, result Result) *metadv1.SplitListing {
@@ -77,7 +79,7 @@ func encodeListing(task List, result Result) *metadv1.SplitListing {
 			Id: s.ID, Data: s.Data, Size: s.Size, Endless: s.Endless, PreferredWorker: s.PreferredWorker,
 		})
 	}
-	if proto.Size(answer) > maxListing {
+	if proto.Size(answer) > maxListingSize {
 		return encodeListing(task, Result{Err: errors.New("the batch is over 16 MiB: lower the job's split_batch")})
 	}
 	return answer

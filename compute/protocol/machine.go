@@ -21,7 +21,7 @@ type Config struct {
 	Labels                 map[string]string
 	// Nonce is drawn at random when the process starts, and is not 0.
 	Nonce uint64
-	// DecodeLayout, if set, stands in for the function of that name, so that many
+	// DecodeLayout, if set, replaces the function of that name, so that many
 	// machines in one process can share their layouts.
 	DecodeLayout func(*metadv1.Layout) (*workerslot.Layout, error)
 }
@@ -43,12 +43,11 @@ type Machine struct {
 
 	peers      map[workerslot.WorkerID]string
 	jobs       map[JobID]*job
-	passing    int // The jobs with a barrier that is not yet acknowledged.
-	forgetting map[FragmentID]bool
+	passing    int                 // How many jobs have a barrier that is not yet acknowledged.
+	forgetting map[FragmentID]bool // The fragments with a Forget in progress.
 	slab       slab
 
-	orders []Order
-	outbox outbox
+	output
 }
 
 // New returns the machine of a process that has just started.
@@ -77,9 +76,9 @@ func (m *Machine) Hello() *metadv1.Hello {
 	}
 }
 
-// Hosted returns where each job stands, in id order.
+// Hosted returns the state of each job, in id order.
 func (m *Machine) Hosted() (jobs []*metadv1.HostedJob) {
-	for _, j := range inOrder(m.jobs) {
+	for _, j := range sortedJobs(m.jobs) {
 		jobs = append(jobs, j.hosted())
 	}
 	return jobs
@@ -97,7 +96,7 @@ func (m *Machine) Welcome(w *metadv1.Welcome) error {
 		return errors.Newf("the daemon leads term %d, but term %d has begun", w.GetTerm(), m.term)
 	}
 	if worker := workerslot.WorkerID(w.GetWorkerId()); worker != m.worker {
-		for _, j := range inOrder(m.jobs) {
+		for _, j := range sortedJobs(m.jobs) {
 			m.drop(j)
 		}
 		m.worker, m.outbox = worker, outbox{}
@@ -106,86 +105,15 @@ func (m *Machine) Welcome(w *metadv1.Welcome) error {
 	m.silence = time.Duration(w.GetSilenceMs()) * time.Millisecond
 	m.attached = true
 
-	// metad cannot ask for what it has never heard of.
+	// metad asks again for lost answers. It cannot know of lost news, so that is repeated here.
 	m.outbox.failures, m.outbox.hungry, m.outbox.leaving = nil, nil, m.leaving
-	for _, j := range inOrder(m.jobs) {
-		if j.failure != nil {
+	for _, j := range sortedJobs(m.jobs) {
+		if j.phase == phaseFailed {
 			m.outbox.failures = append(m.outbox.failures, j.failure)
 		}
-		m.reportHunger(j)
+		j.reportHunger()
 	}
 	return nil
-}
-
-// Step takes a message of the stream that was last welcomed.
-func (m *Machine) Step(step *metadv1.Step) {
-	if !m.attached {
-		return
-	}
-	for _, p := range step.GetPeers() {
-		m.peers[workerslot.WorkerID(p.GetWorkerId())] = p.GetAddress()
-	}
-	for _, item := range step.GetItems() {
-		m.take(item)
-	}
-}
-
-func (m *Machine) take(item *metadv1.Item) {
-	switch kind := item.GetKind().(type) {
-	case *metadv1.Item_Prepare:
-		m.prepare(kind.Prepare)
-	case *metadv1.Item_Abort:
-		if j := m.jobs[JobID(kind.Abort.GetJobId())]; j != nil && j.hasPrepared(changeID(kind.Abort.GetChangeId())) {
-			m.abort(j)
-		}
-	case *metadv1.Item_Barrier:
-		m.barrierAll(kind.Barrier)
-	case *metadv1.Item_Commit:
-		m.commitAll(kind.Commit)
-	case *metadv1.Item_Start:
-		m.with(kind.Start.GetJobId(), func(j *job) error { return m.start(j, kind.Start) })
-	case *metadv1.Item_Stop:
-		if j := m.jobs[JobID(kind.Stop.GetJobId())]; j != nil {
-			m.drop(j)
-		}
-	case *metadv1.Item_ListSplits:
-		m.with(kind.ListSplits.GetJobId(), func(j *job) error { return m.list(j, kind.ListSplits) })
-	case *metadv1.Item_AssignSplits:
-		m.with(kind.AssignSplits.GetJobId(), func(j *job) error { return m.assign(j, kind.AssignSplits) })
-	case *metadv1.Item_Keep:
-		if j := m.jobs[JobID(kind.Keep.GetJobId())]; j != nil {
-			j.keep = convert[Epoch](kind.Keep.GetEpochs())
-		}
-	case *metadv1.Item_Forget:
-		for _, id := range convert[FragmentID](kind.Forget.GetFragmentIds()) {
-			if !m.forgetting[id] {
-				m.forgetting[id] = true
-				m.orders = append(m.orders, Order{Task: Forget{Cluster: m.cluster, Fragment: id}})
-			}
-		}
-	}
-}
-
-// with applies an item to a job, unless that is absent or has failed. An error fails it.
-func (m *Machine) with(id uint32, apply func(*job) error) { m.withEach([]uint32{id}, apply) }
-
-func (m *Machine) withEach(ids []uint32, apply func(*job) error) {
-	found := make([]*job, 0, 512)
-	for _, id := range ids {
-		if j := m.jobs[JobID(id)]; j != nil {
-			found = append(found, j)
-		}
-	}
-	// A checkpoint's cost is mostly cache misses, which overlap in a loop as short as this one.
-	found = slices.DeleteFunc(found, func(j *job) bool { return j.halted })
-	for _, j := range found {
-		if j.halted {
-			continue // It was named twice.
-		}
-		if err := apply(j); err != nil {
-			m.fail(j, 0, errors.Wrap(err, "protocol violation"))
-		}
-	}
 }
 
 // AppendOrders appends the orders given since the last call. Begin them in this order.
@@ -208,17 +136,17 @@ func (m *Machine) Done(order Order, result Result) {
 		return
 	}
 	j := order.job
-	if j.halted {
+	if j.phase.stopped() {
 		return
 	}
 	switch task := order.Task.(type) {
 	case Stop, Interrupt:
 	case List:
-		m.listed(j, task, result)
+		j.listDone(task, result, m.term)
 	case Probe:
-		m.probed(j, result)
+		m.probeDone(j, result)
 	default:
-		m.advance(j, task, result)
+		m.enqueuedDone(j, task, result)
 	}
 }
 
@@ -234,7 +162,7 @@ func (m *Machine) Fail(run *Run, actor workerslot.ActorID, err error) {
 func (m *Machine) Hungry(run *Run) {
 	if j := m.running(run); j != nil && !j.hungry {
 		j.hungry = true
-		m.reportHunger(j)
+		j.reportHunger()
 	}
 }
 
@@ -246,13 +174,13 @@ func (m *Machine) Tick() {
 		return
 	}
 	passing := maps.Clone(m.jobs)
-	maps.DeleteFunc(passing, func(_ JobID, j *job) bool { return !j.passing })
-	for _, j := range inOrder(passing) {
-		if j.slow && j.probing == 0 {
+	maps.DeleteFunc(passing, func(_ JobID, j *job) bool { return !j.phase.passing() })
+	for _, j := range sortedJobs(passing) {
+		if j.phase == phaseSlow && j.probing == 0 {
 			j.probing = j.epoch
-			m.order(j, Probe{})
+			j.order(Probe{})
 		}
-		j.slow = true
+		m.transition(j, onTick)
 	}
 }
 
@@ -273,13 +201,13 @@ func (m *Machine) Address(worker workerslot.WorkerID) string { return m.peers[wo
 
 // running returns the job of a run, or nil if the run has been stopped.
 func (m *Machine) running(run *Run) *job {
-	if j := m.jobs[run.Job]; j != nil && &j.run == run && !j.halted {
+	if j := m.jobs[run.Job]; j != nil && &j.run == run && !j.phase.stopped() {
 		return j
 	}
 	return nil
 }
 
-func inOrder(jobs map[JobID]*job) []*job {
+func sortedJobs(jobs map[JobID]*job) []*job {
 	sorted := make([]*job, 0, len(jobs))
 	for _, id := range slices.Sorted(maps.Keys(jobs)) {
 		sorted = append(sorted, jobs[id])

@@ -12,8 +12,8 @@ type Order struct {
 	job *job
 }
 
-// Index is a small number for the order's Run, which no other has until its Stop. It lets the
-// caller keep its runs in a slice.
+// Index returns a small number that identifies the order's Run until its Stop, after which
+// another Run may get it. It lets the caller keep its runs in a slice.
 func (o Order) Index() int { return int(o.job.index) }
 
 // Task is one of Prepare, Interrupt, Abort, Barrier, Commit, Stop, Assign, List,

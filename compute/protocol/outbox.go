@@ -10,6 +10,12 @@ import (
 
 const maxErrorText = 2048
 
+// output is what the Machine has produced, and its caller has yet to collect.
+type output struct {
+	orders []Order
+	outbox outbox
+}
+
 // outbox gathers the next Report.
 type outbox struct {
 	acks, confirmations []answer
@@ -31,8 +37,8 @@ type answer struct {
 
 func (o *outbox) ack(j *job) {
 	a := answer{epoch: j.epoch, job: j.run.Job}
-	if j.reading != nil {
-		a.finished = new(j.reading.finished)
+	if j.splits != nil {
+		a.finished = new(j.splits.finished)
 	}
 	o.acks = append(o.acks, a)
 }
@@ -102,7 +108,8 @@ func byEpoch(answers []answer) []*metadv1.Ack {
 	return acks
 }
 
-// errorText fits an error to the wire, where text is UTF-8 and empty means success.
+// errorText returns an error's text as the protocol needs it: short, in UTF-8, and never empty,
+// which would mean success.
 func errorText(err error) string {
 	text := ""
 	if err != nil {

@@ -23,7 +23,7 @@ type (
 	changeID uint64
 )
 
-// Run is one stay of a job on this worker, from its first Prepare to its Stop. It
+// Run is a job's time on this worker, from its first Prepare to its Stop. It
 // is immutable, and the pointer is its identity: a job that leaves the worker and
 // returns gets a new Run, even with the same Number.
 type Run struct {
@@ -34,8 +34,8 @@ type Run struct {
 	Job    JobID
 	Name   string
 	Number RunNumber
-	// Silence is how long the worker waits for a silent leader. It gives the scale
-	// of the time that metad takes to notice a dead peer.
+	// Silence is how long the worker waits for a silent leader: three fifths of the
+	// time that metad takes to notice a dead worker.
 	Silence time.Duration
 }
 
@@ -117,16 +117,17 @@ type Edge struct {
 // Senders returns, in order, the workers from which a worker gets the edge's
 // records, and one barrier for each epoch.
 func (e Edge) Senders(to workerslot.WorkerID) []workerslot.WorkerID {
-	return e.farEnd(to, e.ToLayout, e.FromLayout)
+	return e.peers(to, e.ToLayout, e.FromLayout)
 }
 
 // Receivers returns, in order, the workers to which a worker sends the edge's
 // records, and one barrier for each epoch.
 func (e Edge) Receivers(from workerslot.WorkerID) []workerslot.WorkerID {
-	return e.farEnd(from, e.FromLayout, e.ToLayout)
+	return e.peers(from, e.FromLayout, e.ToLayout)
 }
 
-func (e Edge) farEnd(w workerslot.WorkerID, near, far *workerslot.Layout) []workerslot.WorkerID {
+// peers returns the workers at the far end of the edge that w, at the near end, has links with.
+func (e Edge) peers(w workerslot.WorkerID, near, far *workerslot.Layout) []workerslot.WorkerID {
 	switch {
 	case !slices.ContainsFunc(near.Actors(), func(a workerslot.Actor) bool { return a.Worker == w }):
 		return nil

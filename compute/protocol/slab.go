@@ -2,32 +2,33 @@ package protocol
 
 const slabSize = 32
 
-// A slab keeps jobs side by side. A checkpoint visits them all, and costs mostly cache misses if they
-// are strewn among the engine's own records. One live job keeps its neighbours from being collected,
-// so a dropped one must let go of all that it has.
+// A slab allocates jobs next to each other in memory. A checkpoint visits every job, and most of its
+// cost would be cache misses if they were scattered among the engine's own allocations.
 type slab struct {
-	unused []job
-	// vacated are the indexes that dropped jobs have given back, and indexes is how many there are in all.
-	vacated []int32
-	indexes int32
+	unused      []job
+	freeIndexes []int32 // Given back by dropped jobs.
+	nextIndex   int32   // The lowest that has never been used.
 }
 
-func (s *slab) add(run Run) *job {
+func (s *slab) add(run Run, out *output) *job {
 	if len(s.unused) == 0 {
 		s.unused = make([]job, slabSize)
 	}
 	j := &s.unused[0]
-	j.run, s.unused = run, s.unused[1:]
-	if last := len(s.vacated) - 1; last >= 0 {
-		j.index, s.vacated = s.vacated[last], s.vacated[:last]
+	s.unused = s.unused[1:]
+	j.run, j.phase, j.out = run, phaseNew, out
+	if last := len(s.freeIndexes) - 1; last >= 0 {
+		j.index, s.freeIndexes = s.freeIndexes[last], s.freeIndexes[:last]
 	} else {
-		j.index = s.indexes
-		s.indexes++
+		j.index = s.nextIndex
+		s.nextIndex++
 	}
 	return j
 }
 
+// remove clears a job. One live job keeps its whole block from being collected, and with it all
+// that the block's dropped jobs still point to.
 func (s *slab) remove(j *job) {
-	j.standing = standing{}
-	s.vacated = append(s.vacated, j.index)
+	j.jobState = jobState{}
+	s.freeIndexes = append(s.freeIndexes, j.index)
 }

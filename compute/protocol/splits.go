@@ -10,26 +10,26 @@ import (
 	"github.com/metad/metad/workerslot"
 )
 
-// reading is what the worker remembers of a job's splits. A nil one has none.
-type reading struct {
+// splitTracker is what the worker remembers of a job's splits. A nil one has none.
+type splitTracker struct {
 	sources   map[FragmentID]*source
 	finished  []*metadv1.SplitIds // In the last Barrier's epoch.
 	withdrawn []SplitIDs          // Since that Barrier.
 	held      []Assign            // They wait for a Start, or for the Commit of a change.
 }
 
-func (r *reading) source(id FragmentID) *source {
-	if r == nil {
+func (t *splitTracker) source(id FragmentID) *source {
+	if t == nil {
 		return nil
 	}
-	return r.sources[id]
+	return t.sources[id]
 }
 
 // source is what the worker remembers of one source fragment.
 type source struct {
 	// known has each split from its assignment until the Commit that finishes or releases it.
 	known   map[string]split
-	ended   bool
+	ended   bool // The engine has been told that the listing has ended.
 	listing listing
 }
 
@@ -39,29 +39,30 @@ type split struct {
 }
 
 func (j *job) source(id FragmentID) (*source, error) {
-	if s := j.reading.source(id); s != nil {
+	if s := j.splits.source(id); s != nil {
 		return s, nil
 	}
-	if !j.latest().Fragment(id).Source {
+	if !j.basePlan().Fragment(id).Source {
 		return nil, errors.Newf("fragment %d is not one of the job's sources", id)
 	}
-	if j.reading == nil {
-		j.reading = &reading{sources: map[FragmentID]*source{}}
+	if j.splits == nil {
+		j.splits = &splitTracker{sources: map[FragmentID]*source{}}
 	}
 	s := &source{known: map[string]split{}}
-	j.reading.sources[id] = s
+	j.splits.sources[id] = s
 	return s, nil
 }
 
-func (m *Machine) assign(j *job, a *metadv1.AssignSplits) error {
+// assign passes on what is new in an AssignSplits: at once, or after the Commit that it must wait for.
+func (j *job) assign(a *metadv1.AssignSplits) error {
 	task := Assign{Fragment: FragmentID(a.GetFragmentId())}
 	s, err := j.source(task.Fragment)
 	if err != nil {
 		return err
 	}
-	now, before := j.latest().Fragment(task.Fragment), Fragment{}
-	if j.change != nil {
-		before = j.change.Before.Fragment(task.Fragment)
+	now, before := j.basePlan().Fragment(task.Fragment), Fragment{}
+	if j.uncommitted != nil {
+		before = j.uncommitted.Before.Fragment(task.Fragment)
 	}
 	for _, sent := range a.GetSplits() {
 		id, actor := sent.GetId(), workerslot.ActorID(sent.GetActorId())
@@ -83,63 +84,63 @@ func (m *Machine) assign(j *job, a *metadv1.AssignSplits) error {
 	}
 	task.End = a.GetEnd() && !s.ended
 	s.ended = s.ended || task.End
-	if j.plan == nil || j.change != nil {
-		j.reading.hold(task)
+	if j.phase == phaseNew || j.uncommitted != nil {
+		j.splits.hold(task)
 	} else {
-		m.give(j, task)
+		j.orderAssign(task)
 	}
 	return nil
 }
 
 func (a Assign) empty() bool { return len(a.Splits) == 0 && len(a.Withdrawn) == 0 && !a.End }
 
-func (r *reading) hold(task Assign) {
+func (t *splitTracker) hold(task Assign) {
 	if !task.empty() {
-		r.held = append(r.held, task)
+		t.held = append(t.held, task)
 	}
 }
 
-func (m *Machine) give(j *job, task Assign) {
+func (j *job) orderAssign(task Assign) {
 	if task.empty() || len(j.plan.Fragment(task.Fragment).Actors) == 0 {
 		return
 	}
 	if len(task.Withdrawn) > 0 {
-		j.reading.withdrawn = append(j.reading.withdrawn, SplitIDs{Fragment: task.Fragment, IDs: task.Withdrawn})
+		j.splits.withdrawn = append(j.splits.withdrawn, SplitIDs{Fragment: task.Fragment, IDs: task.Withdrawn})
 	}
-	m.enqueue(j, task)
+	j.enqueue(task)
 }
 
-// assignHeld orders the assignments that waited for a Commit, less what it released.
-func (m *Machine) assignHeld(j *job) {
-	for _, task := range j.reading.held {
+// assignHeld orders the assignments that waited for a Commit, without the splits that it released.
+func (j *job) assignHeld() {
+	for _, task := range j.splits.held {
 		gone := func(id string) bool {
-			_, known := j.reading.sources[task.Fragment].known[id]
+			_, known := j.splits.sources[task.Fragment].known[id]
 			return !known
 		}
 		task.Splits = slices.DeleteFunc(task.Splits, func(s AssignedSplit) bool { return gone(s.ID) })
 		task.Withdrawn = slices.DeleteFunc(task.Withdrawn, gone)
-		m.give(j, task)
+		j.orderAssign(task)
 	}
-	j.reading.held = nil
+	j.splits.held = nil
 }
 
-// beginEpoch counts the splits withdrawn since the last Barrier as the first that the next finishes.
-func (r *reading) beginEpoch() {
-	if r != nil {
-		r.finished = nil
-		r.finish(r.withdrawn)
-		r.withdrawn = nil
+// beginEpoch follows a new Barrier. Splits withdrawn since the previous one count as finished at it.
+func (t *splitTracker) beginEpoch() {
+	if t != nil {
+		t.finished = nil
+		t.finish(t.withdrawn)
+		t.withdrawn = nil
 	}
 }
 
-// finish adds splits to those of the epoch: each known one, once.
-func (r *reading) finish(finished []SplitIDs) {
+// finish records splits as finished in this epoch. It skips those that are unknown or already finished.
+func (t *splitTracker) finish(finished []SplitIDs) {
 	for _, group := range finished {
-		s := r.source(group.Fragment)
+		s := t.source(group.Fragment)
 		if s == nil {
 			continue
 		}
-		at := slices.IndexFunc(r.finished, func(ids *metadv1.SplitIds) bool { return FragmentID(ids.GetFragmentId()) == group.Fragment })
+		at := slices.IndexFunc(t.finished, func(ids *metadv1.SplitIds) bool { return FragmentID(ids.GetFragmentId()) == group.Fragment })
 		for _, id := range group.IDs {
 			state, known := s.known[id]
 			if !known || state.finished {
@@ -148,23 +149,23 @@ func (r *reading) finish(finished []SplitIDs) {
 			state.finished = true
 			s.known[id] = state
 			if at < 0 {
-				at, r.finished = len(r.finished), append(r.finished, &metadv1.SplitIds{FragmentId: uint32(group.Fragment)})
+				at, t.finished = len(t.finished), append(t.finished, &metadv1.SplitIds{FragmentId: uint32(group.Fragment)})
 			}
-			r.finished[at].Ids = append(r.finished[at].Ids, id)
+			t.finished[at].Ids = append(t.finished[at].Ids, id)
 		}
 	}
 }
 
 // forget drops the splits that the epoch being committed finished or released.
-func (r *reading) forget(change *Change) {
+func (t *splitTracker) forget(change *Change) {
 	forget := func(fragment FragmentID, ids []string) {
-		if s := r.sources[fragment]; s != nil {
+		if s := t.sources[fragment]; s != nil {
 			for _, id := range ids {
 				delete(s.known, id)
 			}
 		}
 	}
-	for _, group := range r.finished {
+	for _, group := range t.finished {
 		forget(FragmentID(group.GetFragmentId()), group.GetIds())
 	}
 	if change == nil || change.Before == nil {
@@ -174,16 +175,17 @@ func (r *reading) forget(change *Change) {
 		forget(group.Fragment, group.IDs)
 	}
 	for _, f := range change.After.Fragments {
-		if s := r.sources[f.ID]; s != nil {
+		if s := t.sources[f.ID]; s != nil {
 			maps.DeleteFunc(s.known, func(_ string, state split) bool { return !f.hosts(state.actor) })
-			s.ended = false // Added actors have not had the mark.
+			s.ended = false // Actors that the change added have not been told yet.
 		}
 	}
 }
 
-// reportHunger tells metad once no barrier is in flight, when it can start one.
-func (m *Machine) reportHunger(j *job) {
-	if j.hungry && j.plan != nil && j.epoch == j.committed {
-		m.outbox.hungry = append(m.outbox.hungry, uint32(j.run.Job))
+// reportHunger asks metad for an early barrier. It waits until none is in flight, since metad
+// could not start one before.
+func (j *job) reportHunger() {
+	if j.hungry && (j.phase == phaseStarted || j.phase == phaseCommitted) {
+		j.out.outbox.hungry = append(j.out.outbox.hungry, uint32(j.run.Job))
 	}
 }
