@@ -21,19 +21,32 @@ const topic = "events"
 
 type broker struct {
 	*testing.T
-	addr   string
-	client *kgo.Client
+	cluster *kfake.Cluster
+	addr    string
+	client  *kgo.Client
 }
 
-func startBroker(t *testing.T, partitions int32) broker {
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(partitions, topic))
+func startBroker(t *testing.T, partitions int32, options ...kfake.Opt) broker {
+	cluster, err := kfake.NewCluster(append([]kfake.Opt{kfake.NumBrokers(1), kfake.SeedTopics(partitions, topic)}, options...)...)
 	require.NoError(t, err)
 	t.Cleanup(cluster.Close)
-	addr := cluster.ListenAddrs()[0]
-	client, err := kgo.NewClient(kgo.SeedBrokers(addr), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0))
-	require.NoError(t, err)
-	t.Cleanup(client.Close)
-	return broker{T: t, addr: addr, client: client}
+	b := broker{T: t, cluster: cluster, addr: cluster.ListenAddrs()[0]}
+	b.client = b.connect()
+	return b
+}
+
+func (b broker) connect(options ...kgo.Opt) *kgo.Client {
+	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(b.addr), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0))...)
+	require.NoError(b, err)
+	b.Cleanup(client.Close)
+	return client
+}
+
+func (b broker) grow(partitions int32) {
+	request := kmsg.NewPtrCreatePartitionsRequest()
+	request.Topics = []kmsg.CreatePartitionsRequestTopic{{Topic: topic, Count: partitions}}
+	_, err := request.RequestWith(b.Context(), b.client)
+	require.NoError(b, err)
 }
 
 func (b broker) source(topic string) engine.Source {
@@ -60,7 +73,7 @@ func (b broker) read(reader engine.Reader, n int) (records []string, offset int6
 	require.Eventually(b, func() bool {
 		offset, err = reader.Read(n-len(records), func(record []byte) { records = append(records, string(record)) })
 		return err != nil || len(records) >= n
-	}, 10*time.Second, time.Millisecond)
+	}, 30*time.Second, time.Millisecond)
 	return records, offset, err
 }
 
@@ -85,10 +98,7 @@ func TestListsPartitionsAndPicksUpNewOnes(t *testing.T) {
 	require.Equal(t, []string{"2"}, list())
 	require.Empty(t, list())
 
-	grow := kmsg.NewPtrCreatePartitionsRequest()
-	grow.Topics = []kmsg.CreatePartitionsRequestTopic{{Topic: topic, Count: 4}}
-	_, err := grow.RequestWith(t.Context(), b.client)
-	require.NoError(t, err)
+	b.grow(4)
 	require.Equal(t, []string{"3"}, list())
 }
 
@@ -133,12 +143,14 @@ func TestDeletedMessagesAreNotSkippedInSilence(t *testing.T) {
 
 func TestConfig(t *testing.T) {
 	for config, want := range map[string]string{
-		`{"brokers": ["a:1", "b:2"], "topic": "t"}`:   "",
-		`{"brokers": "a:1, b:2", "topic": "t"}`:       "",
-		`{"brokers": "a:1"}`:                          "topic are required",
-		`{"brokers": [], "topic": "t"}`:               "topic are required",
-		`{"brokers": "a:port", "topic": "t"}`:         "config field brokers",
-		`{"brokers": "a:1", "topic": "t", "grup": 1}`: `unknown field "grup"`,
+		`{"brokers": ["a:1", "b:2"], "topic": "t"}`:             "",
+		`{"brokers": "a:1, b:2", "topic": "t"}`:                 "",
+		`{"brokers": "a:1", "topic": "t", "skip_lost": "true"}`: "",
+		`{"brokers": "a:1", "topic": "t", "skip_lost": "yes"}`:  "skip_lost must be true or false",
+		`{"brokers": "a:1"}`:                                    "topic are required",
+		`{"brokers": [], "topic": "t"}`:                         "topic are required",
+		`{"brokers": "a:port", "topic": "t"}`:                   "config field brokers",
+		`{"brokers": "a:1", "topic": "t", "grup": 1}`:           `unknown field "grup"`,
 	} {
 		if _, err := kafka.New([]byte(config)); want == "" {
 			require.NoError(t, err, config)

@@ -2,8 +2,6 @@ package kafka
 
 import (
 	"bytes"
-	"cmp"
-	"context"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -11,28 +9,28 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/metad/metad/compute"
 	"github.com/metad/metad/compute/engine"
 )
-
-const listTimeout = 10 * time.Second
 
 type source struct {
 	Brokers brokers `json:"brokers"`
 	Topic   string  `json:"topic"`
+	// SkipLost has the source go on after messages were lost, where it would otherwise fail the job.
+	SkipLost flag `json:"skip_lost"`
+
+	// patience is how long a reader tries again after errors that may pass.
+	patience time.Duration
 }
 
 // New is an engine.NewSource.
 func New(config []byte) (engine.Source, error) {
-	var s source
+	s := source{patience: defaultPatience}
 	decoder := json.NewDecoder(bytes.NewReader(config))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&s); err != nil {
-		return nil, errors.Wrap(err, "config takes brokers, rate and topic")
+		return nil, errors.Wrap(err, "config takes brokers, rate, skip_lost and topic")
 	}
 	if s.Topic == "" || len(s.Brokers) == 0 || slices.Contains(s.Brokers, "") {
 		return nil, errors.New("config fields brokers and topic are required")
@@ -52,39 +50,22 @@ func (b *brokers) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// List has the number of partitions listed so far for a cursor, since a topic only gains them.
-func (s source) List(ctx context.Context, cursor []byte, limit int) (compute.Listing, error) {
-	next, err := strconv.Atoi(cmp.Or(string(cursor), "0"))
+type flag bool
+
+// UnmarshalJSON takes true or false, quoted or not, as the engine's own operators do.
+func (f *flag) UnmarshalJSON(data []byte) error {
+	if string(data) == "null" {
+		return nil
+	}
+	set, err := strconv.ParseBool(strings.Trim(string(data), `"`))
 	if err != nil {
-		return compute.Listing{}, errors.Newf("the cursor %q is not a Kafka source's", cursor)
+		return errors.New("skip_lost must be true or false")
 	}
-	partitions, err := s.partitions(ctx)
-	if err != nil {
-		return compute.Listing{}, errors.Wrapf(err, "list the partitions of topic %s", s.Topic)
-	}
-	var splits []compute.Split
-	for ; next < partitions && len(splits) < limit; next++ {
-		splits = append(splits, compute.Split{ID: strconv.Itoa(next), Data: []byte(s.Topic), Endless: true})
-	}
-	return compute.Listing{Splits: splits, Cursor: []byte(strconv.Itoa(next)), More: true, Endless: true}, nil
+	*f = flag(set)
+	return nil
 }
 
-func (s source) partitions(ctx context.Context) (int, error) {
-	client, err := kgo.NewClient(kgo.SeedBrokers(s.Brokers...), kgo.RequestRetries(1))
-	if err != nil {
-		return 0, err
-	}
-	defer client.Close()
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
-	defer cancel()
-	request := kmsg.NewPtrMetadataRequest()
-	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &s.Topic}}
-	response, err := request.RequestWith(ctx, client)
-	if err != nil {
-		return 0, err
-	}
-	if len(response.Topics) != 1 {
-		return 0, errors.Newf("the broker described %d topics, not 1", len(response.Topics))
-	}
-	return len(response.Topics[0].Partitions), kerr.ErrorForCode(response.Topics[0].ErrorCode)
+// connect returns a client that leaves most retrying to its caller, who thus sees the errors.
+func (s source) connect() (*kgo.Client, error) {
+	return kgo.NewClient(kgo.SeedBrokers(s.Brokers...), kgo.RequestRetries(len(s.Brokers)), kgo.DisableClientMetrics())
 }
