@@ -6,3 +6,6 @@ type Capability string
 
 // CapabilityLoad lets a worker send a LoadReport every Welcome.LoadIntervalMs.
 const CapabilityLoad Capability = "load"
+
+// CapabilityReview lets metad send a Review, which the worker answers with a Verdict.
+const CapabilityReview Capability = "review"

@@ -891,6 +891,7 @@ type Item struct {
 	//	*Item_AssignSplits
 	//	*Item_Keep
 	//	*Item_Forget
+	//	*Item_Review
 	Kind          isItem_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1023,6 +1024,15 @@ func (x *Item) GetForget() *Forget {
 	return nil
 }
 
+func (x *Item) GetReview() *Review {
+	if x != nil {
+		if x, ok := x.Kind.(*Item_Review); ok {
+			return x.Review
+		}
+	}
+	return nil
+}
+
 type isItem_Kind interface {
 	isItem_Kind()
 }
@@ -1067,6 +1077,10 @@ type Item_Forget struct {
 	Forget *Forget `protobuf:"bytes,10,opt,name=forget,proto3,oneof"`
 }
 
+type Item_Review struct {
+	Review *Review `protobuf:"bytes,11,opt,name=review,proto3,oneof"`
+}
+
 func (*Item_Prepare) isItem_Kind() {}
 
 func (*Item_Abort) isItem_Kind() {}
@@ -1086,6 +1100,8 @@ func (*Item_AssignSplits) isItem_Kind() {}
 func (*Item_Keep) isItem_Kind() {}
 
 func (*Item_Forget) isItem_Kind() {}
+
+func (*Item_Review) isItem_Kind() {}
 
 // Prepare describes a job as it will be after a change. The worker builds the
 // actors that it gains, leaves running work untouched, and answers with Prepared.
@@ -2120,6 +2136,177 @@ func (x *Forget) GetFragmentIds() []uint32 {
 	return nil
 }
 
+// Review asks whether the engine could run a job as a request would leave it, and
+// which state that would lose. It needs the capability "review". The answer is a
+// Verdict.
+//
+// It belongs to no run: the worker need not have the job, builds nothing, and
+// holds up nothing that it does have.
+type Review struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	ReviewId uint64                 `protobuf:"varint,1,opt,name=review_id,json=reviewId,proto3" json:"review_id,omitempty"`
+	JobId    uint32                 `protobuf:"varint,2,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
+	JobName  string                 `protobuf:"bytes,3,opt,name=job_name,json=jobName,proto3" json:"job_name,omitempty"`
+	// The whole job after the request, as the first Prepare of a run would give it.
+	Fragments []*FragmentDefinition `protobuf:"bytes,4,rep,name=fragments,proto3" json:"fragments,omitempty"`
+	Layouts   []*Layout             `protobuf:"bytes,5,rep,name=layouts,proto3" json:"layouts,omitempty"`
+	Edges     []*Edge               `protobuf:"bytes,6,rep,name=edges,proto3" json:"edges,omitempty"`
+	// The fragments that stay, but get another operator, config or source flag.
+	Redefinitions []*Redefinition `protobuf:"bytes,7,rep,name=redefinitions,proto3" json:"redefinitions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Review) Reset() {
+	*x = Review{}
+	mi := &file_metad_v1_worker_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Review) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Review) ProtoMessage() {}
+
+func (x *Review) ProtoReflect() protoreflect.Message {
+	mi := &file_metad_v1_worker_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Review.ProtoReflect.Descriptor instead.
+func (*Review) Descriptor() ([]byte, []int) {
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *Review) GetReviewId() uint64 {
+	if x != nil {
+		return x.ReviewId
+	}
+	return 0
+}
+
+func (x *Review) GetJobId() uint32 {
+	if x != nil {
+		return x.JobId
+	}
+	return 0
+}
+
+func (x *Review) GetJobName() string {
+	if x != nil {
+		return x.JobName
+	}
+	return ""
+}
+
+func (x *Review) GetFragments() []*FragmentDefinition {
+	if x != nil {
+		return x.Fragments
+	}
+	return nil
+}
+
+func (x *Review) GetLayouts() []*Layout {
+	if x != nil {
+		return x.Layouts
+	}
+	return nil
+}
+
+func (x *Review) GetEdges() []*Edge {
+	if x != nil {
+		return x.Edges
+	}
+	return nil
+}
+
+func (x *Review) GetRedefinitions() []*Redefinition {
+	if x != nil {
+		return x.Redefinitions
+	}
+	return nil
+}
+
+// Redefinition is a fragment as it is before an update.
+type Redefinition struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Before *FragmentDefinition    `protobuf:"bytes,1,opt,name=before,proto3" json:"before,omitempty"`
+	// The rest is for a source. An update keeps its cursor and its splits.
+	Cursor       []byte `protobuf:"bytes,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	ListingEnded bool   `protobuf:"varint,3,opt,name=listing_ended,json=listingEnded,proto3" json:"listing_ended,omitempty"`
+	// One of its unfinished splits, if it has any.
+	SampleSplit   *Split `protobuf:"bytes,4,opt,name=sample_split,json=sampleSplit,proto3" json:"sample_split,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Redefinition) Reset() {
+	*x = Redefinition{}
+	mi := &file_metad_v1_worker_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Redefinition) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Redefinition) ProtoMessage() {}
+
+func (x *Redefinition) ProtoReflect() protoreflect.Message {
+	mi := &file_metad_v1_worker_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Redefinition.ProtoReflect.Descriptor instead.
+func (*Redefinition) Descriptor() ([]byte, []int) {
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *Redefinition) GetBefore() *FragmentDefinition {
+	if x != nil {
+		return x.Before
+	}
+	return nil
+}
+
+func (x *Redefinition) GetCursor() []byte {
+	if x != nil {
+		return x.Cursor
+	}
+	return nil
+}
+
+func (x *Redefinition) GetListingEnded() bool {
+	if x != nil {
+		return x.ListingEnded
+	}
+	return false
+}
+
+func (x *Redefinition) GetSampleSplit() *Split {
+	if x != nil {
+		return x.SampleSplit
+	}
+	return nil
+}
+
 // Report is all that a worker has for metad at one moment. An empty one is a
 // heartbeat. Answers that were lost with a stream are asked for again; failures
 // and leaving are not, so the worker repeats those after each Welcome.
@@ -2137,14 +2324,15 @@ type Report struct {
 	Holdups              []*Holdup `protobuf:"bytes,7,rep,name=holdups,proto3" json:"holdups,omitempty"`
 	ForgottenFragmentIds []uint32  `protobuf:"varint,8,rep,packed,name=forgotten_fragment_ids,json=forgottenFragmentIds,proto3" json:"forgotten_fragment_ids,omitempty"`
 	// The process wants to exit. metad moves its actors away, then dismisses it.
-	Leaving       bool `protobuf:"varint,9,opt,name=leaving,proto3" json:"leaving,omitempty"`
+	Leaving       bool       `protobuf:"varint,9,opt,name=leaving,proto3" json:"leaving,omitempty"`
+	Verdicts      []*Verdict `protobuf:"bytes,10,rep,name=verdicts,proto3" json:"verdicts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_metad_v1_worker_proto_msgTypes[24]
+	mi := &file_metad_v1_worker_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2156,7 +2344,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[24]
+	mi := &file_metad_v1_worker_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2169,7 +2357,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{24}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Report) GetFailures() []*Failure {
@@ -2235,6 +2423,13 @@ func (x *Report) GetLeaving() bool {
 	return false
 }
 
+func (x *Report) GetVerdicts() []*Verdict {
+	if x != nil {
+		return x.Verdicts
+	}
+	return nil
+}
+
 // Failure says that a job cannot go on here. metad restarts its dataflow.
 type Failure struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2249,7 +2444,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_metad_v1_worker_proto_msgTypes[25]
+	mi := &file_metad_v1_worker_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2261,7 +2456,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[25]
+	mi := &file_metad_v1_worker_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2274,7 +2469,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{25}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Failure) GetJobId() uint32 {
@@ -2317,7 +2512,7 @@ type Confirmation struct {
 
 func (x *Confirmation) Reset() {
 	*x = Confirmation{}
-	mi := &file_metad_v1_worker_proto_msgTypes[26]
+	mi := &file_metad_v1_worker_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2329,7 +2524,7 @@ func (x *Confirmation) String() string {
 func (*Confirmation) ProtoMessage() {}
 
 func (x *Confirmation) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[26]
+	mi := &file_metad_v1_worker_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2342,7 +2537,7 @@ func (x *Confirmation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Confirmation.ProtoReflect.Descriptor instead.
 func (*Confirmation) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{26}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Confirmation) GetEpoch() uint64 {
@@ -2373,7 +2568,7 @@ type Prepared struct {
 
 func (x *Prepared) Reset() {
 	*x = Prepared{}
-	mi := &file_metad_v1_worker_proto_msgTypes[27]
+	mi := &file_metad_v1_worker_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2385,7 +2580,7 @@ func (x *Prepared) String() string {
 func (*Prepared) ProtoMessage() {}
 
 func (x *Prepared) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[27]
+	mi := &file_metad_v1_worker_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2398,7 +2593,7 @@ func (x *Prepared) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prepared.ProtoReflect.Descriptor instead.
 func (*Prepared) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{27}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Prepared) GetChangeId() uint64 {
@@ -2422,6 +2617,123 @@ func (x *Prepared) GetError() string {
 	return ""
 }
 
+// Verdict answers a Review.
+type Verdict struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	ReviewId uint64                 `protobuf:"varint,1,opt,name=review_id,json=reviewId,proto3" json:"review_id,omitempty"`
+	// If not empty, the request is refused.
+	Error string `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
+	// If there are any, the request is refused unless it allows the loss of state.
+	Losses        []*StateLoss `protobuf:"bytes,3,rep,name=losses,proto3" json:"losses,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Verdict) Reset() {
+	*x = Verdict{}
+	mi := &file_metad_v1_worker_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Verdict) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Verdict) ProtoMessage() {}
+
+func (x *Verdict) ProtoReflect() protoreflect.Message {
+	mi := &file_metad_v1_worker_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
+func (*Verdict) Descriptor() ([]byte, []int) {
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *Verdict) GetReviewId() uint64 {
+	if x != nil {
+		return x.ReviewId
+	}
+	return 0
+}
+
+func (x *Verdict) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
+func (x *Verdict) GetLosses() []*StateLoss {
+	if x != nil {
+		return x.Losses
+	}
+	return nil
+}
+
+// StateLoss names a fragment whose saved state an update would not keep.
+type StateLoss struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	FragmentId uint32                 `protobuf:"varint,1,opt,name=fragment_id,json=fragmentId,proto3" json:"fragment_id,omitempty"`
+	// For people, such as "operator pass does not keep the state of count".
+	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StateLoss) Reset() {
+	*x = StateLoss{}
+	mi := &file_metad_v1_worker_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StateLoss) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StateLoss) ProtoMessage() {}
+
+func (x *StateLoss) ProtoReflect() protoreflect.Message {
+	mi := &file_metad_v1_worker_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StateLoss.ProtoReflect.Descriptor instead.
+func (*StateLoss) Descriptor() ([]byte, []int) {
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *StateLoss) GetFragmentId() uint32 {
+	if x != nil {
+		return x.FragmentId
+	}
+	return 0
+}
+
+func (x *StateLoss) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 // Ack answers a Barrier.
 type Ack struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -2439,7 +2751,7 @@ type Ack struct {
 
 func (x *Ack) Reset() {
 	*x = Ack{}
-	mi := &file_metad_v1_worker_proto_msgTypes[28]
+	mi := &file_metad_v1_worker_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2451,7 +2763,7 @@ func (x *Ack) String() string {
 func (*Ack) ProtoMessage() {}
 
 func (x *Ack) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[28]
+	mi := &file_metad_v1_worker_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2464,7 +2776,7 @@ func (x *Ack) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ack.ProtoReflect.Descriptor instead.
 func (*Ack) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{28}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Ack) GetEpoch() uint64 {
@@ -2506,7 +2818,7 @@ type SplitIds struct {
 
 func (x *SplitIds) Reset() {
 	*x = SplitIds{}
-	mi := &file_metad_v1_worker_proto_msgTypes[29]
+	mi := &file_metad_v1_worker_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2518,7 +2830,7 @@ func (x *SplitIds) String() string {
 func (*SplitIds) ProtoMessage() {}
 
 func (x *SplitIds) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[29]
+	mi := &file_metad_v1_worker_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2531,7 +2843,7 @@ func (x *SplitIds) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitIds.ProtoReflect.Descriptor instead.
 func (*SplitIds) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{29}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *SplitIds) GetFragmentId() uint32 {
@@ -2573,7 +2885,7 @@ type SplitListing struct {
 
 func (x *SplitListing) Reset() {
 	*x = SplitListing{}
-	mi := &file_metad_v1_worker_proto_msgTypes[30]
+	mi := &file_metad_v1_worker_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2585,7 +2897,7 @@ func (x *SplitListing) String() string {
 func (*SplitListing) ProtoMessage() {}
 
 func (x *SplitListing) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[30]
+	mi := &file_metad_v1_worker_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2598,7 +2910,7 @@ func (x *SplitListing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitListing.ProtoReflect.Descriptor instead.
 func (*SplitListing) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{30}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *SplitListing) GetListingId() uint64 {
@@ -2676,7 +2988,7 @@ type Split struct {
 
 func (x *Split) Reset() {
 	*x = Split{}
-	mi := &file_metad_v1_worker_proto_msgTypes[31]
+	mi := &file_metad_v1_worker_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2688,7 +3000,7 @@ func (x *Split) String() string {
 func (*Split) ProtoMessage() {}
 
 func (x *Split) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[31]
+	mi := &file_metad_v1_worker_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2701,7 +3013,7 @@ func (x *Split) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Split.ProtoReflect.Descriptor instead.
 func (*Split) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{31}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Split) GetId() string {
@@ -2752,7 +3064,7 @@ type Holdup struct {
 
 func (x *Holdup) Reset() {
 	*x = Holdup{}
-	mi := &file_metad_v1_worker_proto_msgTypes[32]
+	mi := &file_metad_v1_worker_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2764,7 +3076,7 @@ func (x *Holdup) String() string {
 func (*Holdup) ProtoMessage() {}
 
 func (x *Holdup) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[32]
+	mi := &file_metad_v1_worker_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2777,7 +3089,7 @@ func (x *Holdup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Holdup.ProtoReflect.Descriptor instead.
 func (*Holdup) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{32}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Holdup) GetJobId() uint32 {
@@ -2873,7 +3185,7 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\x04last\x18\x02 \x01(\bR\x04last\"=\n" +
 	"\x04Peer\x12\x1b\n" +
 	"\tworker_id\x18\x01 \x01(\rR\bworkerId\x12\x18\n" +
-	"\aaddress\x18\x02 \x01(\tR\aaddress\"\xda\x03\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\"\x86\x04\n" +
 	"\x04Item\x12-\n" +
 	"\aprepare\x18\x01 \x01(\v2\x11.metad.v1.PrepareH\x00R\aprepare\x12'\n" +
 	"\x05abort\x18\x02 \x01(\v2\x0f.metad.v1.AbortH\x00R\x05abort\x12-\n" +
@@ -2886,7 +3198,8 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\rassign_splits\x18\b \x01(\v2\x16.metad.v1.AssignSplitsH\x00R\fassignSplits\x12$\n" +
 	"\x04keep\x18\t \x01(\v2\x0e.metad.v1.KeepH\x00R\x04keep\x12*\n" +
 	"\x06forget\x18\n" +
-	" \x01(\v2\x10.metad.v1.ForgetH\x00R\x06forgetB\x06\n" +
+	" \x01(\v2\x10.metad.v1.ForgetH\x00R\x06forget\x12*\n" +
+	"\x06review\x18\v \x01(\v2\x10.metad.v1.ReviewH\x00R\x06reviewB\x06\n" +
 	"\x04kind\"\xaf\x03\n" +
 	"\aPrepare\x12\x1b\n" +
 	"\tchange_id\x18\x01 \x01(\x04R\bchangeId\x12\x15\n" +
@@ -2969,7 +3282,20 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\x06job_id\x18\x01 \x01(\rR\x05jobId\x12\x16\n" +
 	"\x06epochs\x18\x02 \x03(\x04R\x06epochs\"+\n" +
 	"\x06Forget\x12!\n" +
-	"\ffragment_ids\x18\x01 \x03(\rR\vfragmentIds\"\x9e\x03\n" +
+	"\ffragment_ids\x18\x01 \x03(\rR\vfragmentIds\"\xa3\x02\n" +
+	"\x06Review\x12\x1b\n" +
+	"\treview_id\x18\x01 \x01(\x04R\breviewId\x12\x15\n" +
+	"\x06job_id\x18\x02 \x01(\rR\x05jobId\x12\x19\n" +
+	"\bjob_name\x18\x03 \x01(\tR\ajobName\x12:\n" +
+	"\tfragments\x18\x04 \x03(\v2\x1c.metad.v1.FragmentDefinitionR\tfragments\x12*\n" +
+	"\alayouts\x18\x05 \x03(\v2\x10.metad.v1.LayoutR\alayouts\x12$\n" +
+	"\x05edges\x18\x06 \x03(\v2\x0e.metad.v1.EdgeR\x05edges\x12<\n" +
+	"\rredefinitions\x18\a \x03(\v2\x16.metad.v1.RedefinitionR\rredefinitions\"\xb5\x01\n" +
+	"\fRedefinition\x124\n" +
+	"\x06before\x18\x01 \x01(\v2\x1c.metad.v1.FragmentDefinitionR\x06before\x12\x16\n" +
+	"\x06cursor\x18\x02 \x01(\fR\x06cursor\x12#\n" +
+	"\rlisting_ended\x18\x03 \x01(\bR\flistingEnded\x122\n" +
+	"\fsample_split\x18\x04 \x01(\v2\x0f.metad.v1.SplitR\vsampleSplit\"\xcd\x03\n" +
 	"\x06Report\x12-\n" +
 	"\bfailures\x18\x01 \x03(\v2\x11.metad.v1.FailureR\bfailures\x12<\n" +
 	"\rconfirmations\x18\x02 \x03(\v2\x16.metad.v1.ConfirmationR\rconfirmations\x12.\n" +
@@ -2979,7 +3305,9 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\x0ehungry_job_ids\x18\x06 \x03(\rR\fhungryJobIds\x12*\n" +
 	"\aholdups\x18\a \x03(\v2\x10.metad.v1.HoldupR\aholdups\x124\n" +
 	"\x16forgotten_fragment_ids\x18\b \x03(\rR\x14forgottenFragmentIds\x12\x18\n" +
-	"\aleaving\x18\t \x01(\bR\aleaving\"c\n" +
+	"\aleaving\x18\t \x01(\bR\aleaving\x12-\n" +
+	"\bverdicts\x18\n" +
+	" \x03(\v2\x11.metad.v1.VerdictR\bverdicts\"c\n" +
 	"\aFailure\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\rR\x05jobId\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x04R\x03run\x12\x19\n" +
@@ -2991,7 +3319,15 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\bPrepared\x12\x1b\n" +
 	"\tchange_id\x18\x01 \x01(\x04R\bchangeId\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\rR\x05jobId\x12\x14\n" +
-	"\x05error\x18\x03 \x01(\tR\x05error\"\x92\x01\n" +
+	"\x05error\x18\x03 \x01(\tR\x05error\"i\n" +
+	"\aVerdict\x12\x1b\n" +
+	"\treview_id\x18\x01 \x01(\x04R\breviewId\x12\x14\n" +
+	"\x05error\x18\x02 \x01(\tR\x05error\x12+\n" +
+	"\x06losses\x18\x03 \x03(\v2\x13.metad.v1.StateLossR\x06losses\"D\n" +
+	"\tStateLoss\x12\x1f\n" +
+	"\vfragment_id\x18\x01 \x01(\rR\n" +
+	"fragmentId\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"\x92\x01\n" +
 	"\x03Ack\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x17\n" +
 	"\ajob_ids\x18\x02 \x03(\rR\x06jobIds\x12;\n" +
@@ -3039,7 +3375,7 @@ func file_metad_v1_worker_proto_rawDescGZIP() []byte {
 }
 
 var file_metad_v1_worker_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_metad_v1_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
+var file_metad_v1_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
 var file_metad_v1_worker_proto_goTypes = []any{
 	(Dismissal_Reason)(0),      // 0: metad.v1.Dismissal.Reason
 	(*AttachRequest)(nil),      // 1: metad.v1.AttachRequest
@@ -3066,28 +3402,32 @@ var file_metad_v1_worker_proto_goTypes = []any{
 	(*AssignedSplit)(nil),      // 22: metad.v1.AssignedSplit
 	(*Keep)(nil),               // 23: metad.v1.Keep
 	(*Forget)(nil),             // 24: metad.v1.Forget
-	(*Report)(nil),             // 25: metad.v1.Report
-	(*Failure)(nil),            // 26: metad.v1.Failure
-	(*Confirmation)(nil),       // 27: metad.v1.Confirmation
-	(*Prepared)(nil),           // 28: metad.v1.Prepared
-	(*Ack)(nil),                // 29: metad.v1.Ack
-	(*SplitIds)(nil),           // 30: metad.v1.SplitIds
-	(*SplitListing)(nil),       // 31: metad.v1.SplitListing
-	(*Split)(nil),              // 32: metad.v1.Split
-	(*Holdup)(nil),             // 33: metad.v1.Holdup
-	nil,                        // 34: metad.v1.Hello.LabelsEntry
-	(*LoadReport)(nil),         // 35: metad.v1.LoadReport
-	(EdgeType)(0),              // 36: metad.v1.EdgeType
+	(*Review)(nil),             // 25: metad.v1.Review
+	(*Redefinition)(nil),       // 26: metad.v1.Redefinition
+	(*Report)(nil),             // 27: metad.v1.Report
+	(*Failure)(nil),            // 28: metad.v1.Failure
+	(*Confirmation)(nil),       // 29: metad.v1.Confirmation
+	(*Prepared)(nil),           // 30: metad.v1.Prepared
+	(*Verdict)(nil),            // 31: metad.v1.Verdict
+	(*StateLoss)(nil),          // 32: metad.v1.StateLoss
+	(*Ack)(nil),                // 33: metad.v1.Ack
+	(*SplitIds)(nil),           // 34: metad.v1.SplitIds
+	(*SplitListing)(nil),       // 35: metad.v1.SplitListing
+	(*Split)(nil),              // 36: metad.v1.Split
+	(*Holdup)(nil),             // 37: metad.v1.Holdup
+	nil,                        // 38: metad.v1.Hello.LabelsEntry
+	(*LoadReport)(nil),         // 39: metad.v1.LoadReport
+	(EdgeType)(0),              // 40: metad.v1.EdgeType
 }
 var file_metad_v1_worker_proto_depIdxs = []int32{
 	3,  // 0: metad.v1.AttachRequest.hello:type_name -> metad.v1.Hello
-	25, // 1: metad.v1.AttachRequest.report:type_name -> metad.v1.Report
-	35, // 2: metad.v1.AttachRequest.load:type_name -> metad.v1.LoadReport
+	27, // 1: metad.v1.AttachRequest.report:type_name -> metad.v1.Report
+	39, // 2: metad.v1.AttachRequest.load:type_name -> metad.v1.LoadReport
 	5,  // 3: metad.v1.AttachResponse.welcome:type_name -> metad.v1.Welcome
 	7,  // 4: metad.v1.AttachResponse.step:type_name -> metad.v1.Step
 	8,  // 5: metad.v1.AttachResponse.step_part:type_name -> metad.v1.StepPart
 	6,  // 6: metad.v1.AttachResponse.dismissal:type_name -> metad.v1.Dismissal
-	34, // 7: metad.v1.Hello.labels:type_name -> metad.v1.Hello.LabelsEntry
+	38, // 7: metad.v1.Hello.labels:type_name -> metad.v1.Hello.LabelsEntry
 	4,  // 8: metad.v1.Hello.jobs:type_name -> metad.v1.HostedJob
 	0,  // 9: metad.v1.Dismissal.reason:type_name -> metad.v1.Dismissal.Reason
 	9,  // 10: metad.v1.Step.peers:type_name -> metad.v1.Peer
@@ -3102,28 +3442,37 @@ var file_metad_v1_worker_proto_depIdxs = []int32{
 	21, // 19: metad.v1.Item.assign_splits:type_name -> metad.v1.AssignSplits
 	23, // 20: metad.v1.Item.keep:type_name -> metad.v1.Keep
 	24, // 21: metad.v1.Item.forget:type_name -> metad.v1.Forget
-	12, // 22: metad.v1.Prepare.fragments:type_name -> metad.v1.FragmentDefinition
-	13, // 23: metad.v1.Prepare.layouts:type_name -> metad.v1.Layout
-	14, // 24: metad.v1.Prepare.edges:type_name -> metad.v1.Edge
-	30, // 25: metad.v1.Prepare.released_splits:type_name -> metad.v1.SplitIds
-	12, // 26: metad.v1.Prepare.next_fragments:type_name -> metad.v1.FragmentDefinition
-	36, // 27: metad.v1.Edge.type:type_name -> metad.v1.EdgeType
-	22, // 28: metad.v1.AssignSplits.splits:type_name -> metad.v1.AssignedSplit
-	26, // 29: metad.v1.Report.failures:type_name -> metad.v1.Failure
-	27, // 30: metad.v1.Report.confirmations:type_name -> metad.v1.Confirmation
-	28, // 31: metad.v1.Report.prepared:type_name -> metad.v1.Prepared
-	29, // 32: metad.v1.Report.acks:type_name -> metad.v1.Ack
-	31, // 33: metad.v1.Report.listings:type_name -> metad.v1.SplitListing
-	33, // 34: metad.v1.Report.holdups:type_name -> metad.v1.Holdup
-	30, // 35: metad.v1.Ack.finished_splits:type_name -> metad.v1.SplitIds
-	32, // 36: metad.v1.SplitListing.splits:type_name -> metad.v1.Split
-	1,  // 37: metad.v1.WorkerService.Attach:input_type -> metad.v1.AttachRequest
-	2,  // 38: metad.v1.WorkerService.Attach:output_type -> metad.v1.AttachResponse
-	38, // [38:39] is the sub-list for method output_type
-	37, // [37:38] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	25, // 22: metad.v1.Item.review:type_name -> metad.v1.Review
+	12, // 23: metad.v1.Prepare.fragments:type_name -> metad.v1.FragmentDefinition
+	13, // 24: metad.v1.Prepare.layouts:type_name -> metad.v1.Layout
+	14, // 25: metad.v1.Prepare.edges:type_name -> metad.v1.Edge
+	34, // 26: metad.v1.Prepare.released_splits:type_name -> metad.v1.SplitIds
+	12, // 27: metad.v1.Prepare.next_fragments:type_name -> metad.v1.FragmentDefinition
+	40, // 28: metad.v1.Edge.type:type_name -> metad.v1.EdgeType
+	22, // 29: metad.v1.AssignSplits.splits:type_name -> metad.v1.AssignedSplit
+	12, // 30: metad.v1.Review.fragments:type_name -> metad.v1.FragmentDefinition
+	13, // 31: metad.v1.Review.layouts:type_name -> metad.v1.Layout
+	14, // 32: metad.v1.Review.edges:type_name -> metad.v1.Edge
+	26, // 33: metad.v1.Review.redefinitions:type_name -> metad.v1.Redefinition
+	12, // 34: metad.v1.Redefinition.before:type_name -> metad.v1.FragmentDefinition
+	36, // 35: metad.v1.Redefinition.sample_split:type_name -> metad.v1.Split
+	28, // 36: metad.v1.Report.failures:type_name -> metad.v1.Failure
+	29, // 37: metad.v1.Report.confirmations:type_name -> metad.v1.Confirmation
+	30, // 38: metad.v1.Report.prepared:type_name -> metad.v1.Prepared
+	33, // 39: metad.v1.Report.acks:type_name -> metad.v1.Ack
+	35, // 40: metad.v1.Report.listings:type_name -> metad.v1.SplitListing
+	37, // 41: metad.v1.Report.holdups:type_name -> metad.v1.Holdup
+	31, // 42: metad.v1.Report.verdicts:type_name -> metad.v1.Verdict
+	32, // 43: metad.v1.Verdict.losses:type_name -> metad.v1.StateLoss
+	34, // 44: metad.v1.Ack.finished_splits:type_name -> metad.v1.SplitIds
+	36, // 45: metad.v1.SplitListing.splits:type_name -> metad.v1.Split
+	1,  // 46: metad.v1.WorkerService.Attach:input_type -> metad.v1.AttachRequest
+	2,  // 47: metad.v1.WorkerService.Attach:output_type -> metad.v1.AttachResponse
+	47, // [47:48] is the sub-list for method output_type
+	46, // [46:47] is the sub-list for method input_type
+	46, // [46:46] is the sub-list for extension type_name
+	46, // [46:46] is the sub-list for extension extendee
+	0,  // [0:46] is the sub-list for field type_name
 }
 
 func init() { file_metad_v1_worker_proto_init() }
@@ -3155,6 +3504,7 @@ func file_metad_v1_worker_proto_init() {
 		(*Item_AssignSplits)(nil),
 		(*Item_Keep)(nil),
 		(*Item_Forget)(nil),
+		(*Item_Review)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -3162,7 +3512,7 @@ func file_metad_v1_worker_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_metad_v1_worker_proto_rawDesc), len(file_metad_v1_worker_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   34,
+			NumMessages:   38,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
