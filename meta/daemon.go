@@ -11,6 +11,7 @@ import (
 	"github.com/cockroachdb/errors"
 	"google.golang.org/grpc"
 
+	"github.com/metad/metad/meta/internal/admission"
 	"github.com/metad/metad/meta/internal/auth"
 	"github.com/metad/metad/meta/internal/driver"
 	"github.com/metad/metad/meta/internal/metrics"
@@ -74,8 +75,9 @@ func Start(ctx context.Context, cfg Config) (_ *Daemon, err error) {
 
 func (d *Daemon) run(ctx context.Context, cfg Config, st *store.Store, seat *driver.Seat, meter *metrics.Meter) {
 	defer close(d.done)
-	rpc := server.New(seat, server.Config{SendTimeout: 2 * cfg.WorkerTimeout, TLS: cfg.TLS, Tokens: d.tokens, Logger: cfg.Logger})
-	site := web.New(web.Config{API: rpc, Seat: seat, Metrics: metrics.Handler(meter, seat), Hosts: cfg.hosts(), Tokens: d.tokens, Logger: cfg.Logger})
+	gate := admission.NewGate()
+	rpc := server.New(seat, server.Config{SendTimeout: 2 * cfg.WorkerTimeout, TLS: cfg.TLS, Tokens: d.tokens, Gate: gate, Logger: cfg.Logger})
+	site := web.New(web.Config{API: rpc, Seat: seat, Metrics: metrics.Handler(meter, seat), Hosts: cfg.hosts(), Tokens: d.tokens, Gate: gate, Logger: cfg.Logger})
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)

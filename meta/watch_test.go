@@ -16,6 +16,7 @@ import (
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/meta/internal/admission"
 	"github.com/metad/metad/meta/internal/driver"
 	"github.com/metad/metad/meta/internal/metrics"
 	"github.com/metad/metad/meta/internal/server"
@@ -91,7 +92,7 @@ func serveSuspendedJob(t *testing.T) (*driver.Term, metadv1.ScaleServiceClient) 
 	seat := driver.NewSeat(st, cfg.driver(listener.Addr().String(), metrics.NewMeter()))
 	inBackground(t, func(ctx context.Context) { _ = seat.Run(ctx) })
 
-	rpc := server.New(seat, server.Config{SendTimeout: time.Hour, Logger: cfg.Logger})
+	rpc := server.New(seat, server.Config{SendTimeout: time.Hour, Gate: admission.NewGate(), Logger: cfg.Logger})
 	go func() { _ = rpc.Serve(listener) }()
 	t.Cleanup(rpc.Stop)
 	conn, err := grpc.NewClient(seat.Address(), grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithStaticStreamWindowSize(watchWindow))

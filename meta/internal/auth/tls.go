@@ -35,8 +35,7 @@ func (t transport) Clone() credentials.TransportCredentials {
 }
 
 func (t transport) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	// The gateway's connection is in memory. Its callers have shaken hands with the HTTP server.
-	if raw.LocalAddr().Network() == "bufconn" {
+	if InMemory(raw.LocalAddr()) { // the gateway's callers have shaken hands with the HTTP server
 		return insecure.NewCredentials().ServerHandshake(raw)
 	}
 	held := &heldConn{Conn: raw, held: true}
@@ -46,6 +45,9 @@ func (t transport) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo
 	}
 	return conn, info, err
 }
+
+// InMemory reports whether an address is that of the HTTP gateway's connection to the gRPC server.
+func InMemory(addr net.Addr) bool { return addr.Network() == "bufconn" }
 
 // turnAway lets the client hang up first. Closing on unread bytes would reset the connection, and
 // the reset can overtake the alert.

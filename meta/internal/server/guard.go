@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -8,7 +9,9 @@ import (
 	"github.com/cockroachdb/errors"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
 
+	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/internal/auth"
 	"github.com/metad/metad/meta/internal/driver"
@@ -53,20 +56,40 @@ func (g guard) serve(method string, service any, stream grpc.ServerStream, handl
 	if err := g.cfg.Tokens.Require(need, metadata.ValueFromIncomingContext(stream.Context(), "authorization")); err != nil {
 		return err
 	}
-	if need == auth.Anyone {
+	done := make(chan error, 1)
+	finish := func(err error) {
+		select {
+		case done <- err:
+		default: // the call has ended already
+		}
+	}
+	in := &intake{ServerStream: stream, gate: g.cfg.Gate, abort: func(err error) { finish(g.status(err)) }}
+	switch {
+	case need == auth.Anyone:
 		stream = unread{stream}
+	case method == metadv1.WorkerService_Attach_FullMethodName: // checkpoints must not wait for requests
+	case fromGateway(stream.Context()): // it has passed the gate as HTTP
+	default:
+		stream = in
 	}
 	// The handler has a goroutine of its own, since only ending the call frees a blocked Send.
 	timed := timedStream{ServerStream: stream, timeout: g.cfg.SendTimeout, stuck: time.NewTimer(g.cfg.SendTimeout)}
 	timed.stuck.Stop()
-	done := make(chan error, 1)
-	go func() { done <- g.call(method, func() error { return handle(service, timed) }) }()
+	go func() {
+		defer in.release()
+		finish(g.call(method, func() error { return handle(service, timed) }))
+	}()
 	select {
 	case err := <-done:
 		return err
 	case <-timed.stuck.C:
 		return g.status(catalog.Refuse(catalog.ErrRetry, "call again, and keep reading", "the stream was not read for %v", timed.timeout))
 	}
+}
+
+func fromGateway(ctx context.Context) bool {
+	caller, ok := peer.FromContext(ctx)
+	return ok && auth.InMemory(caller.Addr)
 }
 
 func (g guard) call(method string, handle func() error) (err error) {

@@ -16,6 +16,7 @@ import (
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/coordinator"
+	"github.com/metad/metad/meta/internal/admission"
 	"github.com/metad/metad/meta/internal/auth"
 	"github.com/metad/metad/meta/internal/driver"
 )
@@ -25,8 +26,11 @@ const (
 	maxRequest = 80 << 20
 	// maxMessage is the size at which answers and steps are cut.
 	maxMessage = 1 << 20
-	// window is fixed, since gRPC would otherwise measure the link with a ping after nearly every report.
-	window = 4 << 20
+	// The windows are fixed, since gRPC would otherwise measure the link with a ping after nearly every report.
+	// streamWindow is what a request can make the daemon hold before it is admitted. connWindow is what can
+	// be ahead of a client's probe on a slow link.
+	streamWindow = 256 << 10
+	connWindow   = 512 << 10
 	// maxHeaders and handshakeTimeout bound what a caller costs before its token is checked.
 	maxHeaders       = 128 << 10
 	handshakeTimeout = 20 * time.Second
@@ -39,6 +43,7 @@ type Config struct {
 	// TLS is nil for plain text.
 	TLS    *tls.Config
 	Tokens auth.Tokens
+	Gate   *admission.Gate
 	Logger *slog.Logger
 }
 
@@ -49,8 +54,8 @@ func New(seat *driver.Seat, cfg Config) *grpc.Server {
 		grpc.ConnectionTimeout(handshakeTimeout),
 		grpc.MaxHeaderListSize(maxHeaders),
 		grpc.MaxRecvMsgSize(maxRequest),
-		grpc.StaticStreamWindowSize(window),
-		grpc.StaticConnWindowSize(window),
+		grpc.StaticStreamWindowSize(streamWindow),
+		grpc.StaticConnWindowSize(connWindow),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second / 2, PermitWithoutStream: true}),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute}),
 	)}

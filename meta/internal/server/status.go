@@ -11,6 +11,7 @@ import (
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/coordinator"
+	"github.com/metad/metad/meta/internal/admission"
 	"github.com/metad/metad/meta/internal/driver"
 )
 
@@ -22,6 +23,8 @@ var kinds = []struct {
 }{
 	{driver.ErrTermOver, codes.Unavailable, false},
 	{driver.ErrHungUp, codes.Unavailable, false},
+	{admission.ErrBusy, codes.Unavailable, true}, // the code that clients retry
+	{admission.ErrTooManyValues, codes.InvalidArgument, true},
 	{catalog.ErrRetry, codes.Unavailable, true},
 	{catalog.ErrInvalid, codes.InvalidArgument, true},
 	{catalog.ErrNotFound, codes.NotFound, true},

@@ -18,6 +18,8 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
+
+	"github.com/metad/metad/meta/internal/admission"
 )
 
 // offHTTP gives the reason why a service, or one RPC, has no route.
@@ -112,7 +114,7 @@ func TestEveryRouteMeetsTheServersInterceptorWithItsToken(t *testing.T) {
 func serve(t *testing.T, api *grpc.Server) (url string) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	s := New(Config{API: api, Metrics: http.NotFoundHandler(), Logger: slog.New(slog.DiscardHandler)})
+	s := New(Config{API: api, Gate: admission.NewGate(), Metrics: http.NotFoundHandler(), Logger: slog.New(slog.DiscardHandler)})
 	served := make(chan error)
 	go func() { served <- s.Serve(l) }()
 	t.Cleanup(func() {

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/test/bufconn"
 
+	"github.com/metad/metad/meta/internal/admission"
 	"github.com/metad/metad/meta/internal/auth"
 	"github.com/metad/metad/meta/internal/driver"
 )
@@ -34,6 +35,7 @@ type Config struct {
 	// Hosts are the names that requests may be for, besides localhost and IP addresses. Ports are ignored.
 	Hosts  []string
 	Tokens auth.Tokens
+	Gate   *admission.Gate
 	Logger *slog.Logger
 }
 
@@ -80,7 +82,7 @@ func (s *Server) Close() error {
 
 func (s *Server) handler(gateway http.Handler) http.Handler {
 	named := http.NewServeMux()
-	named.Handle("/v1/", sameOrigin(s.forReaders(buffered(gateway))))
+	named.Handle("/v1/", sameOrigin(s.forReaders(admitted(s.cfg.Gate, gateway))))
 	named.Handle("/metrics", s.forReaders(s.cfg.Metrics))
 	named.Handle("/", dashboard())
 
