@@ -13,6 +13,7 @@ import (
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/compute/protocol"
+	"github.com/metad/metad/internal/dial"
 )
 
 const (
@@ -61,8 +62,11 @@ func (d *dialer) stayAttached(ctx context.Context) error {
 			continue
 		}
 		if time.Since(warned) > 10*time.Second {
-			d.worker.log.Warn("not attached to a leader; trying again", "daemon", addr, "error", err.Error())
+			d.worker.log.Warn("not attached to a leader; trying again", "daemon", dial.Route(addr), "error", dial.Cause(err.Error()))
 			warned = time.Now()
+		}
+		if errors.Is(err, errSilent) && d.addrs[next%len(d.addrs)] == addr {
+			next++ // Waiting for the same daemon again would use up the time that is left to find another.
 		}
 		addr, next = d.addrs[next%len(d.addrs)], next+1
 		select {

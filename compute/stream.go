@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/compute/protocol"
+	"github.com/metad/metad/internal/dial"
 )
 
 const (
@@ -36,7 +36,7 @@ type stream = metadv1.WorkerService_AttachClient
 // attach runs one stream to one daemon, and returns why it ended.
 func (d *dialer) attach(ctx context.Context, addr string) error {
 	// Each attempt has a new connection, so that it meets neither gRPC's back-off nor a dead socket.
-	conn, err := grpc.NewClient(addr, d.options...)
+	conn, err := dial.New(addr, d.options...)
 	if err != nil {
 		return errors.Mark(err, errBadTarget)
 	}
@@ -45,13 +45,16 @@ func (d *dialer) attach(ctx context.Context, addr string) error {
 	// A frozen daemon accepts connections. Give up on its handshake early enough to find
 	// the next leader before that one gives up on us.
 	connectTimeout := min(max(cmp.Or(d.silence, defaultSilence)/4, maxBackOff), 2*time.Second)
+	if conn.Await(ctx, connectTimeout) != nil {
+		return errSilent
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	watchdog := time.AfterFunc(connectTimeout, func() { cancel(errSilent) })
 	defer watchdog.Stop()
 
 	var sender sync.WaitGroup
-	err = d.runStream(ctx, conn, watchdog, &sender)
+	err = d.runStream(ctx, addr, conn, watchdog, &sender)
 	if errors.Is(context.Cause(ctx), errSilent) && status.Code(err) == codes.Canceled {
 		err = errSilent
 	}
@@ -61,7 +64,7 @@ func (d *dialer) attach(ctx context.Context, addr string) error {
 }
 
 // runStream opens a stream, starts the sender of Reports, and receives until the stream ends.
-func (d *dialer) runStream(ctx context.Context, conn *grpc.ClientConn, watchdog *time.Timer, sender *sync.WaitGroup) error {
+func (d *dialer) runStream(ctx context.Context, addr string, conn *dial.Conn, watchdog *time.Timer, sender *sync.WaitGroup) error {
 	s, err := metadv1.NewWorkerServiceClient(conn).Attach(ctx)
 	if err != nil {
 		return err
@@ -73,7 +76,7 @@ func (d *dialer) runStream(ctx context.Context, conn *grpc.ClientConn, watchdog 
 	}
 	d.silence = cmp.Or(time.Duration(welcome.GetSilenceMs())*time.Millisecond, defaultSilence)
 	d.attached.Store(true)
-	d.worker.log.Info("attached", "leader", conn.Target(), "term", welcome.GetTerm(), "id", welcome.GetWorkerId())
+	d.worker.log.Info("attached", "leader", addr, "term", welcome.GetTerm(), "id", welcome.GetWorkerId())
 
 	heartbeat := cmp.Or(time.Duration(welcome.GetHeartbeatMs())*time.Millisecond, time.Second)
 	sender.Go(func() { d.worker.send(ctx, s, heartbeat) })

@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
+	"github.com/metad/metad/internal/dial"
 )
 
 // Credentials say whom a caller trusts, and who it is. The zero value is plain text, and no token.
@@ -37,15 +38,15 @@ func (c Credentials) DialOptions() []grpc.DialOption {
 	if c.TLS != nil {
 		transport = credentials.NewTLS(c.TLS)
 	}
-	dial := []grpc.DialOption{
-		grpc.WithTransportCredentials(transport),
+	options := []grpc.DialOption{
+		grpc.WithTransportCredentials(dial.Counting(transport)),
 		grpc.WithChainUnaryInterceptor(explainUnary),
 		grpc.WithChainStreamInterceptor(explainStream),
 	}
 	if c.Token != "" {
-		dial = append(dial, grpc.WithPerRPCCredentials(bearer(c)))
+		options = append(options, grpc.WithPerRPCCredentials(bearer(c)))
 	}
-	return dial
+	return options
 }
 
 type bearer Credentials

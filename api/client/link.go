@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -10,6 +9,8 @@ import (
 	"google.golang.org/grpc/codes"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
+
+	"github.com/metad/metad/internal/dial"
 )
 
 // A slow daemon still answers health checks, and a frozen one does not. gRPC's
@@ -23,15 +24,15 @@ const (
 // is never redialled, so gRPC's own back-off does not delay a failover.
 type link struct {
 	addr   string
-	conn   *grpc.ClientConn
+	conn   *dial.Conn
 	proven chan struct{} // closed once the daemon has answered
 
 	life context.Context
 	end  context.CancelCauseFunc
 }
 
-func newLink(ctx context.Context, addr string, dial []grpc.DialOption) (*link, error) {
-	conn, err := grpc.NewClient("passthrough:///"+addr, dial...)
+func newLink(ctx context.Context, addr string, options []grpc.DialOption) (*link, error) {
+	conn, err := dial.New(addr, options...)
 	if err != nil {
 		return nil, err
 	}
@@ -44,6 +45,9 @@ func newLink(ctx context.Context, addr string, dial []grpc.DialOption) (*link, e
 // releases every call that waits on it.
 func (l *link) monitor(reached func()) {
 	defer func() { _ = l.conn.Close() }()
+	if errors.Is(l.conn.Await(l.life, probeTimeout), dial.ErrSilent) {
+		l.endForSilence()
+	}
 	if !l.probe() {
 		return
 	}
@@ -57,12 +61,11 @@ func (l *link) monitor(reached func()) {
 // probe ends the link unless the daemon answers. A daemon asks no token of a
 // probe, so UNAUTHENTICATED means that the connection itself is of no use.
 func (l *link) probe() bool {
-	ctx, cancel := context.WithTimeout(l.life, probeTimeout)
-	defer cancel()
+	ctx, answered := context.WithCancel(l.life)
+	defer answered()
+	go l.watchSilence(ctx)
 	_, err := healthpb.NewHealthClient(l.conn).Check(ctx, &healthpb.HealthCheckRequest{})
 	switch status.Code(err) {
-	case codes.DeadlineExceeded:
-		l.end(status.Errorf(codes.Unavailable, "%s has not answered for %s", l.addr, probeTimeout))
 	case codes.Unavailable:
 		l.broke(err)
 	case codes.Unauthenticated:
@@ -70,6 +73,26 @@ func (l *link) probe() bool {
 	default:
 	}
 	return l.life.Err() == nil
+}
+
+// watchSilence ends the link if nothing at all comes from the daemon for probeTimeout. On a slow link a
+// probe can wait far longer than that, behind a large request or answer.
+func (l *link) watchSilence(ctx context.Context) {
+	const step = probeTimeout / 8
+	received := l.conn.Received()
+	for silence := time.Duration(0); silence < probeTimeout; silence += step {
+		if !sleep(ctx, step) {
+			return
+		}
+		if now := l.conn.Received(); now != received {
+			received, silence = now, -step
+		}
+	}
+	l.endForSilence()
+}
+
+func (l *link) endForSilence() {
+	l.end(status.Errorf(codes.Unavailable, "%s has not answered for %s", dial.Route(l.addr), probeTimeout))
 }
 
 // explain replaces an error that comes from the transport by the link's fate.
@@ -88,12 +111,7 @@ func (l *link) explain(err error) error {
 }
 
 func (l *link) broke(err error) {
-	cause := status.Convert(err).Message()
-	// gRPC gives a failed dial only as text, with the system's reason last.
-	if strings.Contains(cause, "Error while dialing") {
-		cause = strings.TrimSuffix(cause[strings.LastIndex(cause, ": ")+2:], `"`)
-	}
-	l.end(status.Errorf(codes.Unavailable, "%s: %s", l.addr, cause))
+	l.end(status.Errorf(codes.Unavailable, "%s: %s", dial.Route(l.addr), dial.Cause(status.Convert(err).Message())))
 }
 
 func (l *link) whyEnded() error {
