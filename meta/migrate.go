@@ -87,7 +87,7 @@ func Import(ctx context.Context, cfg Config, dump io.Reader, dryRun bool) (*meta
 	}
 	report := plan.Report
 	report.FromFormat, report.Steps = 0, slices.Insert(report.Steps, 0, "drop parallel units")
-	report.Converted, report.LeftOut, report.DryRun = imported.Converted, imported.LeftOut, dryRun
+	report.Converted, report.LeftOut, report.Warnings, report.DryRun = imported.Converted, imported.LeftOut, imported.Warnings, dryRun
 	switch {
 	case !dryRun:
 		err = offline(ctx, cfg, func(st *store.Store) error { return fill(ctx, st, plan.Records()) })

@@ -37,7 +37,6 @@ func TestABrokenJobIsRefusedByName(t *testing.T) {
 		{1001, "it is no_shuffle: actor 25 has no partner", func(c *cluster) {
 			c.job(1002).Statuses[25].Unit.Worker, c.fragment(4).Mapping = 2, nil
 		}},
-		{1002, "fragment 4: it reads fragment 1, but no dispatcher", func(c *cluster) { c.job(1001).State = stateInitial }},
 		{1002, "fragment 2 already has an actor with that id", func(c *cluster) { c.actor(25).Id = 1 }},
 		{1002, "job 1001 has a fragment 1 too", func(c *cluster) { c.fragment(3).Id = 1 }},
 		{1002, "it is single, but has 12 actors", func(c *cluster) { c.fragment(4).Distribution = distributionSingle }},

@@ -1,7 +1,10 @@
 package legacy
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/cockroachdb/errors"
 
@@ -9,7 +12,12 @@ import (
 	format0 "github.com/metad/metad/migrations/legacy/internal/format0/v1"
 )
 
-var edgeTypes = map[uint32]catalog.EdgeType{1: catalog.Hash, 2: catalog.Broadcast, 3: catalog.Simple, 4: catalog.NoShuffle}
+// edgeTypes has the edge for each type of dispatcher.
+var edgeTypes = map[uint32]catalog.EdgeType{
+	1: catalog.Hash, 2: catalog.Broadcast, 3: catalog.Simple, 4: catalog.NoShuffle,
+	// RisingWave 1.4's CDC_TABLENAME, which its planner treats as a hash of the upstream table's name.
+	5: catalog.Hash,
+}
 
 // addOutputs turns a fragment's dispatchers into edges, and gives each to the job that it ends in.
 func (im *importer) addOutputs(from *stage) error {
@@ -75,16 +83,27 @@ func checkEdge(from, to *stage, kind catalog.EdgeType) error {
 	return errors.Wrap(err, "it is no_shuffle")
 }
 
-// checkInputs holds the edges into a fragment against the inputs that it says it has.
-func (im *importer) checkInputs(s *stage) error {
+// reviewInputs holds the edges into a fragment against what else its record says. The dispatchers
+// decide, since they carry the data: before 1.7, RisingWave gave an altered table new fragments, and
+// left the old ids in the fragments that read it.
+func (im *importer) reviewInputs(s *stage) {
 	for _, id := range s.old.Upstreams {
 		if !slices.Contains(s.inputs, catalog.FragmentID(id)) {
-			return errors.Newf("it reads fragment %d, but no dispatcher leads from there", id)
+			im.warnings = append(im.warnings, fmt.Sprintf(
+				"%s/%s names fragment %d as an input, but no dispatcher leads from there; by the dispatchers, it reads %s",
+				s.job.Name, s.Name, id, im.describeInputs(s)))
 		}
 	}
 	if s.Source != nil && len(s.inputs) > 0 {
 		im.omitf("the splits of %s/%s, since a fragment with inputs cannot be a source", s.job.Name, s.Name)
 		s.Source, s.Operator = nil, ""
 	}
-	return nil
+}
+
+func (im *importer) describeInputs(s *stage) string {
+	var names []string
+	for _, id := range s.inputs {
+		names = append(names, im.stages[id].job.Name+"/"+im.stages[id].Name)
+	}
+	return cmp.Or(strings.Join(names, ", "), "nothing")
 }

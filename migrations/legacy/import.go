@@ -20,6 +20,8 @@ type Result struct {
 	// Records are a whole store in format 1, sorted by key.
 	Records            []catalog.Record
 	Converted, LeftOut []string
+	// Warnings say where the dump's records disagree, and which of them was believed.
+	Warnings []string
 }
 
 // Import converts the output of: etcdctl get "" --prefix -w json
@@ -41,7 +43,7 @@ func Import(r io.Reader) (Result, error) {
 	if _, err := catalog.LoadRecords(records); err != nil {
 		return Result{}, errors.Newf("the dump gives a store that metad would refuse: %s", err.Error())
 	}
-	return Result{Records: records, Converted: im.converted, LeftOut: im.leftOut}, nil
+	return Result{Records: records, Converted: im.converted, LeftOut: im.leftOut, Warnings: im.warnings}, nil
 }
 
 type importer struct {
@@ -53,8 +55,8 @@ type importer struct {
 	homes   map[uint32]*stage // by actor
 	drafts  []*catalog.Job    // in id order
 
-	mappings, moved    int
-	converted, leftOut []string
+	mappings, moved              int
+	converted, leftOut, warnings []string
 }
 
 // A stage is a fragment in both formats.
@@ -81,13 +83,14 @@ func (im *importer) convert() error {
 		}
 	}
 	// Edges come last, as they lead into other jobs.
-	for _, step := range []func(*stage) error{im.addOutputs, im.checkInputs} {
-		for _, id := range descending(im.stages) {
-			s := im.stages[id]
-			if err := step(s); err != nil {
-				return broken(s.key, errors.Wrapf(err, "job %d: fragment %d", s.job.ID, id))
-			}
+	for _, id := range descending(im.stages) {
+		s := im.stages[id]
+		if err := im.addOutputs(s); err != nil {
+			return broken(s.key, errors.Wrapf(err, "job %d: fragment %d", s.job.ID, id))
 		}
+	}
+	for _, id := range descending(im.stages) {
+		im.reviewInputs(im.stages[id])
 	}
 	for _, j := range im.drafts {
 		im.catalog.PutJob(j)

@@ -21,6 +21,7 @@ func TestTheSampleGivesWhatItHolds(t *testing.T) {
 	requireExpected(t, c)
 
 	require.Equal(t, []string{"workers: 3, jobs: 3, fragments: 6, actors: 47, edges: 5, splits: 7"}, result.Converted)
+	require.Empty(t, result.Warnings)
 	require.Contains(t, result.LeftOut, "stored vnode mappings, which all agree with their actors: 6")
 	require.Equal(t, catalog.IDs{Job: 1004, Fragment: 7, Actor: 48}, c.Header().Reserved)
 	require.EqualValues(t, 4, c.Header().NextWorker)
@@ -108,6 +109,33 @@ func TestAnEdgeBetweenJobsMovesToTheJobThatItEndsIn(t *testing.T) {
 	require.Contains(t, got.Job(1002).Edges, catalog.Edge{From: 1, To: 4, Type: catalog.NoShuffle})
 	require.Equal(t, []catalog.FragmentID{1, 4}, got.Group(4).Members)
 	require.Equal(t, []catalog.JobID{1001, 1002, 1003}, got.Dataflow(1001))
+}
+
+func TestTheDispatchersDecideWhatAFragmentReads(t *testing.T) {
+	c := newCluster(t)
+	c.fragment(4).Upstreams = []uint32{99} // as after the table that it reads was altered
+	result, err := c.convert()
+	require.NoError(t, err)
+	requireExpected(t, load(t, result))
+	require.Equal(t, []string{
+		"job-1002/f4 names fragment 99 as an input, but no dispatcher leads from there; by the dispatchers, it reads job-1001/f1",
+	}, result.Warnings)
+
+	c.job(1001).State = stateInitial
+	result, err = c.convert()
+	require.NoError(t, err)
+	require.Len(t, result.Warnings, 1)
+	require.Contains(t, result.Warnings[0], "it reads nothing")
+}
+
+func TestADispatcherByCDCTableNameIsAHashEdge(t *testing.T) {
+	c := newCluster(t)
+	for _, a := range c.fragment(4).Actors {
+		a.Dispatchers[0].Type = 5 // It leads to one actor, as it does in RisingWave.
+	}
+	got, _ := c.imported()
+	require.Contains(t, got.Job(1002).Edges, catalog.Edge{From: 4, To: 3, Type: catalog.Hash})
+	require.True(t, got.Fragment(3).Single)
 }
 
 func TestASingleActorHasNoBitmapAndAllTheVNodes(t *testing.T) {

@@ -349,7 +349,9 @@ type Migration struct {
 	// Where an embedded store was backed up first.
 	BackupFile string `protobuf:"bytes,7,opt,name=backup_file,json=backupFile,proto3" json:"backup_file,omitempty"`
 	// Nothing was changed: this is what the command would do.
-	DryRun        bool `protobuf:"varint,8,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	DryRun bool `protobuf:"varint,8,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// Of a dump: where its records disagree, and which of them was believed.
+	Warnings      []string `protobuf:"bytes,9,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -440,6 +442,13 @@ func (x *Migration) GetDryRun() bool {
 	return false
 }
 
+func (x *Migration) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
 var File_metad_v1_backup_proto protoreflect.FileDescriptor
 
 const file_metad_v1_backup_proto_rawDesc = "" +
@@ -470,7 +479,7 @@ const file_metad_v1_backup_proto_rawDesc = "" +
 	"\x06backup\x18\x01 \x01(\v2\x10.metad.v1.BackupR\x06backup\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\x04R\x04term\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\x04R\brevision\x12%\n" +
-	"\x0esuspended_jobs\x18\x04 \x03(\tR\rsuspendedJobs\"\xec\x01\n" +
+	"\x0esuspended_jobs\x18\x04 \x03(\tR\rsuspendedJobs\"\x88\x02\n" +
 	"\tMigration\x12\x1f\n" +
 	"\vfrom_format\x18\x01 \x01(\rR\n" +
 	"fromFormat\x12\x1b\n" +
@@ -481,7 +490,8 @@ const file_metad_v1_backup_proto_rawDesc = "" +
 	"\bleft_out\x18\x06 \x03(\tR\aleftOut\x12\x1f\n" +
 	"\vbackup_file\x18\a \x01(\tR\n" +
 	"backupFile\x12\x17\n" +
-	"\adry_run\x18\b \x01(\bR\x06dryRun2\xa4\x01\n" +
+	"\adry_run\x18\b \x01(\bR\x06dryRun\x12\x1a\n" +
+	"\bwarnings\x18\t \x03(\tR\bwarnings2\xa4\x01\n" +
 	"\rBackupService\x12O\n" +
 	"\fCreateBackup\x12\x1d.metad.v1.CreateBackupRequest\x1a\x1e.metad.v1.CreateBackupResponse0\x01\x12B\n" +
 	"\rConfirmBackup\x12\x1e.metad.v1.ConfirmBackupRequest\x1a\x11.metad.v1.OutcomeB5Z3github.com/metad/metad/api/metad/v1;metadv1b\x06proto3"

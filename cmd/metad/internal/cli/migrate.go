@@ -63,6 +63,9 @@ func (a *app) printMigration(m *metadv1.Migration, err error) error {
 			a.out.Linef("The store is now in format %d, with %d records.", m.ToFormat, m.Records)
 		}
 	})
+	for _, warning := range m.Warnings {
+		a.diag.Linef("warning: %s", warning)
+	}
 	return nil
 }
 
