@@ -110,13 +110,11 @@ func labels(to *map[string]string) reader {
 	return func(name string, n *yaml.Node) error {
 		*to = map[string]string{}
 		return eachEntry(name, n, func(key, value *yaml.Node) error {
-			if isNull(value) {
-				return errorAt(key.Line, "Write it as {zone: a}, with a space after the colon.", "the label %s has no value", quote(key.Value))
+			if value.Kind != yaml.ScalarNode || isNull(value) {
+				return wrongValue("the label "+quote(key.Value), value, "text", "Write it as {zone: a}.")
 			}
-			var label string
-			err := text(&label)("the label "+quote(key.Value), value)
-			(*to)[key.Value] = label
-			return err
+			(*to)[key.Value] = value.Value
+			return nil
 		})
 	}
 }

@@ -60,7 +60,7 @@ func (p *jsonParser) value(depth int) (*yaml.Node, error) {
 	case bool:
 		n.Tag = "!!bool"
 	default:
-		n.Tag, n.Value = "!!null", ""
+		n.Tag, n.Value = "!!null", "null"
 	}
 	return n, nil
 }

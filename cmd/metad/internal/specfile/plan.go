@@ -10,19 +10,18 @@ import (
 	metadv1 "github.com/metad/metad/api/metad/v1"
 )
 
+const deltasHint = "Give each worker's change in actors, by the worker's id, as in actor_count_diff: {1: -1, 2: 1}."
+
 // Plan reads a reschedule in the form that RisingWave's risectl reads, and
 // returns a request with its plan and revision. The documents of a file add up
 // to one plan. The name is for errors.
 func Plan(name string, r io.Reader) (*metadv1.RescheduleRequest, error) {
 	request := &metadv1.RescheduleRequest{Plan: map[uint32]*metadv1.WorkerDeltas{}}
 	err := eachDocument(name, r, func(root *yaml.Node) error {
-		if err := checkRevisionIsFilled(root); err != nil {
-			return err
-		}
 		return fields{
 			"reschedule_revision": revision(&request.Revision),
 			"reschedule_plan":     byID(request.Plan, "fragment", readDeltas),
-		}.read("a plan", root)
+		}.readFilled("a plan", root)
 	})
 	if err != nil {
 		return nil, err
@@ -34,11 +33,15 @@ func Plan(name string, r io.Reader) (*metadv1.RescheduleRequest, error) {
 	return request, nil
 }
 
-// checkRevisionIsFilled keeps a template whose variable was empty from losing its guard in silence.
-func checkRevisionIsFilled(root *yaml.Node) error {
-	return eachEntry("a plan", root, func(key, value *yaml.Node) error {
-		if key.Value == "reschedule_revision" && isNull(value) {
-			return errorAt(key.Line, "Give the revision that the plan was made at, or leave the field out.", "reschedule_revision is empty")
+// readFilled reads an object in which no field may be null. A plan has no defaults: a null would drop
+// a part of it, or its revision.
+func (f fields) readFilled(name string, n *yaml.Node) error {
+	if err := f.read(name, n); err != nil {
+		return err
+	}
+	return eachEntry(name, n, func(key, value *yaml.Node) error {
+		if isNull(value) {
+			return errorAt(key.Line, "Give it a value, or leave it out.", "in %s, %s is null", name, quote(key.Value))
 		}
 		return nil
 	})
@@ -56,8 +59,27 @@ func revision(to **uint64) reader {
 }
 
 func readDeltas(n *yaml.Node) (*metadv1.WorkerDeltas, error) {
+	const name = "a fragment's plan"
+	if err := refuseParallelUnits(name, n); err != nil {
+		return nil, err
+	}
 	d := &metadv1.WorkerDeltas{Deltas: map[uint32]int32{}}
-	return d, fields{"actor_count_diff": byID(d.Deltas, "worker", readDelta)}.read("a fragment's plan", n)
+	err := fields{"actor_count_diff": byID(d.Deltas, "worker", readDelta)}.readFilled(name, n)
+	if err == nil && len(d.Deltas) == 0 {
+		err = errorAt(n.Line, deltasHint, "%s names no worker", name)
+	}
+	return d, err
+}
+
+// refuseParallelUnits explains a plan in risectl's older form. It cannot be converted, as only the
+// RisingWave cluster knew the worker of each unit.
+func refuseParallelUnits(name string, n *yaml.Node) error {
+	return eachEntry(name, n, func(key, _ *yaml.Node) error {
+		if key.Value == "added_parallel_units" || key.Value == "removed_parallel_units" {
+			return errorAt(key.Line, deltasHint, "%s is from risectl before RisingWave 2.0, and metad has no parallel units", key.Value)
+		}
+		return nil
+	})
 }
 
 func readDelta(n *yaml.Node) (int32, error) {

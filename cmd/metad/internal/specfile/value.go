@@ -21,7 +21,7 @@ type reader func(name string, n *yaml.Node) error
 // fields maps the fields of an object to their readers.
 type fields map[string]reader
 
-// read takes in an object. A field with no value counts as left out.
+// read takes in an object. A field that is null counts as left out.
 func (f fields) read(name string, n *yaml.Node) error {
 	return eachEntry(name, n, func(key, value *yaml.Node) error {
 		read, ok := f[key.Value]
@@ -56,6 +56,8 @@ func eachEntry(name string, n *yaml.Node, visit func(key, value *yaml.Node) erro
 					"%s has %s twice, first at line %d", name, quote(key.Value), lines[key.Value])
 			case key.ShortTag() == "!!merge":
 				merged = oneOrMany(value)
+			case !visited[key.Value] && isBlank(value):
+				err = errorAt(key.Line, "Give it one, with a space after the colon, or leave it out.", "in %s, %s has no value", name, quote(key.Value))
 			case !visited[key.Value]:
 				visited[key.Value] = true
 				err = visit(key, value)
@@ -83,6 +85,9 @@ func list[T any](to *[]T, item func(*yaml.Node) (T, error)) reader {
 			return wrongValue(name, n, "a list", `Start each item with "- ".`)
 		}
 		for _, child := range n.Content {
+			if isBlank(child) {
+				return errorAt(child.Line, "Fill it in, or delete its dash.", "in %s, an item is empty", name)
+			}
 			v, err := item(child)
 			if err != nil {
 				return err
@@ -97,6 +102,9 @@ func text(to *string) reader {
 	return func(name string, n *yaml.Node) error {
 		if n.Kind != yaml.ScalarNode {
 			return wrongValue(name, n, "text", "Give one value, in quotes if it has brackets or a colon.")
+		}
+		if n.Value == "" {
+			return errorAt(n.Line, "Give it a value, or leave it out.", "%s is empty", name)
 		}
 		*to = n.Value
 		return nil
@@ -176,6 +184,10 @@ func suggest(wrong string, known []string) string {
 
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
 
+// isBlank reports whether nothing was written, not even null. That is most often a template's unset
+// variable or a line that is indented wrongly, and the default would hide the mistake.
+func isBlank(n *yaml.Node) bool { return isNull(n) && n.Value == "" }
+
 func wrongValue(name string, n *yaml.Node, want, hint string) error {
 	return errorAt(n.Line, hint, "%s must be %s, not %s", name, want, describe(n))
 }
@@ -187,7 +199,7 @@ func describe(n *yaml.Node) string {
 	case n.Kind == yaml.SequenceNode:
 		return "a list"
 	case isNull(n):
-		return "nothing"
+		return "null"
 	default:
 		return quote(n.Value)
 	}
