@@ -9,7 +9,7 @@
 //	json PATH VALUE         check the last output; * in PATH takes every item, length counts them
 //	start NAME ARGS...      run metad in the background, with its output in NAME.log
 //	await FILE REGEXP [VAR] wait until FILE matches, and set VAR to the first group
-//	end NAME SIGNAL CODE    send INT, TERM, KILL or none, and expect the exit code
+//	end NAME SIGNAL CODE    send a signal such as TERM, or none, and expect the exit code: -1 if a signal ends it
 //	cluster [WORKER...]     start a daemon, and workers of parallelism 2 in turn
 //	closedport VAR          set VAR to a loopback address at which nothing listens
 //	counted INPUT OUTPUT    check that OUTPUT is the exact word count of INPUT

@@ -72,6 +72,7 @@ Stop the old cluster's daemons first: the two would share the engine's state.`,
 
 // offline makes do the body of a command that works on a store, with no daemon.
 func (a *app) offline(cmd *cobra.Command, do func(context.Context, *cobra.Command, meta.Config) error) *cobra.Command {
+	markAsChanging(cmd)
 	var config meta.Config
 	completeStore := a.storeFlags(cmd, &config, "")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -44,6 +44,7 @@ func (a *app) calls(cmd *cobra.Command, do action) *cobra.Command {
 
 // changes is calls for a command that changes something, and so has a request id.
 func (a *app) changes(cmd *cobra.Command, do action) *cobra.Command {
+	markAsChanging(cmd)
 	cmd.Flags().StringVar(&a.requestID, "request-id", "", "an `ID` that makes the command safe to repeat: it is applied once")
 	return a.calls(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		if err := checkDryRun(cmd); err != nil {

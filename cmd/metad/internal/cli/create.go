@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
@@ -16,8 +17,8 @@ func (a *app) createCommand() *cobra.Command {
 	return a.sendsJobs(&cobra.Command{
 		Use:   "create -f FILE",
 		Short: "Create the jobs in a file",
-		Long: `Create the jobs in a YAML or JSON file, in order, and show each once it runs.
-Nothing is sent unless the whole file can be read. A job looks like this, and
+		Long: `Create the jobs in YAML or JSON files, in order, and show each once it runs.
+Nothing is sent unless all the files can be read. A job looks like this, and
 needs only its name and its fragments:
 
   name: wordcount
@@ -37,6 +38,7 @@ needs only its name and its fragments:
     - {from: words, to: count, type: hash}
     - {from: count, to: write, type: no_shuffle}`,
 		Example: `  metad job create -f wordcount.yaml
+  metad job create -f source.yaml -f readers.yaml
   echo '{name: demo, fragments: [{name: only}]}' | metad job create -f -`,
 	}, func(ctx context.Context, c *client.Client, spec *metadv1.JobSpec, requestID string) error {
 		outcome, err := c.Jobs.CreateJob(ctx, &metadv1.CreateJobRequest{Spec: spec, RequestId: requestID})
@@ -85,16 +87,16 @@ configs or edges restarts the dataflow from a fresh checkpoint.`,
 	})
 }
 
-// sendsJobs makes cmd one that reads a whole job file, then sends its jobs in
+// sendsJobs makes cmd one that reads all its job files, then sends their jobs in
 // order until one fails. Each has a request id of its own, made from the
 // command's, so that the command as a whole is safe to repeat.
 func (a *app) sendsJobs(cmd *cobra.Command, send func(context.Context, *client.Client, *metadv1.JobSpec, string) error) *cobra.Command {
-	path := cmd.Flags().StringP("file", "f", "", "the job `FILE`, or - for standard input")
+	paths := cmd.Flags().StringArrayP("file", "f", nil, "a job `FILE`, or - for standard input; may be repeated")
 	require(cmd, "file")
 	cmd.Args = operands()
 	var specs []*metadv1.JobSpec
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) (err error) {
-		specs, err = readFile(cmd, *path, specfile.Jobs)
+		specs, err = readJobs(cmd, *paths)
 		return err
 	}
 	return a.changes(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
@@ -114,15 +116,30 @@ func (a *app) sendsJobs(cmd *cobra.Command, send func(context.Context, *client.C
 	})
 }
 
-// failedAt says how far a file of several jobs got.
+// readJobs returns the jobs of all the files, in order.
+func readJobs(cmd *cobra.Command, paths []string) (all []*metadv1.JobSpec, err error) {
+	for i, path := range paths {
+		if path == "-" && slices.Contains(paths[:i], path) {
+			return nil, usagef("standard input can be read only once")
+		}
+		specs, err := readFile(cmd, path, specfile.Jobs)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, specs...)
+	}
+	return all, nil
+}
+
+// failedAt says how far a command with several jobs got.
 func failedAt(err error, specs []*metadv1.JobSpec, i int) error {
 	if len(specs) > 1 {
 		err = errors.Wrapf(err, "job %s (%d of %d)", specs[i].Name, i+1, len(specs))
 	}
 	if i > 0 {
-		err = errors.WithHintf(err, "The file's jobs up to %s went through. Those after %s were not sent.", specs[i-1].Name, specs[i].Name)
+		err = errors.WithHintf(err, "The jobs up to %s went through. Those after %s were not sent.", specs[i-1].Name, specs[i].Name)
 	} else if len(specs) > 1 {
-		err = errors.WithHint(err, "The file's other jobs were not sent.")
+		err = errors.WithHint(err, "The other jobs were not sent.")
 	}
 	return err
 }

@@ -8,6 +8,8 @@
 //	2  bad usage
 //	3  a change whose outcome could not be learnt
 //
+// A crash ends the process by SIGABRT, so that it is taken for none of these.
+//
 // Each flag has a variable, METAD_DRY_RUN for --dry-run, and the command line
 // wins over it. A secret is never a flag's value: it comes from a file or a variable.
 //

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"maps"
 	"os"
+	"runtime/debug"
 	"slices"
 
 	"github.com/cockroachdb/errors"
@@ -25,6 +26,10 @@ func (a *app) logFlags(cmd *cobra.Command, level slog.Level) func() *slog.Logger
 		return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), options))
 	}
 }
+
+// abortOnCrash makes a panic, or a lack of memory, end the process by SIGABRT. Go would exit with 2,
+// which here means bad usage, and a supervisor does not restart after that.
+func abortOnCrash() { debug.SetTraceback("crash") }
 
 // hushGRPC keeps gRPC's own lines out of standard error, unless its variable asks for them. They are
 // in a format of their own, and tell of such things as a browser that has left a page.

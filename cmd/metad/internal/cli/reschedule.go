@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"regexp"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
@@ -11,6 +12,9 @@ import (
 	"github.com/metad/metad/cmd/metad/internal/specfile"
 	"github.com/metad/metad/scale"
 )
+
+// planByUnits matches the start of an older risectl's plan, such as 3-[0,1]+[4,5].
+var planByUnits = regexp.MustCompile(`^\s*\d+[-+]\[`)
 
 func (a *app) rescheduleCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -64,6 +68,10 @@ func (a *app) readPlan(cmd *cobra.Command, args []string, path string, request *
 		return usagef("give a PLAN or --from, not both")
 	case len(args) == 1:
 		request.PlanText = args[0]
+		if planByUnits.MatchString(args[0]) {
+			return errors.WithHint(usagef("the plan names parallel units, as risectl did before RisingWave 2.0, and metad has none"),
+				"Give each worker's change in actors instead, as in '3:[1:-1,2:+1]'.")
+		}
 		_, err := scale.ParsePlan(args[0])
 		return errors.Mark(err, errUsage)
 	case path == "":

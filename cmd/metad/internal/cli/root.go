@@ -27,14 +27,16 @@ type app struct {
 	requestID string
 	security  security
 
+	args    []string        // the command line
 	fromEnv map[string]bool // the flags that a variable has set
 	parsed  bool            // any error before this is bad usage
 }
 
 // Main runs the command line, and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	abortOnCrash()
 	hushGRPC()
-	a := &app{out: render.New(stdout), diag: render.New(stderr), fromEnv: map[string]bool{}}
+	a := &app{out: render.New(stdout), diag: render.New(stderr), args: args, fromEnv: map[string]bool{}}
 	root := a.rootCommand()
 	if len(args) == 0 {
 		args = []string{"--help"}
@@ -103,6 +105,9 @@ func (a *app) prepare(cmd *cobra.Command, _ []string) error {
 		return errors.Newf("--output must be table or json, not %q", a.output)
 	}
 	if err := checkFlags(cmd); err != nil {
+		return err
+	}
+	if err := a.checkRepeats(cmd); err != nil {
 		return err
 	}
 	a.parsed = true

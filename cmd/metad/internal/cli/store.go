@@ -60,6 +60,11 @@ func (a *app) chooseStore(cmd *cobra.Command, config *meta.Config) error {
 			return usagef("--%s needs --etcd", flag)
 		}
 	}
+	for _, flag := range []string{"compact-etcd", "lease-ttl"} {
+		if cmd.Flags().Changed(flag) {
+			a.warnOfIdleFlag(flag, "it is for an external etcd, and the store is the embedded one")
+		}
+	}
 	return nil
 }
 

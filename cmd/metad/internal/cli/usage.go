@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -158,7 +159,7 @@ func checkFlags(cmd *cobra.Command) (err error) {
 		case err != nil:
 		case !f.Changed && f.Annotations[cobra.BashCompOneRequiredFlag] != nil:
 			err = misused(cmd, "needs --%s", f.Name)
-		case f.Changed && (f.Value.String() == "" || isList && len(list.GetSlice()) == 0):
+		case f.Changed && (f.Value.String() == "" || isList && (len(list.GetSlice()) == 0 || slices.Contains(list.GetSlice(), ""))):
 			err = errors.WithHint(usagef("--%s is empty", f.Name), "Give it a value, or leave it out.")
 		case !utf8.ValidString(f.Value.String()) && placeholder != "FILE" && placeholder != "DIR":
 			err = usagef("--%s is not UTF-8", f.Name)

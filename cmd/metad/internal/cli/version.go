@@ -33,7 +33,10 @@ func (a *app) versionCommand() *cobra.Command {
 		Example:           "  metad version",
 		Args:              operands(),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		Run: func(*cobra.Command, []string) {
+		Run: func(cmd *cobra.Command, _ []string) {
+			if a.typed(cmd, "addr") {
+				a.warnOfIdleFlag("addr", "this is the version of the command, and no daemon is asked")
+			}
 			a.printFields(map[string]string{"version": version(), "go": runtime.Version(), "platform": platform}, "%s", versionLine())
 		},
 	}
