@@ -72,7 +72,7 @@ func Run(ctx context.Context, config Config, engine Engine) error {
 	machine := protocol.New(protocol.Config{
 		Name: config.Name, Address: config.Address, Labels: maps.Clone(config.Labels),
 		Parallelism: uint32(cmp.Or(config.Parallelism, runtime.GOMAXPROCS(0))), MaxActors: uint32(config.MaxActors),
-		Nonce: rand.Uint64() | 1, DecodeLayout: sharedLayouts.decode,
+		Capabilities: capabilitiesOf(engine), Nonce: rand.Uint64() | 1, DecodeLayout: sharedLayouts.decode,
 	})
 	if _, err := proto.Marshal(machine.Hello()); err != nil {
 		return errors.Wrap(err, "the worker's name, address or labels")

@@ -62,6 +62,7 @@ func (m *Machine) prepare(p *metadv1.Prepare) {
 	j.prepared = &prepared{id: id, change: &Change{
 		Before: j.plan, After: plan, Released: decodeSplitIDs(p.GetReleasedSplits()),
 		Stop: p.GetStop(), Next: decodeFragments(p.GetNextFragments()),
+		StorageID: p.GetStorageId(), RunningEpoch: Epoch(p.GetRunningEpoch()),
 	}}
 	j.enqueue(Prepare{Change: j.prepared.change})
 }

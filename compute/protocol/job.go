@@ -42,7 +42,8 @@ type jobState struct {
 func (j *job) hosted() *metadv1.HostedJob {
 	hosted := &metadv1.HostedJob{
 		JobId: uint32(j.run.Job), Run: uint64(j.run.Number), Epoch: uint64(j.epoch),
-		EpochHasChange: j.epochChange != 0, Stopping: j.presence == stopping, Error: j.failure.GetError(),
+		EpochHasChange: j.epochChange != 0, Stopping: j.presence == stopping,
+		Error: j.failure.GetError(), Blame: j.failure.GetBlame(),
 	}
 	if j.prepared != nil {
 		hosted.PreparedChangeId = uint64(j.prepared.id)
@@ -101,7 +102,9 @@ func (m *Machine) enqueuedDone(j *job, task Task, result Result) {
 // fail stops a run, and keeps its record so that the failure can be reported again.
 func (m *Machine) fail(j *job, actor workerslot.ActorID, err error) {
 	m.stop(j, onFailure)
-	j.failure = &metadv1.Failure{JobId: uint32(j.run.Job), Run: uint64(j.run.Number), ActorId: uint32(actor), Error: errorText(err)}
+	j.failure = &metadv1.Failure{
+		JobId: uint32(j.run.Job), Run: uint64(j.run.Number), ActorId: uint32(actor), Error: errorText(err), Blame: blameOf(err),
+	}
 	m.outbox.failures = append(m.outbox.failures, j.failure)
 }
 

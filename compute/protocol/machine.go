@@ -19,6 +19,10 @@ type Config struct {
 	Name, Address          string
 	Parallelism, MaxActors uint32
 	Labels                 map[string]string
+	// Capabilities are the optional parts of the protocol that the worker has. With none,
+	// it is as a worker of the first release.
+	Capabilities []metadv1.Capability
+	StorageID    string
 	// Nonce is drawn at random when the process starts, and is not 0.
 	Nonce uint64
 	// DecodeLayout, if set, replaces the function of that name, so that many
@@ -37,6 +41,7 @@ type Machine struct {
 	worker            workerslot.WorkerID
 	incarnation, term uint64
 	silence           time.Duration
+	shared            []metadv1.Capability
 
 	attached bool // A Welcome has answered the last Hello.
 	leaving  bool
@@ -72,7 +77,7 @@ func (m *Machine) Hello() *metadv1.Hello {
 		ProtocolVersion: Version, Name: m.config.Name, Address: m.config.Address,
 		Parallelism: m.config.Parallelism, MaxActors: m.config.MaxActors, Labels: m.config.Labels,
 		ProcessNonce: m.config.Nonce, ClusterId: m.cluster, Incarnation: m.incarnation, Term: m.term,
-		Jobs: m.Hosted(),
+		Capabilities: capabilityNames(m.config.Capabilities), StorageId: m.config.StorageID, Jobs: m.Hosted(),
 	}
 }
 
@@ -103,6 +108,7 @@ func (m *Machine) Welcome(w *metadv1.Welcome) error {
 	}
 	m.cluster, m.incarnation, m.term = w.GetClusterId(), w.GetIncarnation(), w.GetTerm()
 	m.silence = time.Duration(w.GetSilenceMs()) * time.Millisecond
+	m.shared = sharedCapabilities(m.config.Capabilities, w.GetCapabilities())
 	m.attached = true
 
 	// metad asks again for lost answers. It cannot know of lost news, so that is repeated here.

@@ -50,7 +50,7 @@ func (o *outbox) confirm(job JobID, epoch Epoch) {
 func (o *outbox) answerPrepare(job JobID, change changeID, err error) {
 	prepared := &metadv1.Prepared{ChangeId: uint64(change), JobId: uint32(job)}
 	if err != nil {
-		prepared.Error = errorText(err)
+		prepared.Error, prepared.Blame = errorText(err), blameOf(err)
 	}
 	o.prepared = append(o.prepared, prepared)
 }

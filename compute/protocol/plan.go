@@ -151,6 +151,13 @@ type Change struct {
 	// Next are the definitions that the job's next run will have, without layouts.
 	// Prepare builds nothing from them, but fails if it could not.
 	Next []Fragment
+	// StorageID names the storage that the job uses, if metad knows it. It matters only if
+	// Before is nil, and package compute checks it for an engine that has a Config.Storage.
+	StorageID string
+	// RunningEpoch is the job's committed epoch, if it is running on workers that do not name
+	// their storage; otherwise 0. If Before is nil and the job should have saved state by
+	// then, Prepare should look for some, and blame this worker if there is none.
+	RunningEpoch Epoch
 }
 
 // Gained returns the vnodes of a fragment that come to this worker.

@@ -4,6 +4,11 @@ package metadv1
 // its Hello, and metad lists its own in the Welcome. Each end uses only those that both have.
 type Capability string
 
+// Capabilities returns every capability that this version of metad has.
+func Capabilities() []Capability {
+	return []Capability{CapabilityLoad, CapabilityReview}
+}
+
 // CapabilityLoad lets a worker send a LoadReport every Welcome.LoadIntervalMs.
 const CapabilityLoad Capability = "load"
 

@@ -301,7 +301,6 @@ type Hello struct {
 	// Must be 1.
 	ProtocolVersion uint32 `protobuf:"varint,1,opt,name=protocol_version,json=protocolVersion,proto3" json:"protocol_version,omitempty"`
 	// Optional features of the protocol that the worker has. Unknown ones are ignored.
-	// None is defined yet.
 	Capabilities []string `protobuf:"bytes,2,rep,name=capabilities,proto3" json:"capabilities,omitempty"`
 	// The worker's identity across restarts: letters, digits, '-', '_' and '.'.
 	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
@@ -320,7 +319,10 @@ type Hello struct {
 	Incarnation uint64 `protobuf:"varint,10,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	Term        uint64 `protobuf:"varint,11,opt,name=term,proto3" json:"term,omitempty"`
 	// Every job that it runs or has prepared.
-	Jobs          []*HostedJob `protobuf:"bytes,12,rep,name=jobs,proto3" json:"jobs,omitempty"`
+	Jobs []*HostedJob `protobuf:"bytes,12,rep,name=jobs,proto3" json:"jobs,omitempty"`
+	// Names the storage in which the worker keeps state, in at most 64 bytes. Workers
+	// that give the same id share their storage. Empty if the worker does not know.
+	StorageId     string `protobuf:"bytes,13,opt,name=storage_id,json=storageId,proto3" json:"storage_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -439,6 +441,13 @@ func (x *Hello) GetJobs() []*HostedJob {
 	return nil
 }
 
+func (x *Hello) GetStorageId() string {
+	if x != nil {
+		return x.StorageId
+	}
+	return ""
+}
+
 // HostedJob is where a worker stands with one job.
 type HostedJob struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -453,7 +462,9 @@ type HostedJob struct {
 	// A change that is prepared or being prepared, and has had no Barrier or Start.
 	PreparedChangeId uint64 `protobuf:"varint,6,opt,name=prepared_change_id,json=preparedChangeId,proto3" json:"prepared_change_id,omitempty"`
 	// Why the job has failed here, if it has.
-	Error         string `protobuf:"bytes,7,opt,name=error,proto3" json:"error,omitempty"`
+	Error string `protobuf:"bytes,7,opt,name=error,proto3" json:"error,omitempty"`
+	// As in Failure.
+	Blame         *Blame `protobuf:"bytes,8,opt,name=blame,proto3" json:"blame,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -535,6 +546,13 @@ func (x *HostedJob) GetError() string {
 		return x.Error
 	}
 	return ""
+}
+
+func (x *HostedJob) GetBlame() *Blame {
+	if x != nil {
+		return x.Blame
+	}
+	return nil
 }
 
 // Welcome accepts a worker. A worker refuses a Welcome whose term is lower than
@@ -1133,7 +1151,14 @@ type Prepare struct {
 	// them, but fails this Prepare if it could not.
 	NextFragments []*FragmentDefinition `protobuf:"bytes,10,rep,name=next_fragments,json=nextFragments,proto3" json:"next_fragments,omitempty"`
 	// As in Keep.
-	KeepEpochs    []uint64 `protobuf:"varint,11,rep,packed,name=keep_epochs,json=keepEpochs,proto3" json:"keep_epochs,omitempty"`
+	KeepEpochs []uint64 `protobuf:"varint,11,rep,packed,name=keep_epochs,json=keepEpochs,proto3" json:"keep_epochs,omitempty"`
+	// For a worker that is new to the job: the Hello.storage_id of the storage that
+	// the job uses, if metad knows it. A worker that does not reach that storage
+	// refuses the change, and blames itself.
+	StorageId string `protobuf:"bytes,12,opt,name=storage_id,json=storageId,proto3" json:"storage_id,omitempty"`
+	// Set if the job is running on workers that gave no storage id: its committed
+	// epoch. A worker that is new to the job and finds none of its state does likewise.
+	RunningEpoch  uint64 `protobuf:"varint,13,opt,name=running_epoch,json=runningEpoch,proto3" json:"running_epoch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1243,6 +1268,20 @@ func (x *Prepare) GetKeepEpochs() []uint64 {
 		return x.KeepEpochs
 	}
 	return nil
+}
+
+func (x *Prepare) GetStorageId() string {
+	if x != nil {
+		return x.StorageId
+	}
+	return ""
+}
+
+func (x *Prepare) GetRunningEpoch() uint64 {
+	if x != nil {
+		return x.RunningEpoch
+	}
+	return 0
 }
 
 // FragmentDefinition is what all the actors of a fragment have in common.
@@ -2436,8 +2475,10 @@ type Failure struct {
 	JobId uint32                 `protobuf:"varint,1,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
 	Run   uint64                 `protobuf:"varint,2,opt,name=run,proto3" json:"run,omitempty"`
 	// 0 if no one actor is to blame.
-	ActorId       uint32 `protobuf:"varint,3,opt,name=actor_id,json=actorId,proto3" json:"actor_id,omitempty"`
-	Error         string `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	ActorId uint32 `protobuf:"varint,3,opt,name=actor_id,json=actorId,proto3" json:"actor_id,omitempty"`
+	Error   string `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	// Absent if the worker cannot tell, or the job itself is at fault.
+	Blame         *Blame `protobuf:"bytes,5,opt,name=blame,proto3" json:"blame,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2500,6 +2541,70 @@ func (x *Failure) GetError() string {
 	return ""
 }
 
+func (x *Failure) GetBlame() *Blame {
+	if x != nil {
+		return x.Blame
+	}
+	return nil
+}
+
+// Blame says that an error comes from a machine or the network, and not from the
+// job: the job would run elsewhere. One of the fields is set.
+type Blame struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The worker itself, as when its storage is not the job's, or cannot be written.
+	Self bool `protobuf:"varint,1,opt,name=self,proto3" json:"self,omitempty"`
+	// The links to these workers, which it cannot reach. Either end of a link may be
+	// at fault. Ascending, and at most 64.
+	PeerIds       []uint32 `protobuf:"varint,2,rep,packed,name=peer_ids,json=peerIds,proto3" json:"peer_ids,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Blame) Reset() {
+	*x = Blame{}
+	mi := &file_metad_v1_worker_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Blame) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Blame) ProtoMessage() {}
+
+func (x *Blame) ProtoReflect() protoreflect.Message {
+	mi := &file_metad_v1_worker_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Blame.ProtoReflect.Descriptor instead.
+func (*Blame) Descriptor() ([]byte, []int) {
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *Blame) GetSelf() bool {
+	if x != nil {
+		return x.Self
+	}
+	return false
+}
+
+func (x *Blame) GetPeerIds() []uint32 {
+	if x != nil {
+		return x.PeerIds
+	}
+	return nil
+}
+
 // Confirmation answers a Start, or a Commit with confirm set. It does so even if
 // that Commit has ended the job here.
 type Confirmation struct {
@@ -2512,7 +2617,7 @@ type Confirmation struct {
 
 func (x *Confirmation) Reset() {
 	*x = Confirmation{}
-	mi := &file_metad_v1_worker_proto_msgTypes[28]
+	mi := &file_metad_v1_worker_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2524,7 +2629,7 @@ func (x *Confirmation) String() string {
 func (*Confirmation) ProtoMessage() {}
 
 func (x *Confirmation) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[28]
+	mi := &file_metad_v1_worker_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2537,7 +2642,7 @@ func (x *Confirmation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Confirmation.ProtoReflect.Descriptor instead.
 func (*Confirmation) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{28}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Confirmation) GetEpoch() uint64 {
@@ -2561,14 +2666,16 @@ type Prepared struct {
 	JobId    uint32                 `protobuf:"varint,2,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
 	// Empty on success. An error aborts this change, and nothing else. If the
 	// Prepare was for a Start, metad tries again later.
-	Error         string `protobuf:"bytes,3,opt,name=error,proto3" json:"error,omitempty"`
+	Error string `protobuf:"bytes,3,opt,name=error,proto3" json:"error,omitempty"`
+	// As in Failure.
+	Blame         *Blame `protobuf:"bytes,4,opt,name=blame,proto3" json:"blame,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Prepared) Reset() {
 	*x = Prepared{}
-	mi := &file_metad_v1_worker_proto_msgTypes[29]
+	mi := &file_metad_v1_worker_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2580,7 +2687,7 @@ func (x *Prepared) String() string {
 func (*Prepared) ProtoMessage() {}
 
 func (x *Prepared) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[29]
+	mi := &file_metad_v1_worker_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2593,7 +2700,7 @@ func (x *Prepared) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prepared.ProtoReflect.Descriptor instead.
 func (*Prepared) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{29}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Prepared) GetChangeId() uint64 {
@@ -2617,6 +2724,13 @@ func (x *Prepared) GetError() string {
 	return ""
 }
 
+func (x *Prepared) GetBlame() *Blame {
+	if x != nil {
+		return x.Blame
+	}
+	return nil
+}
+
 // Verdict answers a Review.
 type Verdict struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -2631,7 +2745,7 @@ type Verdict struct {
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_metad_v1_worker_proto_msgTypes[30]
+	mi := &file_metad_v1_worker_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2643,7 +2757,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[30]
+	mi := &file_metad_v1_worker_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2656,7 +2770,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{30}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Verdict) GetReviewId() uint64 {
@@ -2692,7 +2806,7 @@ type StateLoss struct {
 
 func (x *StateLoss) Reset() {
 	*x = StateLoss{}
-	mi := &file_metad_v1_worker_proto_msgTypes[31]
+	mi := &file_metad_v1_worker_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2704,7 +2818,7 @@ func (x *StateLoss) String() string {
 func (*StateLoss) ProtoMessage() {}
 
 func (x *StateLoss) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[31]
+	mi := &file_metad_v1_worker_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2717,7 +2831,7 @@ func (x *StateLoss) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateLoss.ProtoReflect.Descriptor instead.
 func (*StateLoss) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{31}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *StateLoss) GetFragmentId() uint32 {
@@ -2751,7 +2865,7 @@ type Ack struct {
 
 func (x *Ack) Reset() {
 	*x = Ack{}
-	mi := &file_metad_v1_worker_proto_msgTypes[32]
+	mi := &file_metad_v1_worker_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2763,7 +2877,7 @@ func (x *Ack) String() string {
 func (*Ack) ProtoMessage() {}
 
 func (x *Ack) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[32]
+	mi := &file_metad_v1_worker_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2776,7 +2890,7 @@ func (x *Ack) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ack.ProtoReflect.Descriptor instead.
 func (*Ack) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{32}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Ack) GetEpoch() uint64 {
@@ -2818,7 +2932,7 @@ type SplitIds struct {
 
 func (x *SplitIds) Reset() {
 	*x = SplitIds{}
-	mi := &file_metad_v1_worker_proto_msgTypes[33]
+	mi := &file_metad_v1_worker_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2830,7 +2944,7 @@ func (x *SplitIds) String() string {
 func (*SplitIds) ProtoMessage() {}
 
 func (x *SplitIds) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[33]
+	mi := &file_metad_v1_worker_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2843,7 +2957,7 @@ func (x *SplitIds) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitIds.ProtoReflect.Descriptor instead.
 func (*SplitIds) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{33}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *SplitIds) GetFragmentId() uint32 {
@@ -2885,7 +2999,7 @@ type SplitListing struct {
 
 func (x *SplitListing) Reset() {
 	*x = SplitListing{}
-	mi := &file_metad_v1_worker_proto_msgTypes[34]
+	mi := &file_metad_v1_worker_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2897,7 +3011,7 @@ func (x *SplitListing) String() string {
 func (*SplitListing) ProtoMessage() {}
 
 func (x *SplitListing) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[34]
+	mi := &file_metad_v1_worker_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2910,7 +3024,7 @@ func (x *SplitListing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitListing.ProtoReflect.Descriptor instead.
 func (*SplitListing) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{34}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *SplitListing) GetListingId() uint64 {
@@ -2988,7 +3102,7 @@ type Split struct {
 
 func (x *Split) Reset() {
 	*x = Split{}
-	mi := &file_metad_v1_worker_proto_msgTypes[35]
+	mi := &file_metad_v1_worker_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3000,7 +3114,7 @@ func (x *Split) String() string {
 func (*Split) ProtoMessage() {}
 
 func (x *Split) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[35]
+	mi := &file_metad_v1_worker_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3013,7 +3127,7 @@ func (x *Split) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Split.ProtoReflect.Descriptor instead.
 func (*Split) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{35}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Split) GetId() string {
@@ -3064,7 +3178,7 @@ type Holdup struct {
 
 func (x *Holdup) Reset() {
 	*x = Holdup{}
-	mi := &file_metad_v1_worker_proto_msgTypes[36]
+	mi := &file_metad_v1_worker_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3076,7 +3190,7 @@ func (x *Holdup) String() string {
 func (*Holdup) ProtoMessage() {}
 
 func (x *Holdup) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[36]
+	mi := &file_metad_v1_worker_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3089,7 +3203,7 @@ func (x *Holdup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Holdup.ProtoReflect.Descriptor instead.
 func (*Holdup) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{36}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Holdup) GetJobId() uint32 {
@@ -3128,7 +3242,7 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\x04step\x18\x02 \x01(\v2\x0e.metad.v1.StepH\x00R\x04step\x121\n" +
 	"\tstep_part\x18\x03 \x01(\v2\x12.metad.v1.StepPartH\x00R\bstepPart\x123\n" +
 	"\tdismissal\x18\x04 \x01(\v2\x13.metad.v1.DismissalH\x00R\tdismissalB\x06\n" +
-	"\x04kind\"\xd8\x03\n" +
+	"\x04kind\"\xf7\x03\n" +
 	"\x05Hello\x12)\n" +
 	"\x10protocol_version\x18\x01 \x01(\rR\x0fprotocolVersion\x12\"\n" +
 	"\fcapabilities\x18\x02 \x03(\tR\fcapabilities\x12\x12\n" +
@@ -3144,10 +3258,12 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\vincarnation\x18\n" +
 	" \x01(\x04R\vincarnation\x12\x12\n" +
 	"\x04term\x18\v \x01(\x04R\x04term\x12'\n" +
-	"\x04jobs\x18\f \x03(\v2\x13.metad.v1.HostedJobR\x04jobs\x1a9\n" +
+	"\x04jobs\x18\f \x03(\v2\x13.metad.v1.HostedJobR\x04jobs\x12\x1d\n" +
+	"\n" +
+	"storage_id\x18\r \x01(\tR\tstorageId\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd4\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfb\x01\n" +
 	"\tHostedJob\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\rR\x05jobId\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x04R\x03run\x12\x14\n" +
@@ -3155,7 +3271,8 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\x10epoch_has_change\x18\x04 \x01(\bR\x0eepochHasChange\x12\x1a\n" +
 	"\bstopping\x18\x05 \x01(\bR\bstopping\x12,\n" +
 	"\x12prepared_change_id\x18\x06 \x01(\x04R\x10preparedChangeId\x12\x14\n" +
-	"\x05error\x18\a \x01(\tR\x05error\"\xb6\x02\n" +
+	"\x05error\x18\a \x01(\tR\x05error\x12%\n" +
+	"\x05blame\x18\b \x01(\v2\x0f.metad.v1.BlameR\x05blame\"\xb6\x02\n" +
 	"\aWelcome\x12)\n" +
 	"\x10protocol_version\x18\x01 \x01(\rR\x0fprotocolVersion\x12\"\n" +
 	"\fcapabilities\x18\x02 \x03(\tR\fcapabilities\x12\x1d\n" +
@@ -3200,7 +3317,7 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\x06forget\x18\n" +
 	" \x01(\v2\x10.metad.v1.ForgetH\x00R\x06forget\x12*\n" +
 	"\x06review\x18\v \x01(\v2\x10.metad.v1.ReviewH\x00R\x06reviewB\x06\n" +
-	"\x04kind\"\xaf\x03\n" +
+	"\x04kind\"\xf3\x03\n" +
 	"\aPrepare\x12\x1b\n" +
 	"\tchange_id\x18\x01 \x01(\x04R\bchangeId\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\rR\x05jobId\x12\x19\n" +
@@ -3214,7 +3331,10 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\x0enext_fragments\x18\n" +
 	" \x03(\v2\x1c.metad.v1.FragmentDefinitionR\rnextFragments\x12\x1f\n" +
 	"\vkeep_epochs\x18\v \x03(\x04R\n" +
-	"keepEpochs\"\xa5\x01\n" +
+	"keepEpochs\x12\x1d\n" +
+	"\n" +
+	"storage_id\x18\f \x01(\tR\tstorageId\x12#\n" +
+	"\rrunning_epoch\x18\r \x01(\x04R\frunningEpoch\"\xa5\x01\n" +
 	"\x12FragmentDefinition\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
@@ -3307,19 +3427,24 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\x16forgotten_fragment_ids\x18\b \x03(\rR\x14forgottenFragmentIds\x12\x18\n" +
 	"\aleaving\x18\t \x01(\bR\aleaving\x12-\n" +
 	"\bverdicts\x18\n" +
-	" \x03(\v2\x11.metad.v1.VerdictR\bverdicts\"c\n" +
+	" \x03(\v2\x11.metad.v1.VerdictR\bverdicts\"\x8a\x01\n" +
 	"\aFailure\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\rR\x05jobId\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x04R\x03run\x12\x19\n" +
 	"\bactor_id\x18\x03 \x01(\rR\aactorId\x12\x14\n" +
-	"\x05error\x18\x04 \x01(\tR\x05error\"=\n" +
+	"\x05error\x18\x04 \x01(\tR\x05error\x12%\n" +
+	"\x05blame\x18\x05 \x01(\v2\x0f.metad.v1.BlameR\x05blame\"6\n" +
+	"\x05Blame\x12\x12\n" +
+	"\x04self\x18\x01 \x01(\bR\x04self\x12\x19\n" +
+	"\bpeer_ids\x18\x02 \x03(\rR\apeerIds\"=\n" +
 	"\fConfirmation\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x17\n" +
-	"\ajob_ids\x18\x02 \x03(\rR\x06jobIds\"T\n" +
+	"\ajob_ids\x18\x02 \x03(\rR\x06jobIds\"{\n" +
 	"\bPrepared\x12\x1b\n" +
 	"\tchange_id\x18\x01 \x01(\x04R\bchangeId\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\rR\x05jobId\x12\x14\n" +
-	"\x05error\x18\x03 \x01(\tR\x05error\"i\n" +
+	"\x05error\x18\x03 \x01(\tR\x05error\x12%\n" +
+	"\x05blame\x18\x04 \x01(\v2\x0f.metad.v1.BlameR\x05blame\"i\n" +
 	"\aVerdict\x12\x1b\n" +
 	"\treview_id\x18\x01 \x01(\x04R\breviewId\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\x12+\n" +
@@ -3375,7 +3500,7 @@ func file_metad_v1_worker_proto_rawDescGZIP() []byte {
 }
 
 var file_metad_v1_worker_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_metad_v1_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
+var file_metad_v1_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
 var file_metad_v1_worker_proto_goTypes = []any{
 	(Dismissal_Reason)(0),      // 0: metad.v1.Dismissal.Reason
 	(*AttachRequest)(nil),      // 1: metad.v1.AttachRequest
@@ -3406,73 +3531,77 @@ var file_metad_v1_worker_proto_goTypes = []any{
 	(*Redefinition)(nil),       // 26: metad.v1.Redefinition
 	(*Report)(nil),             // 27: metad.v1.Report
 	(*Failure)(nil),            // 28: metad.v1.Failure
-	(*Confirmation)(nil),       // 29: metad.v1.Confirmation
-	(*Prepared)(nil),           // 30: metad.v1.Prepared
-	(*Verdict)(nil),            // 31: metad.v1.Verdict
-	(*StateLoss)(nil),          // 32: metad.v1.StateLoss
-	(*Ack)(nil),                // 33: metad.v1.Ack
-	(*SplitIds)(nil),           // 34: metad.v1.SplitIds
-	(*SplitListing)(nil),       // 35: metad.v1.SplitListing
-	(*Split)(nil),              // 36: metad.v1.Split
-	(*Holdup)(nil),             // 37: metad.v1.Holdup
-	nil,                        // 38: metad.v1.Hello.LabelsEntry
-	(*LoadReport)(nil),         // 39: metad.v1.LoadReport
-	(EdgeType)(0),              // 40: metad.v1.EdgeType
+	(*Blame)(nil),              // 29: metad.v1.Blame
+	(*Confirmation)(nil),       // 30: metad.v1.Confirmation
+	(*Prepared)(nil),           // 31: metad.v1.Prepared
+	(*Verdict)(nil),            // 32: metad.v1.Verdict
+	(*StateLoss)(nil),          // 33: metad.v1.StateLoss
+	(*Ack)(nil),                // 34: metad.v1.Ack
+	(*SplitIds)(nil),           // 35: metad.v1.SplitIds
+	(*SplitListing)(nil),       // 36: metad.v1.SplitListing
+	(*Split)(nil),              // 37: metad.v1.Split
+	(*Holdup)(nil),             // 38: metad.v1.Holdup
+	nil,                        // 39: metad.v1.Hello.LabelsEntry
+	(*LoadReport)(nil),         // 40: metad.v1.LoadReport
+	(EdgeType)(0),              // 41: metad.v1.EdgeType
 }
 var file_metad_v1_worker_proto_depIdxs = []int32{
 	3,  // 0: metad.v1.AttachRequest.hello:type_name -> metad.v1.Hello
 	27, // 1: metad.v1.AttachRequest.report:type_name -> metad.v1.Report
-	39, // 2: metad.v1.AttachRequest.load:type_name -> metad.v1.LoadReport
+	40, // 2: metad.v1.AttachRequest.load:type_name -> metad.v1.LoadReport
 	5,  // 3: metad.v1.AttachResponse.welcome:type_name -> metad.v1.Welcome
 	7,  // 4: metad.v1.AttachResponse.step:type_name -> metad.v1.Step
 	8,  // 5: metad.v1.AttachResponse.step_part:type_name -> metad.v1.StepPart
 	6,  // 6: metad.v1.AttachResponse.dismissal:type_name -> metad.v1.Dismissal
-	38, // 7: metad.v1.Hello.labels:type_name -> metad.v1.Hello.LabelsEntry
+	39, // 7: metad.v1.Hello.labels:type_name -> metad.v1.Hello.LabelsEntry
 	4,  // 8: metad.v1.Hello.jobs:type_name -> metad.v1.HostedJob
-	0,  // 9: metad.v1.Dismissal.reason:type_name -> metad.v1.Dismissal.Reason
-	9,  // 10: metad.v1.Step.peers:type_name -> metad.v1.Peer
-	10, // 11: metad.v1.Step.items:type_name -> metad.v1.Item
-	11, // 12: metad.v1.Item.prepare:type_name -> metad.v1.Prepare
-	15, // 13: metad.v1.Item.abort:type_name -> metad.v1.Abort
-	16, // 14: metad.v1.Item.barrier:type_name -> metad.v1.Barrier
-	17, // 15: metad.v1.Item.commit:type_name -> metad.v1.Commit
-	18, // 16: metad.v1.Item.start:type_name -> metad.v1.Start
-	19, // 17: metad.v1.Item.stop:type_name -> metad.v1.Stop
-	20, // 18: metad.v1.Item.list_splits:type_name -> metad.v1.ListSplits
-	21, // 19: metad.v1.Item.assign_splits:type_name -> metad.v1.AssignSplits
-	23, // 20: metad.v1.Item.keep:type_name -> metad.v1.Keep
-	24, // 21: metad.v1.Item.forget:type_name -> metad.v1.Forget
-	25, // 22: metad.v1.Item.review:type_name -> metad.v1.Review
-	12, // 23: metad.v1.Prepare.fragments:type_name -> metad.v1.FragmentDefinition
-	13, // 24: metad.v1.Prepare.layouts:type_name -> metad.v1.Layout
-	14, // 25: metad.v1.Prepare.edges:type_name -> metad.v1.Edge
-	34, // 26: metad.v1.Prepare.released_splits:type_name -> metad.v1.SplitIds
-	12, // 27: metad.v1.Prepare.next_fragments:type_name -> metad.v1.FragmentDefinition
-	40, // 28: metad.v1.Edge.type:type_name -> metad.v1.EdgeType
-	22, // 29: metad.v1.AssignSplits.splits:type_name -> metad.v1.AssignedSplit
-	12, // 30: metad.v1.Review.fragments:type_name -> metad.v1.FragmentDefinition
-	13, // 31: metad.v1.Review.layouts:type_name -> metad.v1.Layout
-	14, // 32: metad.v1.Review.edges:type_name -> metad.v1.Edge
-	26, // 33: metad.v1.Review.redefinitions:type_name -> metad.v1.Redefinition
-	12, // 34: metad.v1.Redefinition.before:type_name -> metad.v1.FragmentDefinition
-	36, // 35: metad.v1.Redefinition.sample_split:type_name -> metad.v1.Split
-	28, // 36: metad.v1.Report.failures:type_name -> metad.v1.Failure
-	29, // 37: metad.v1.Report.confirmations:type_name -> metad.v1.Confirmation
-	30, // 38: metad.v1.Report.prepared:type_name -> metad.v1.Prepared
-	33, // 39: metad.v1.Report.acks:type_name -> metad.v1.Ack
-	35, // 40: metad.v1.Report.listings:type_name -> metad.v1.SplitListing
-	37, // 41: metad.v1.Report.holdups:type_name -> metad.v1.Holdup
-	31, // 42: metad.v1.Report.verdicts:type_name -> metad.v1.Verdict
-	32, // 43: metad.v1.Verdict.losses:type_name -> metad.v1.StateLoss
-	34, // 44: metad.v1.Ack.finished_splits:type_name -> metad.v1.SplitIds
-	36, // 45: metad.v1.SplitListing.splits:type_name -> metad.v1.Split
-	1,  // 46: metad.v1.WorkerService.Attach:input_type -> metad.v1.AttachRequest
-	2,  // 47: metad.v1.WorkerService.Attach:output_type -> metad.v1.AttachResponse
-	47, // [47:48] is the sub-list for method output_type
-	46, // [46:47] is the sub-list for method input_type
-	46, // [46:46] is the sub-list for extension type_name
-	46, // [46:46] is the sub-list for extension extendee
-	0,  // [0:46] is the sub-list for field type_name
+	29, // 9: metad.v1.HostedJob.blame:type_name -> metad.v1.Blame
+	0,  // 10: metad.v1.Dismissal.reason:type_name -> metad.v1.Dismissal.Reason
+	9,  // 11: metad.v1.Step.peers:type_name -> metad.v1.Peer
+	10, // 12: metad.v1.Step.items:type_name -> metad.v1.Item
+	11, // 13: metad.v1.Item.prepare:type_name -> metad.v1.Prepare
+	15, // 14: metad.v1.Item.abort:type_name -> metad.v1.Abort
+	16, // 15: metad.v1.Item.barrier:type_name -> metad.v1.Barrier
+	17, // 16: metad.v1.Item.commit:type_name -> metad.v1.Commit
+	18, // 17: metad.v1.Item.start:type_name -> metad.v1.Start
+	19, // 18: metad.v1.Item.stop:type_name -> metad.v1.Stop
+	20, // 19: metad.v1.Item.list_splits:type_name -> metad.v1.ListSplits
+	21, // 20: metad.v1.Item.assign_splits:type_name -> metad.v1.AssignSplits
+	23, // 21: metad.v1.Item.keep:type_name -> metad.v1.Keep
+	24, // 22: metad.v1.Item.forget:type_name -> metad.v1.Forget
+	25, // 23: metad.v1.Item.review:type_name -> metad.v1.Review
+	12, // 24: metad.v1.Prepare.fragments:type_name -> metad.v1.FragmentDefinition
+	13, // 25: metad.v1.Prepare.layouts:type_name -> metad.v1.Layout
+	14, // 26: metad.v1.Prepare.edges:type_name -> metad.v1.Edge
+	35, // 27: metad.v1.Prepare.released_splits:type_name -> metad.v1.SplitIds
+	12, // 28: metad.v1.Prepare.next_fragments:type_name -> metad.v1.FragmentDefinition
+	41, // 29: metad.v1.Edge.type:type_name -> metad.v1.EdgeType
+	22, // 30: metad.v1.AssignSplits.splits:type_name -> metad.v1.AssignedSplit
+	12, // 31: metad.v1.Review.fragments:type_name -> metad.v1.FragmentDefinition
+	13, // 32: metad.v1.Review.layouts:type_name -> metad.v1.Layout
+	14, // 33: metad.v1.Review.edges:type_name -> metad.v1.Edge
+	26, // 34: metad.v1.Review.redefinitions:type_name -> metad.v1.Redefinition
+	12, // 35: metad.v1.Redefinition.before:type_name -> metad.v1.FragmentDefinition
+	37, // 36: metad.v1.Redefinition.sample_split:type_name -> metad.v1.Split
+	28, // 37: metad.v1.Report.failures:type_name -> metad.v1.Failure
+	30, // 38: metad.v1.Report.confirmations:type_name -> metad.v1.Confirmation
+	31, // 39: metad.v1.Report.prepared:type_name -> metad.v1.Prepared
+	34, // 40: metad.v1.Report.acks:type_name -> metad.v1.Ack
+	36, // 41: metad.v1.Report.listings:type_name -> metad.v1.SplitListing
+	38, // 42: metad.v1.Report.holdups:type_name -> metad.v1.Holdup
+	32, // 43: metad.v1.Report.verdicts:type_name -> metad.v1.Verdict
+	29, // 44: metad.v1.Failure.blame:type_name -> metad.v1.Blame
+	29, // 45: metad.v1.Prepared.blame:type_name -> metad.v1.Blame
+	33, // 46: metad.v1.Verdict.losses:type_name -> metad.v1.StateLoss
+	35, // 47: metad.v1.Ack.finished_splits:type_name -> metad.v1.SplitIds
+	37, // 48: metad.v1.SplitListing.splits:type_name -> metad.v1.Split
+	1,  // 49: metad.v1.WorkerService.Attach:input_type -> metad.v1.AttachRequest
+	2,  // 50: metad.v1.WorkerService.Attach:output_type -> metad.v1.AttachResponse
+	50, // [50:51] is the sub-list for method output_type
+	49, // [49:50] is the sub-list for method input_type
+	49, // [49:49] is the sub-list for extension type_name
+	49, // [49:49] is the sub-list for extension extendee
+	0,  // [0:49] is the sub-list for field type_name
 }
 
 func init() { file_metad_v1_worker_proto_init() }
@@ -3512,7 +3641,7 @@ func file_metad_v1_worker_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_metad_v1_worker_proto_rawDesc), len(file_metad_v1_worker_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   38,
+			NumMessages:   39,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1,0 +1,21 @@
+package compute
+
+import metadv1 "github.com/metad/metad/api/metad/v1"
+
+// optionalParts has a row for each capability that the library implements. Code that uses one asks
+// protocol.Machine.Shares first.
+var optionalParts = []struct {
+	capability metadv1.Capability
+	// offeredBy reports whether an engine does its share of it.
+	offeredBy func(Engine) bool
+}{}
+
+// capabilitiesOf returns the capabilities of a worker that runs an engine.
+func capabilitiesOf(engine Engine) (capabilities []metadv1.Capability) {
+	for _, part := range optionalParts {
+		if part.offeredBy(engine) {
+			capabilities = append(capabilities, part.capability)
+		}
+	}
+	return capabilities
+}
