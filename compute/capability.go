@@ -8,7 +8,9 @@ var optionalParts = []struct {
 	capability metadv1.Capability
 	// offeredBy reports whether an engine does its share of it.
 	offeredBy func(Engine) bool
-}{}
+}{
+	{metadv1.CapabilityReview, func(e Engine) bool { _, ok := e.(ReviewingEngine); return ok }},
+}
 
 // capabilitiesOf returns the capabilities of a worker that runs an engine.
 func capabilitiesOf(engine Engine) (capabilities []metadv1.Capability) {

@@ -41,6 +41,8 @@ func (w *worker) perform(c *call) (result protocol.Result) {
 		return protocol.Result{Err: err}
 	}
 	switch task := c.Task.(type) {
+	case Review:
+		result = w.review(task)
 	case protocol.Prepare:
 		result.Err = w.prepare(c, task.Change)
 	case protocol.Abort:

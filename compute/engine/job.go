@@ -85,8 +85,8 @@ func (j *job) Prepare(_ context.Context, change *compute.Change) error {
 			if _, err := j.newOperator(next); err != nil {
 				return err
 			}
-			if now := change.Before.Fragment(next.ID); now.Source && next.Source && now.Operator != next.Operator {
-				return errors.Newf("fragment %s: operator %s cannot read the splits of %s: give the new source another name", next.Name, next.Operator, now.Operator)
+			if err := operator.CheckSuccessor(change.Before.Fragment(next.ID), next); err != nil {
+				return err
 			}
 		}
 		if err := operator.CheckInputs(change.After); err != nil {

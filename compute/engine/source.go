@@ -61,3 +61,12 @@ type ResumableSource = operator.ResumableSource
 //	// asks at each barrier, between two Reads, and saves the answer.
 //	Position() Position
 type ResumableReader = operator.ResumableReader
+
+// UpdatableSource is a Source that can refuse an update of its config. An update keeps the
+// cursor, the splits and the offsets, which may mean nothing under the new config.
+//
+//	// CheckUpdate is called on the source of the new config, if the listing has begun.
+//	// Old is the source that the same NewSource made of the old config. An error refuses
+//	// the update. It should be quick, and reach nothing outside.
+//	CheckUpdate(old Source, was compute.Redefinition) error
+type UpdatableSource = operator.UpdatableSource

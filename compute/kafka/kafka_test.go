@@ -159,3 +159,9 @@ func TestConfig(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUpdateKeepsToTheTopicOfItsSplits(t *testing.T) {
+	b, was := broker{T: t, addr: "a:1"}, compute.Redefinition{Sample: &compute.Split{ID: "0", Data: []byte(topic)}}
+	require.ErrorContains(t, b.source("other").(engine.UpdatableSource).CheckUpdate(b.source(topic), was), "another topic")
+	require.NoError(t, b.source(topic).(engine.UpdatableSource).CheckUpdate(b.source("other"), was))
+}

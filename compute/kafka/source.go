@@ -11,6 +11,7 @@ import (
 	"github.com/cockroachdb/errors"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/metad/metad/compute"
 	"github.com/metad/metad/compute/engine"
 )
 
@@ -68,4 +69,13 @@ func (f *flag) UnmarshalJSON(data []byte) error {
 // connect returns a client that leaves most retrying to its caller, who thus sees the errors.
 func (s source) connect() (*kgo.Client, error) {
 	return kgo.NewClient(kgo.SeedBrokers(s.Brokers...), kgo.RequestRetries(len(s.Brokers)), kgo.DisableClientMetrics())
+}
+
+// CheckUpdate implements engine.UpdatableSource. It goes by a split and not by the old config, so that
+// a job that was once given another topic can be updated back.
+func (s source) CheckUpdate(_ engine.Source, was compute.Redefinition) error {
+	if was.Sample != nil && string(was.Sample.Data) != s.Topic {
+		return errors.New("its offsets are in the topic that it has been reading, so it cannot be given another topic")
+	}
+	return nil
 }

@@ -50,6 +50,7 @@ type Machine struct {
 	jobs       map[JobID]*job
 	passing    int                 // How many jobs have a barrier that is not yet acknowledged.
 	forgetting map[FragmentID]bool // The fragments with a Forget in progress.
+	reviewing  map[reviewID]bool   // The reviews in progress.
 	slab       slab
 
 	output
@@ -65,6 +66,7 @@ func New(config Config) *Machine {
 		peers:      map[workerslot.WorkerID]string{},
 		jobs:       map[JobID]*job{},
 		forgetting: map[FragmentID]bool{},
+		reviewing:  map[reviewID]bool{},
 	}
 }
 
@@ -139,6 +141,10 @@ func (m *Machine) Done(order Order, result Result) {
 		if result.Err == nil {
 			m.outbox.forgotten = append(m.outbox.forgotten, uint32(forget.Fragment))
 		}
+		return
+	}
+	if review, ok := order.Task.(Review); ok {
+		m.reviewed(review.id, result)
 		return
 	}
 	j := order.job

@@ -5,7 +5,7 @@ import "github.com/metad/metad/workerslot"
 // Order is work for the engine. Hand each back to Machine.Done when it is over;
 // for Stop and Interrupt, which take effect at once, that is optional.
 type Order struct {
-	// Run is nil for Forget.
+	// Run is nil for Forget and Review.
 	Run  *Run
 	Task Task
 
@@ -17,12 +17,12 @@ type Order struct {
 func (o Order) Index() int { return int(o.job.index) }
 
 // Task is one of Prepare, Interrupt, Abort, Barrier, Commit, Stop, Assign, List,
-// Probe and Forget.
+// Probe, Forget and Review.
 type Task interface{ isTask() }
 
 // Result is the outcome of an Order.
 type Result struct {
-	// Err refuses the change of a Prepare, is the answer to a List, and leaves a
+	// Err refuses the change of a Prepare, is the answer to a List or a Review, and leaves a
 	// Forget unanswered. For any other task it fails the job.
 	Err error
 	// Finished answers a Barrier: the splits read to their end before it, and after the last.
@@ -31,6 +31,8 @@ type Result struct {
 	Listing Listing
 	// Busy answers a Probe.
 	Busy []workerslot.ActorID
+	// Losses answers a Review.
+	Losses []StateLoss
 }
 
 // Prepare builds what a change needs, and leaves running work untouched. It is the

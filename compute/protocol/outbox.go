@@ -22,6 +22,7 @@ type outbox struct {
 	failures            []*metadv1.Failure
 	prepared            []*metadv1.Prepared
 	listings            []*metadv1.SplitListing
+	verdicts            []*metadv1.Verdict
 	holdups             []*metadv1.Holdup
 	hungry, forgotten   []uint32
 	leaving, heartbeat  bool
@@ -63,7 +64,7 @@ func (o *outbox) answerListing(listing *metadv1.SplitListing) {
 
 func (o *outbox) empty() bool {
 	return !o.leaving && !o.heartbeat && len(o.acks)+len(o.confirmations)+len(o.failures)+len(o.prepared)+
-		len(o.listings)+len(o.holdups)+len(o.hungry)+len(o.forgotten) == 0
+		len(o.listings)+len(o.verdicts)+len(o.holdups)+len(o.hungry)+len(o.forgotten) == 0
 }
 
 // take empties the outbox into a Report, or returns nil if there is nothing in it.
@@ -73,7 +74,7 @@ func (o *outbox) take() *metadv1.Report {
 	}
 	report := &metadv1.Report{
 		Failures: o.failures, Prepared: o.prepared, Listings: o.listings, Holdups: o.holdups,
-		HungryJobIds: o.hungry, ForgottenFragmentIds: o.forgotten, Leaving: o.leaving,
+		HungryJobIds: o.hungry, ForgottenFragmentIds: o.forgotten, Leaving: o.leaving, Verdicts: o.verdicts,
 	}
 	for _, ack := range byEpoch(o.confirmations) {
 		report.Confirmations = append(report.Confirmations, &metadv1.Confirmation{Epoch: ack.GetEpoch(), JobIds: ack.GetJobIds()})

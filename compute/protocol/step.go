@@ -48,6 +48,8 @@ func (m *Machine) takeItem(item *metadv1.Item) {
 		if j := m.jobs[JobID(kind.Keep.GetJobId())]; j != nil {
 			j.keep = convert[Epoch](kind.Keep.GetEpochs())
 		}
+	case *metadv1.Item_Review:
+		m.review(kind.Review)
 	case *metadv1.Item_Forget:
 		for _, id := range convert[FragmentID](kind.Forget.GetFragmentIds()) {
 			if !m.forgetting[id] {

@@ -1,0 +1,15 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/metad/metad/compute"
+	"github.com/metad/metad/compute/engine/internal/operator"
+)
+
+var _ compute.ReviewingEngine = (*engine)(nil)
+
+// Review makes the checks of a Prepare, and compares each redefined fragment with what it was.
+func (e *engine) Review(_ context.Context, review compute.Review) ([]compute.StateLoss, error) {
+	return operator.Review(operator.Env{Files: e.files, Sources: e.config.Sources}, review)
+}
