@@ -43,9 +43,10 @@ func (b broker) transact(values []string, end kgo.TransactionEndTry) {
 	require.NoError(b, client.EndTransaction(b.Context(), end))
 }
 
-func (b broker) recreate(partitions int32) {
+// recreate deletes the topic, and makes it again with one partition.
+func (b broker) recreate() {
 	require.NoError(b, b.cluster.DeleteTopic(topic))
-	require.NoError(b, b.cluster.CreateTopic(topic, partitions, nil))
+	require.NoError(b, b.cluster.CreateTopic(topic, 1, nil))
 }
 
 func (b broker) expire(partition int32, before int64) {
@@ -98,7 +99,7 @@ func TestATopicThatIsMadeAgain(t *testing.T) {
 	running := b.resume(b.source(topic), 0, engine.Position{})
 	b.requireRead(running, numbers(0, 100))
 
-	b.recreate(1)
+	b.recreate()
 	b.write(0, numbers(1000, 1150))
 	b.requireLoss(running, "deleted and made again")
 	b.requireLoss(b.resume(b.source(topic), 0, saved), "deleted and made again")
@@ -113,7 +114,7 @@ func TestATopicThatIsMadeAgainWithFewerPartitions(t *testing.T) {
 	b := startBroker(t, 2)
 	b.write(1, numbers(0, 10))
 	saved := b.checkpoint(1, numbers(0, 10))
-	b.recreate(1)
+	b.recreate()
 	b.requireLoss(b.resume(b.source(topic), 1, saved), "with fewer partitions")
 
 	skipping := b.resume(b.skipping(), 1, saved)
@@ -226,7 +227,7 @@ func TestALeaderEpochThatGoesBack(t *testing.T) {
 	require.NoError(t, b.cluster.MoveTopicPartition(topic, 0, 0))
 	b.write(0, numbers(0, 10))
 	saved := b.checkpoint(0, numbers(0, 10))
-	b.recreate(1)
+	b.recreate()
 	b.write(0, numbers(0, 15))
 	b.requireLoss(b.resume(b.source(topic), 0, saved), "epoch has gone back from 1 to 0")
 }
@@ -238,7 +239,7 @@ func TestBrokersWithoutTopicIDsOrEpochs(t *testing.T) {
 			b.write(0, numbers(0, 10))
 			b.requireRead(b.resume(b.source(topic), 0, b.checkpoint(0, numbers(0, 4))), numbers(4, 10))
 			saved := b.checkpoint(0, numbers(0, 10))
-			b.recreate(1)
+			b.recreate()
 			b.write(0, numbers(0, 3))
 			b.requireLoss(b.resume(b.source(topic), 0, saved), "made again")
 		})
