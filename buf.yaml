@@ -2,6 +2,7 @@ version: v2
 modules:
   - path: api
   - path: compute/engine/internal/proto
+  - path: compute/state/internal/proto
   - path: catalog/internal
   - path: migrations/legacy/internal
 lint:

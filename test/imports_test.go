@@ -25,7 +25,8 @@ var (
 		"api":              {"vnode"},
 		"compute":          {"api", "workerslot", "vnode"},
 		"compute/protocol": {"api/metad", "workerslot", "vnode"},
-		"compute/engine":   {"compute", "api/metad", "workerslot", "vnode"},
+		"compute/state":    {"compute", "workerslot", "vnode"},
+		"compute/engine":   {"compute", "compute/state", "api/metad", "workerslot", "vnode"},
 		"compute/kafka":    {"compute", "compute/engine", "api/metad", "workerslot", "vnode"},
 	}
 
@@ -73,7 +74,13 @@ func TestUsersLinkOnlyWhatTheyUse(t *testing.T) {
 	require.NotContains(t, libraries, etcd)
 	require.NotContains(t, libraries, kafka)
 
-	// The binary has both, so the names above are the right ones.
+	pebble, blob, s3 := "github.com/cockroachdb/pebble", "gocloud.dev/", "github.com/aws/"
+	require.NotContains(t, libraries, s3)
+	withoutState := goCommand(t, "list", "-deps", "./api/...", "./compute", "./compute/snapshot")
+	require.NotContains(t, withoutState, pebble)
+	require.NotContains(t, withoutState, blob)
+
+	// The binary has them all, so the names above are the right ones.
 	binary := goCommand(t, "list", "-deps", "./cmd/metad")
 	require.Contains(t, binary, etcd)
 	require.Contains(t, binary, kafka)
@@ -84,8 +91,10 @@ func TestTheModuleNeedsOnlyGo(t *testing.T) {
 	require.NoError(t, err)
 	require.NotRegexp(t, `(?m)^\s*replace\b`, string(mod))
 
+	// Pebble uses these two where there is a C compiler, and has others in Go for where there is none.
+	optional := []string{"github.com/DataDog/zstd", "github.com/cockroachdb/pebble/v2/internal/manual"}
 	t.Setenv("CGO_ENABLED", "1") // or go list would leave such files out
-	require.Empty(t, goCommand(t, "list", "-deps", "-f", "{{if and .CgoFiles (not .Standard)}}{{.ImportPath}}{{end}}", "./cmd/metad"))
+	require.Subset(t, optional, strings.Fields(goCommand(t, "list", "-deps", "-f", "{{if and .CgoFiles (not .Standard)}}{{.ImportPath}}{{end}}", "./cmd/metad")))
 }
 
 func goCommand(t *testing.T, args ...string) string {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"github.com/metad/metad/compute/engine/internal/durable"
+	"github.com/metad/metad/internal/durable"
 )
 
 // config is a fragment's JSON object. An operator takes the fields that it knows, and

@@ -16,7 +16,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"github.com/metad/metad/compute"
-	"github.com/metad/metad/compute/engine/internal/durable"
+	"github.com/metad/metad/internal/durable"
 	"github.com/metad/metad/workerslot"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
-	"github.com/metad/metad/compute/engine/internal/durable"
+	"github.com/metad/metad/internal/durable"
 )
 
 const notePrefix = "note-"

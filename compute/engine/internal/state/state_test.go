@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/metad/metad/compute"
-	"github.com/metad/metad/compute/engine/internal/durable"
+	"github.com/metad/metad/internal/durable"
 	"github.com/metad/metad/vnode"
 	"github.com/metad/metad/workerslot"
 )

@@ -10,7 +10,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"github.com/metad/metad/compute"
-	"github.com/metad/metad/compute/engine/internal/durable"
+	"github.com/metad/metad/internal/durable"
 )
 
 // A mark is the name of an empty file which tells no state from lost state, less its epoch.

@@ -15,8 +15,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/metad/metad/compute"
-	"github.com/metad/metad/compute/engine/internal/durable"
 	"github.com/metad/metad/compute/engine/internal/enginepb"
+	"github.com/metad/metad/internal/durable"
 	"github.com/metad/metad/workerslot"
 )
 
