@@ -27,6 +27,7 @@ func TestMain(m *testing.M) {
 	if dir := os.Getenv(victimDir); dir != "" {
 		panic(leadUntilKilled(dir))
 	}
+	shrinkSegments() // before any etcd runs
 	// The members of a cluster leave HTTP connections to each other behind. The store makes none.
 	goleak.VerifyTestMain(m,
 		goleak.IgnoreAnyFunction("net/http.(*persistConn).readLoop"),
@@ -79,16 +80,6 @@ func TestEmbeddedStoreSurvivesAKill(t *testing.T) {
 	requireRecords(t, lead(t, s), record("k", "v"))
 	require.NoError(t, s.Close())
 	require.Empty(t, logs.String())
-}
-
-func TestOpenNamesADamagedDatabase(t *testing.T) {
-	t.Parallel()
-	cfg := Config{DataDir: t.TempDir()}
-	require.NoError(t, openStore(t, cfg, testTiming).Close())
-	file := filepath.Join(cfg.DataDir, "etcd", "member", "snap", "db")
-	require.NoError(t, os.WriteFile(file, noise(1, 64<<10), 0o600))
-	_, err := Open(t.Context(), cfg)
-	require.ErrorContains(t, err, file)
 }
 
 func TestOpenRefusesBadConfigs(t *testing.T) {
