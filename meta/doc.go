@@ -7,6 +7,11 @@
 //
 // Backup saves a running cluster's records. Restore, Migrate and Import work on a store with no daemon.
 //
+// Importing this package changes no setting of the program's, but its libraries register themselves: gzip with
+// gRPC, etcd's metrics with Prometheus's default registry, and /debug/vars, /debug/requests and /debug/events
+// with http.DefaultServeMux. A program that serves that mux exposes them; the daemon does not serve it. The
+// first embedded store lowers etcd's wal.SegmentSizeBytes to 4 MiB, unless the program has set it.
+//
 // The decisions are made in package coordinator. Under internal/, the driver performs them, the
 // store keeps them, the server speaks gRPC, web and metrics speak HTTP, and auth says who may call.
 package meta

@@ -16,6 +16,7 @@ import (
 	"github.com/cockroachdb/errors"
 	"github.com/stretchr/testify/require"
 	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.uber.org/zap"
 
 	"github.com/metad/metad/catalog"
@@ -112,6 +113,9 @@ func awaitTerm(t *testing.T, seat *driver.Seat) (term *driver.Term) {
 	}, time.Minute, time.Millisecond)
 	return term
 }
+
+// A daemon would set this at its start, while the etcd below may be reading it.
+func init() { wal.SegmentSizeBytes = 4 << 20 }
 
 func startEtcd(t *testing.T) []string {
 	cfg := embed.NewConfig()

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/metad/metad/cmd/metad/internal/cli"
+	_ "github.com/metad/metad/internal/tuning"
 )
 
 func main() { os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }

@@ -27,8 +27,10 @@ func Cause(message string) string {
 // Route names an address for an error message, with the proxy that the environment sends it through, if any.
 func Route(addr string) string {
 	host := addr
-	if _, rest, isURL := strings.Cut(addr, "://"); isURL {
-		host = rest
+	if strings.HasPrefix(addr, "unix:") || strings.HasPrefix(addr, "unixs:") {
+		return addr
+	} else if _, rest, isURL := strings.Cut(addr, "://"); isURL {
+		host = strings.Trim(rest, "/")
 	}
 	proxy, err := http.ProxyFromEnvironment(&http.Request{URL: &url.URL{Scheme: "https", Host: host}})
 	if proxy == nil || err != nil {

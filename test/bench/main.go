@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
+
+	_ "github.com/metad/metad/internal/tuning" // as the binary has it
 )
 
 // A row sets up what it needs, measures, and reports some figures.

@@ -11,9 +11,14 @@ import (
 	"testing"
 	"time"
 
+	"go.etcd.io/etcd/server/v3/storage/wal"
+
 	"github.com/metad/metad/api/client"
 	"github.com/metad/metad/meta"
 )
+
+// A daemon would set this at its start, while a test's own etcd may be reading it.
+func init() { wal.SegmentSizeBytes = 4 << 20 }
 
 // A Server is a daemon that runs until its test ends.
 type Server struct {

@@ -43,7 +43,9 @@ func (g gauges) Collect(metrics chan<- prometheus.Metric) {
 	current, err := g.seat.Term()
 	s.flag(leader, err == nil)
 	s.flag(storeHealthy, health.Err == nil)
-	s.gauge(storeSize, float64(health.SizeBytes))
+	if health.SizeBytes > 0 { // or else it is unknown
+		s.gauge(storeSize, float64(health.SizeBytes))
+	}
 	s.gauge(storeQuota, float64(health.QuotaBytes))
 	if err != nil {
 		return

@@ -65,6 +65,9 @@ func (s clusterService) GetStatus(context.Context, *metadv1.GetStatusRequest) (*
 		warn("the store has used %d%% of its quota: compact and defragment etcd (see --compact-etcd), or raise the quota",
 			100*health.SizeBytes/health.QuotaBytes)
 	}
+	for _, warning := range health.Warnings {
+		warn("%s", warning)
+	}
 	if troubled > 0 {
 		warn("jobs that are recovering, held up or not listing their sources: %d; see metad job list", troubled)
 	}

@@ -1,12 +1,12 @@
 package store
 
 import (
-	"strings"
-
 	"github.com/cockroachdb/errors"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+
+	"github.com/metad/metad/internal/dial"
 )
 
 var (
@@ -31,25 +31,34 @@ var (
 		"metad is reclaiming space by itself. If this lasts, the records do not fit: raise the quota.")
 )
 
+// etcd passes some errors on in the words of its auth package, and with no code: the first before 3.4.19 and
+// 3.5.2, the second from maintenance calls in older versions.
+const (
+	oldStaleToken       = "auth: revision in header is old"
+	oldPermissionDenied = "auth: permission denied"
+)
+
 func noQuorum(cause error) error {
 	return errors.WithHint(errors.Errorf("%w: %v", ErrNoQuorum, cause),
 		"Check etcd's addresses and TLS settings, and that most of its members are running.")
 }
 
-// plain strips gRPC's wrapping from an error. It gives a failed dial only as text.
-func plain(err error) error {
-	text := status.Convert(err).Message()
-	if _, dial, found := strings.Cut(text, "Error while dialing: "); found {
-		text = strings.TrimSuffix(dial, `"`)
-	}
-	return errors.New(text)
-}
+// plain strips gRPC's wrapping from an error.
+func plain(err error) error { return errors.New(dial.Cause(status.Convert(err).Message())) }
 
 func (s *Store) noSpace() error {
 	if s.maintains {
 		return errFullOfLiveData
 	}
 	return errFull
+}
+
+// nameForRoot is name, for a call that etcd may keep for root. The hint is for when it does.
+func (s *Store) nameForRoot(err error, hint string) error {
+	if errors.Is(rpctypes.Error(err), rpctypes.ErrPermissionDenied) || status.Convert(err).Message() == oldPermissionDenied {
+		return errors.WithHint(errors.Wrap(plain(err), "etcd refused"), hint)
+	}
+	return s.name(err)
 }
 
 // name turns the error of a call to etcd into ErrNoSpace or ErrNoQuorum, unless it is a refusal

@@ -13,9 +13,11 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
+
+	"github.com/metad/metad/internal/dial"
 )
 
-func (s *Store) openExternal(ctx context.Context, cfg Config, dial []grpc.DialOption) error {
+func (s *Store) openExternal(ctx context.Context, cfg Config, options []grpc.DialOption) error {
 	switch {
 	case slices.Contains(cfg.Endpoints, ""):
 		return errors.New("an etcd endpoint is empty")
@@ -28,10 +30,14 @@ func (s *Store) openExternal(ctx context.Context, cfg Config, dial []grpc.DialOp
 	case (cfg.Username == "") != (cfg.Password == ""):
 		return errors.New("etcd needs both a user name and a password, or neither")
 	}
-	return errors.Wrapf(s.connect(ctx, cfg, dial), "connecting to %s", strings.Join(cfg.Endpoints, ","))
+	routes := make([]string, len(cfg.Endpoints))
+	for i, endpoint := range cfg.Endpoints {
+		routes[i] = dial.Route(endpoint)
+	}
+	return errors.Wrapf(s.connect(ctx, cfg, options), "connecting to %s", strings.Join(routes, ","))
 }
 
-func (s *Store) connect(ctx context.Context, cfg Config, dial []grpc.DialOption) error {
+func (s *Store) connect(ctx context.Context, cfg Config, options []grpc.DialOption) error {
 	// By default gRPC waits up to two minutes before it tries a member again.
 	redial := grpc.WithConnectParams(grpc.ConnectParams{
 		Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
@@ -43,7 +49,7 @@ func (s *Store) connect(ctx context.Context, cfg Config, dial []grpc.DialOption)
 		// Pings take a frozen member out of the rotation. gRPC sends them no more often than this.
 		DialKeepAliveTime:    10 * time.Second,
 		DialKeepAliveTimeout: 5 * time.Second,
-		DialOptions:          append(dial, redial, grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32))),
+		DialOptions:          append(options, redial, grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32))),
 		MaxUnaryRetries:      1, // one try: retry does the rest, and keeps the cause
 		Logger:               zap.NewNop(),
 	})

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
@@ -16,10 +17,13 @@ import (
 // Health is what the store last learned of etcd.
 type Health struct {
 	// SizeBytes is what counts against QuotaBytes on the fullest member: history and free pages too.
+	// It is 0 if it is unknown.
 	SizeBytes, QuotaBytes int64
 	// Err is why writes cannot succeed now, or nil. It is ErrNoSpace or ErrNoQuorum, unless etcd
 	// refuses this daemon outright.
 	Err error
+	// Warnings say what does not stop writes yet, but needs an operator.
+	Warnings []string
 }
 
 // NearQuota reports whether four fifths of the quota are used.
@@ -32,14 +36,20 @@ func (s *Store) Health() Health {
 	if h.Err == nil && u.alarm {
 		h.Err = s.noSpace()
 	}
+	for _, t := range []*trouble{&s.sizeTrouble, &s.upkeep.compacting, &s.upkeep.defragmenting, &s.upkeep.disarming} {
+		if err := t.get(); err != nil {
+			h.Warnings = append(h.Warnings, strings.TrimSpace(fmt.Sprintf("%s: %v. %s", t.what, err, errors.FlattenHints(err))))
+		}
+	}
 	return h
 }
 
 // A trouble is the error that keeps one activity from succeeding. It logs when one begins.
 type trouble struct {
-	log *slog.Logger
-	mu  sync.Mutex
-	err error
+	log  *slog.Logger
+	what string // what the error means for metad
+	mu   sync.Mutex
+	err  error
 }
 
 func (t *trouble) get() error {
@@ -54,7 +64,7 @@ func (t *trouble) set(err error) {
 	t.err = err
 	t.mu.Unlock()
 	if began {
-		t.log.Warn("trouble with etcd", "error", err.Error(), "hint", errors.FlattenHints(err))
+		t.log.Warn(t.what, "error", err.Error(), "hint", errors.FlattenHints(err))
 	}
 }
 
@@ -71,7 +81,7 @@ func (s *Store) usageOf(ctx context.Context, m member) (usage, error) {
 		return err
 	})
 	if err != nil {
-		return usage{}, err
+		return usage{}, s.nameForRoot(err, "This version of etcd tells its size only to a user with the role root. Watch the size by etcd's own metrics.")
 	}
 	u := usage{size: status.DbSize, inUse: status.DbSizeInUse, quota: s.assumedQuota}
 	if status.DbSizeQuota > 0 { // etcd tells from version 3.6
@@ -85,13 +95,25 @@ func (s *Store) usageOf(ctx context.Context, m member) (usage, error) {
 
 // measure keeps the usage of the fullest member that answers. Alarms are shared by all members.
 func (s *Store) measure(ctx context.Context) {
-	usages := make([]usage, len(s.etcd.members))
+	usages, errs := make([]usage, len(s.etcd.members)), make([]error, len(s.etcd.members))
 	var asks sync.WaitGroup
 	for i, m := range s.etcd.members {
-		asks.Go(func() { usages[i], _ = s.usageOf(ctx, m) })
+		asks.Go(func() { usages[i], errs[i] = s.usageOf(ctx, m) })
 	}
 	asks.Wait()
-	if fullest := slices.MaxFunc(usages, func(a, b usage) int { return cmp.Compare(a.size, b.size) }); fullest.size > 0 {
+	if ctx.Err() != nil {
+		return
+	}
+	fullest, err := slices.MaxFunc(usages, func(a, b usage) int { return cmp.Compare(a.size, b.size) }), cmp.Or(errs...)
+	switch {
+	case fullest.size > 0:
 		s.usage.Store(&fullest)
+		s.sizeTrouble.set(nil)
+		s.memberTrouble.set(err)
+	case errors.Is(err, ErrNoQuorum) && s.usage.Load().size > 0:
+		s.memberTrouble.set(err) // it may only be busy, so the last figures stand
+	default:
+		s.usage.Store(&usage{quota: s.assumedQuota})
+		s.sizeTrouble.set(err)
 	}
 }

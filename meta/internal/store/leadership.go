@@ -26,6 +26,8 @@ type Leadership struct {
 	fence   atomic.Int64 // the election key's create revision; never 0 once Campaign has returned
 	// expires is when the lease may run out. It is nil until the lease is being renewed.
 	expires atomic.Pointer[time.Time]
+	// renewal is how the last renewal ended.
+	renewal atomic.Pointer[error]
 
 	ctx      context.Context // lasts as long as the leadership
 	end      context.CancelCauseFunc
@@ -90,7 +92,7 @@ func (l *Leadership) holdLease(renewed time.Time, ttl time.Duration) {
 				renewed = sent
 			}
 		case <-time.After(time.Until(expires)):
-			l.end(noQuorum(errors.Newf("the leader's lease was not renewed for %s (or else this process was paused)", ttl)))
+			l.end(noQuorum(errors.Newf("the leader's lease was not renewed for %s (%s)", ttl, l.whyUnrenewed())))
 		case <-l.Done():
 		}
 	}
@@ -102,12 +104,20 @@ func (l *Leadership) holdLease(renewed time.Time, ttl time.Duration) {
 	}
 }
 
+func (l *Leadership) whyUnrenewed() string {
+	if err := l.renewal.Load(); err != nil && *err != nil {
+		return plain(*err).Error()
+	}
+	return "or else this process was paused"
+}
+
 func (l *Leadership) renew(ttl time.Duration, confirmed chan<- time.Time) {
 	sent := time.Now()
 	err := l.store.attempt(l.ctx, ttl, func(ctx context.Context) error {
 		_, err := l.store.etcd.client.KeepAliveOnce(ctx, l.lease)
 		return err
 	})
+	l.renewal.Store(&err)
 	switch {
 	case errors.Is(err, rpctypes.ErrLeaseNotFound):
 		l.end(errDeposed)

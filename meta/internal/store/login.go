@@ -8,6 +8,7 @@ import (
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
 )
 
 // A login keeps one token for all calls to etcd. etcd's client would log in for every stream, and
@@ -27,7 +28,7 @@ func (l *login) call(ctx context.Context, at member, call func(context.Context) 
 	token := l.token.Load()
 	if token != nil {
 		err := call(withToken(ctx, *token))
-		if !errors.IsAny(rpctypes.Error(err), rpctypes.ErrInvalidAuthToken, rpctypes.ErrAuthOldRevision, rpctypes.ErrUserEmpty) {
+		if !isStaleToken(err) {
 			return err
 		}
 	}
@@ -35,6 +36,11 @@ func (l *login) call(ctx context.Context, at member, call func(context.Context) 
 		return err
 	}
 	return call(withToken(ctx, *l.token.Load()))
+}
+
+func isStaleToken(err error) bool {
+	return errors.IsAny(rpctypes.Error(err), rpctypes.ErrInvalidAuthToken, rpctypes.ErrAuthOldRevision, rpctypes.ErrUserEmpty) ||
+		status.Convert(err).Message() == oldStaleToken
 }
 
 // replace logs in, unless another call has already replaced the stale token.

@@ -24,20 +24,23 @@ func (s *Store) Attend(ctx context.Context, d Daemon) {
 	ctx, cancel := within(ctx, s.ctx)
 	defer cancel()
 	for !s.embedded && ctx.Err() == nil {
-		s.attend(ctx, d)
+		if err := s.attend(ctx, d); ctx.Err() == nil {
+			s.attendTrouble.set(err)
+		}
 		sleep(ctx, s.timing.poll/10)
 	}
 }
 
-// attend returns when its lease may be gone. Health tells of whatever trouble is the cause.
-func (s *Store) attend(ctx context.Context, d Daemon) {
+// attend returns when its lease may be gone, and why.
+func (s *Store) attend(ctx context.Context, d Daemon) error {
 	grant, _, err := s.grant(ctx)
 	if err != nil {
-		return
+		return err
 	}
 	key := s.keys.key(fmt.Sprintf("%s%016x", daemonNames, grant.ID))
 	_, err = s.do(ctx, s.asking(), clientv3.OpPut(key, fmt.Sprintf("%d %s", d.Format, d.Address), clientv3.WithLease(grant.ID)))
 	for err == nil {
+		s.attendTrouble.set(nil)
 		sleep(ctx, time.Duration(grant.TTL)*time.Second/renewalsPerTTL)
 		err = s.retry(ctx, s.asking(), func(ctx context.Context, m member) error {
 			_, err := m.lease.KeepAliveOnce(ctx, grant.ID)
@@ -47,6 +50,7 @@ func (s *Store) attend(ctx context.Context, d Daemon) {
 	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), resignTimeout)
 	defer cancel()
 	_ = s.revoke(leaving, grant.ID) // or else it expires
+	return err
 }
 
 // Daemons returns those that attend now.

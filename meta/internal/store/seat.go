@@ -71,6 +71,9 @@ func (s *Store) readSeat(ctx context.Context) (seat, error) {
 func (s *Store) awaitChange(ctx context.Context, from seat) {
 	_ = s.attempt(clientv3.WithRequireLeader(ctx), s.timing.poll, func(ctx context.Context) error {
 		resp := <-s.etcd.client.Watch(ctx, s.keys.key(leaderName), clientv3.WithRev(from.revision+1))
+		if ctx.Err() == nil && resp.CompactRevision == 0 {
+			s.watchTrouble.set(resp.Err())
+		}
 		if len(resp.Events) == 0 {
 			sleep(ctx, s.timing.poll/10) // a watch that keeps failing must not spin
 		}

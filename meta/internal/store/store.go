@@ -65,9 +65,12 @@ type Store struct {
 	latest      atomic.Pointer[Leadership] // this daemon's last bid to lead, won or not
 	seat        atomic.Pointer[seat]
 
-	usage                     atomic.Pointer[usage]
-	readTrouble, writeTrouble trouble
-	upkeep                    upkeep
+	usage  atomic.Pointer[usage]
+	upkeep upkeep
+
+	readTrouble, writeTrouble                  trouble // these are Health's Err
+	sizeTrouble                                trouble // one of its Warnings
+	memberTrouble, watchTrouble, attendTrouble trouble // only logged
 }
 
 // A backend is an etcd, embedded or external.
@@ -135,7 +138,19 @@ func newStore(cfg Config, t timing) (*Store, error) {
 		upkeep:       upkeep{wake: make(chan struct{}, 1)},
 	}
 	s.ctx, s.cancel = context.WithCancelCause(context.Background())
-	s.readTrouble.log, s.writeTrouble.log = s.log, s.log
+	for t, what := range map[*trouble]string{
+		&s.readTrouble:          "trouble with etcd",
+		&s.writeTrouble:         "trouble with etcd",
+		&s.sizeTrouble:          "the store's size is unknown, so nothing will warn before it is full",
+		&s.memberTrouble:        "a member of etcd does not tell its status",
+		&s.watchTrouble:         "cannot watch the election, so a new leader is noticed later",
+		&s.attendTrouble:        "cannot list this daemon in etcd",
+		&s.upkeep.compacting:    "could not compact etcd",
+		&s.upkeep.defragmenting: "could not defragment etcd",
+		&s.upkeep.disarming:     "could not disarm etcd's alarm",
+	} {
+		t.log, t.what = s.log, what
+	}
 	s.usage.Store(&usage{quota: s.assumedQuota})
 	return s, nil
 }

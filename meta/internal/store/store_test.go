@@ -14,7 +14,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/goleak"
 
 	"github.com/metad/metad/catalog"
@@ -121,19 +120,8 @@ func TestOpenNamesAnUnreachableEtcd(t *testing.T) {
 
 func TestUserNeedsOnlyItsPrefix(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, 1, 0)
-	must := func(_ any, err error) { require.NoError(t, err) }
-	ctx := t.Context()
-	for _, name := range []string{"root", "metad"} {
-		must(c.admin.UserAdd(ctx, name, "secret"))
-		must(c.admin.RoleAdd(ctx, name))
-		must(c.admin.UserGrantRole(ctx, name, name))
-	}
-	must(c.admin.RoleGrantPermission(ctx, "metad", "/metad/", "/metad0", clientv3.PermissionType(clientv3.PermReadWrite)))
-	must(c.admin.AuthEnable(ctx))
-
-	cfg := c.config()
-	cfg.Username, cfg.Password = "metad", "mistyped"
+	ctx, cfg := t.Context(), startCluster(t, 1, 0).withUser()
+	cfg.Password = "mistyped"
 	_, err := Open(ctx, cfg)
 	require.ErrorContains(t, err, "authentication failed")
 	require.NotErrorIs(t, err, ErrNoQuorum)
@@ -151,7 +139,7 @@ func TestUserNeedsOnlyItsPrefix(t *testing.T) {
 	l, records := lead(t, s), manyRecords(200, 10, 1)
 	require.NoError(t, l.Commit(ctx, put(records...)))
 	requireRecords(t, l, records...)
-	require.Positive(t, s.Health().SizeBytes)
+	require.NotEqual(t, s.Health().SizeBytes > 0, len(s.Health().Warnings) > 0, "etcd tells its size, or there is a warning")
 
 	renewed := make(chan time.Time, 2)
 	l.renew(time.Minute, renewed)

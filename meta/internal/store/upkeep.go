@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -26,6 +27,9 @@ type upkeep struct {
 
 	running     sync.Mutex
 	nextReclaim time.Time
+	compacted   bool // whether the last compaction succeeded
+
+	compacting, defragmenting, disarming trouble
 }
 
 // compactionDue keeps history in proportion to the live data, all of which a compaction reads.
@@ -85,12 +89,16 @@ func (s *Store) tidy(ctx context.Context) {
 		return
 	}
 	defer s.upkeep.running.Unlock()
-	if s.usage.Load().compactionDue(s.upkeep.history.Load()) {
-		s.warn(ctx, "could not compact etcd", s.compact(ctx))
+	// An external etcd may refuse. It is asked until it agrees, so that the warning comes at once, and goes at once.
+	if !s.embedded && !s.upkeep.compacted || s.usage.Load().compactionDue(s.upkeep.history.Load()) {
+		s.note(ctx, &s.upkeep.compacting, s.compact(ctx))
 	}
 	if s.usage.Load().defragmentationDue() {
 		s.defragment(ctx, usage.defragmentationDue)
+	} else {
+		s.upkeep.defragmenting.set(nil)
 	}
+	s.upkeep.disarming.set(nil) // there is no alarm, so an operator has seen to it
 }
 
 // reclaim frees all it can of a full etcd, if metad may, and lets writes in again. The alarm
@@ -105,9 +113,9 @@ func (s *Store) reclaim(ctx context.Context) {
 	if start.Before(s.upkeep.nextReclaim) {
 		return
 	}
-	s.warn(ctx, "could not compact etcd", s.compact(ctx))
+	s.note(ctx, &s.upkeep.compacting, s.compact(ctx))
 	s.defragment(ctx, func(usage) bool { return true })
-	s.warn(ctx, "could not disarm etcd's alarm", s.disarm(ctx))
+	s.note(ctx, &s.upkeep.disarming, s.disarm(ctx))
 	s.measure(ctx)
 	// An etcd that is full of live data must not spend all its time being defragmented.
 	s.upkeep.nextReclaim = time.Now().Add(time.Since(start))
@@ -116,27 +124,30 @@ func (s *Store) reclaim(ctx context.Context) {
 // compact discards all history, and waits until it is gone.
 func (s *Store) compact(ctx context.Context) error {
 	s.upkeep.history.Store(0)
-	now, err := s.readSeat(ctx)
-	if err != nil {
-		return err
-	}
-	err = s.attempt(ctx, upkeepTimeout, func(ctx context.Context) error {
-		_, err := s.etcd.client.Compact(ctx, now.revision, clientv3.WithCompactPhysical())
+	err := s.attempt(ctx, upkeepTimeout, func(ctx context.Context) error {
+		now, err := s.etcd.client.Get(ctx, s.keys.key(leaderName))
+		if err != nil {
+			return err
+		}
+		_, err = s.etcd.client.Compact(ctx, now.Header.Revision, clientv3.WithCompactPhysical())
 		return err
 	})
 	if errors.Is(err, rpctypes.ErrCompacted) {
-		return nil
+		err = nil
 	}
+	s.upkeep.compacted = err == nil
 	return err
 }
 
 // defragment shrinks the members that answer and are due, one at a time, so that a quorum serves on.
 func (s *Store) defragment(ctx context.Context, due func(usage) bool) {
+	var failure error
 	for _, m := range s.etcd.members {
 		if u, err := s.usageOf(ctx, m); err == nil && due(u) {
-			s.warn(ctx, "could not defragment etcd", s.attempt(ctx, upkeepTimeout, m.defragment))
+			failure = cmp.Or(s.attempt(ctx, upkeepTimeout, m.defragment), failure)
 		}
 	}
+	s.note(ctx, &s.upkeep.defragmenting, failure)
 }
 
 // disarm clears the alarms for lack of space, and leaves any other.
@@ -158,9 +169,13 @@ func (s *Store) disarm(ctx context.Context) error {
 	})
 }
 
-// warn logs a failure of upkeep, which the next round makes good.
-func (s *Store) warn(ctx context.Context, message string, err error) {
-	if err != nil && ctx.Err() == nil {
-		s.log.Warn(message, "error", err.Error())
+// note keeps how a step of upkeep ended, for Health and the log.
+func (s *Store) note(ctx context.Context, step *trouble, err error) {
+	const hint = "Give --etcd-user the role root, or leave out --compact-etcd and start etcd with --auto-compaction-retention."
+	switch {
+	case err == nil:
+		step.set(nil)
+	case ctx.Err() == nil:
+		step.set(s.nameForRoot(err, hint))
 	}
 }

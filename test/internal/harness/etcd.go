@@ -23,6 +23,9 @@ import (
 // etcdVariable holds a member, as JSON, for a test binary that is to be one.
 const etcdVariable = "METAD_HARNESS_ETCD"
 
+// etcd preallocates two log segments. A daemon would set this at its start, while another etcd may be reading it.
+func init() { wal.SegmentSizeBytes = 4 << 20 }
+
 type member struct {
 	Name, Dir, Client, Peer, Cluster string
 	QuotaBytes                       int64
@@ -108,7 +111,6 @@ func serveEtcd(config string) error {
 	if err := json.Unmarshal([]byte(config), &m); err != nil {
 		return err
 	}
-	wal.SegmentSizeBytes = 4 << 20 // two are preallocated
 	client, peer := []url.URL{{Scheme: "http", Host: m.Client}}, []url.URL{{Scheme: "http", Host: m.Peer}}
 	cfg := embed.NewConfig()
 	cfg.Name, cfg.Dir, cfg.InitialCluster, cfg.QuotaBackendBytes = m.Name, m.Dir, m.Cluster, m.QuotaBytes

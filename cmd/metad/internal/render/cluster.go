@@ -17,7 +17,9 @@ func (p *Printer) Status(s *metadv1.Status) {
 		workers += fmt.Sprintf(" (%d lost)", s.LostWorkers)
 	}
 	store := size(s.StoreBytes)
-	if s.StoreQuotaBytes > 0 {
+	if s.StoreBytes == 0 {
+		store = "size unknown"
+	} else if s.StoreQuotaBytes > 0 {
 		store += " of " + size(s.StoreQuotaBytes)
 	}
 	rows := []row{
