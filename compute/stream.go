@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -79,7 +80,13 @@ func (d *dialer) runStream(ctx context.Context, addr string, conn *dial.Conn, wa
 	d.worker.log.Info("attached", "leader", addr, "term", welcome.GetTerm(), "id", welcome.GetWorkerId())
 
 	heartbeat := cmp.Or(time.Duration(welcome.GetHeartbeatMs())*time.Millisecond, time.Second)
-	sender.Go(func() { d.worker.send(ctx, s, heartbeat) })
+	var loads <-chan *metadv1.LoadReport
+	if slices.Contains(welcome.GetCapabilities(), string(metadv1.CapabilityLoad)) {
+		loads = d.worker.reporter.reports
+		d.worker.reporter.setInterval(time.Duration(welcome.GetLoadIntervalMs()) * time.Millisecond)
+		defer d.worker.reporter.setInterval(0)
+	}
+	sender.Go(func() { d.worker.send(ctx, s, heartbeat, loads) })
 	return d.receive(s, watchdog)
 }
 
@@ -140,7 +147,7 @@ func recv(s stream) (*metadv1.AttachResponse, error) {
 }
 
 // send passes the machine's Reports on until the stream ends.
-func (w *worker) send(ctx context.Context, s stream, heartbeat time.Duration) {
+func (w *worker) send(ctx context.Context, s stream, heartbeat time.Duration, loads <-chan *metadv1.LoadReport) {
 	// All workers attach to a new leader at the same moment, which is also when its checkpoints begin.
 	// A random first interval keeps their heartbeats from arriving together, during every checkpoint.
 	ticker := time.NewTicker(1 + rand.N(heartbeat))
@@ -154,6 +161,10 @@ func (w *worker) send(ctx context.Context, s stream, heartbeat time.Duration) {
 		}
 		select {
 		case <-w.mayReport:
+		case load := <-loads:
+			if s.Send(&metadv1.AttachRequest{Kind: &metadv1.AttachRequest_Load{Load: load}}) != nil {
+				return
+			}
 		case <-ticker.C:
 			ticker.Reset(heartbeat)
 			w.update((*protocol.Machine).Tick)

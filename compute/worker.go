@@ -13,6 +13,7 @@ type worker struct {
 	ctx       context.Context // The parent of every run's.
 	engine    Engine
 	log       *slog.Logger
+	reporter  *reporter
 	mayReport chan struct{} // Signalled when the machine may have a Report.
 
 	mu       sync.Mutex
@@ -29,6 +30,8 @@ type run struct {
 	job Job // Set by the first Prepare, before any other call is ordered.
 	cancellable
 	prepare *cancellable // That of the Prepare in progress.
+	// measured is the plan of a LoadJob, from the Commit of one change to the Barrier of the next.
+	measured *Plan
 }
 
 type cancellable struct {
@@ -42,7 +45,10 @@ func childOf(parent context.Context) (c cancellable) {
 }
 
 func newWorker(ctx context.Context, machine *protocol.Machine, engine Engine, log *slog.Logger) *worker {
-	return &worker{ctx: ctx, engine: engine, log: log, mayReport: make(chan struct{}, 1), machine: machine}
+	w := &worker{ctx: ctx, engine: engine, log: log, mayReport: make(chan struct{}, 1), machine: machine}
+	w.reporter = newReporter(w)
+	go w.reporter.run()
+	return w
 }
 
 // update gives the machine an input, and carries out the orders that result.
@@ -130,6 +136,7 @@ func (w *worker) work() {
 				continue
 			}
 			c.ctx, c.job, c.prepare = r.ctx, r.job, r.prepare
+			w.reporter.beforeCall(r, c.Order)
 		}
 		w.dispatch()
 		w.mu.Unlock()
@@ -142,6 +149,9 @@ func (w *worker) work() {
 			if r := w.runOf(c.Order); r != nil {
 				r.job, r.prepare = c.job, nil
 			}
+		}
+		if result.Err == nil {
+			w.reporter.afterCall(c.Order)
 		}
 		w.machine.Done(c.Order, result)
 		w.takeOrders()

@@ -55,37 +55,61 @@ groups:
   - name: metad-jobs
     rules:
       - alert: MetadJobsCannotRecover
-        expr: metad_jobs{state="recovering"} > 0
+        expr: max by (job_name) (metad_job_state{state="recovering"})
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $value }} jobs are down."
-          description: "metad job list shows each one's last error."
+          summary: "Job {{ $labels.job_name }} is down."
+          description: "metad job show {{ $labels.job_name }} gives its last error."
 
       - alert: MetadJobsKeepFailing
-        expr: sum by (job, cause) (increase(metad_recoveries_total{cause!="request"}[15m])) > 10
+        expr: sum by (job_name) (increase(metad_job_restarts_total[15m])) > 10
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "Dataflows keep restarting, with the cause {{ $labels.cause }}."
-          description: "metad events names them."
+          summary: "Job {{ $labels.job_name }} keeps restarting."
+          description: "metad events gives the cause of each restart."
 
       # Raise this above the longest checkpoint_interval of any job.
       - alert: MetadCheckpointIsOld
-        expr: metad_checkpoint_age_max_seconds > 120
+        expr: max by (job_name) (metad_job_checkpoint_age_seconds) > 120
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: "A job has had no checkpoint for {{ $value | humanizeDuration }}."
-          description: "Its output is not being published. metad job show names the workers and actors that hold up its barrier."
+          summary: "Job {{ $labels.job_name }} has had no checkpoint for {{ $value | humanizeDuration }}."
+          description: "Its output is not being published. metad job show {{ $labels.job_name }} names the workers and actors that hold up its barrier."
 
       - alert: MetadSourcesAreStale
-        expr: metad_sources_stale > 0
+        expr: max by (job_name) (metad_job_sources_stale) > 0
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value }} sources cannot be listed."
-          description: "New files or partitions go unnoticed. metad job list shows the error."
+          summary: "{{ $value }} sources of job {{ $labels.job_name }} cannot be listed."
+          description: "New files or partitions go unnoticed. metad job show {{ $labels.job_name }} gives the error."
+
+      - alert: MetadSourceFallsBehind
+        expr: max by (job_name, fragment) (deriv(metad_fragment_lag_messages[10m]) > 10 or deriv(metad_fragment_lag_bytes[10m]) > 1000)
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: "The source {{ $labels.job_name }}/{{ $labels.fragment }} falls further and further behind."
+          description: "metad top {{ $labels.job_name }} names the bottleneck."
+
+      - alert: MetadJobsAreNotWatched
+        expr: metad_series_omitted{of="jobs"} > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} jobs have no series of their own."
+          description: "The rules above see them only while they are down or held up. Raise --max-series."
+
+      - alert: MetadLoadReportsAreInvalid
+        expr: rate(metad_load_reports_ignored_total{reason="invalid"}[10m]) > 0
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: Workers report figures that cannot be true.
+          description: "The load of their actors is unknown. In metad top, those workers have fewer actors reporting than they host."
 
       - alert: MetadWorkersAreLost
         expr: metad_workers{state="lost"} > 0

@@ -59,6 +59,14 @@ type Config struct {
 	// NoAutoScale keeps adaptive jobs from following the workers that join.
 	NoAutoScale bool
 
+	// LoadInterval is how often workers report their load: 10 s by default.
+	LoadInterval time.Duration
+	// MaxSeries bounds the Prometheus series that name a job, a fragment or a worker: 10,000 by
+	// default. A negative number allows none.
+	MaxSeries int
+	// Version is the label of metad_build_info: "unknown" by default.
+	Version string
+
 	// Logger is silent by default.
 	Logger *slog.Logger
 }
@@ -68,6 +76,7 @@ func (c Config) complete() (Config, error) {
 	c.Listen = cmp.Or(c.Listen, "127.0.0.1:5690")
 	c.HTTP = cmp.Or(c.HTTP, "127.0.0.1:5691")
 	c.DataDir = cmp.Or(c.DataDir, defaultDataDir)
+	c.MaxSeries, c.Version = cmp.Or(c.MaxSeries, 10_000), cmp.Or(c.Version, "unknown")
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	for _, d := range []struct {
 		name            string
@@ -78,6 +87,7 @@ func (c Config) complete() (Config, error) {
 		{"checkpoint interval", &c.CheckpointInterval, time.Second, time.Millisecond},
 		{"checkpoint timeout", &c.CheckpointTimeout, 5 * time.Minute, 10 * time.Millisecond},
 		{"worker timeout", &c.WorkerTimeout, 5 * time.Second, 50 * time.Millisecond},
+		{"load interval", &c.LoadInterval, 10 * time.Second, 10 * time.Millisecond},
 	} {
 		if *d.value = cmp.Or(*d.value, d.fallback); *d.value < d.least {
 			return c, errors.WithHintf(errors.Newf("the %s is %v, which is too short", d.name, *d.value), "give at least %v", d.least)

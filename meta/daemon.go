@@ -11,10 +11,12 @@ import (
 	"github.com/cockroachdb/errors"
 	"google.golang.org/grpc"
 
+	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/internal/admission"
 	"github.com/metad/metad/meta/internal/auth"
 	"github.com/metad/metad/meta/internal/driver"
 	"github.com/metad/metad/meta/internal/metrics"
+	"github.com/metad/metad/meta/internal/monitor"
 	"github.com/metad/metad/meta/internal/server"
 	"github.com/metad/metad/meta/internal/store"
 	"github.com/metad/metad/meta/internal/web"
@@ -54,12 +56,14 @@ func Start(ctx context.Context, cfg Config) (_ *Daemon, err error) {
 	if err != nil {
 		return nil, errors.CombineErrors(err, errors.Join(d.rpcListener.Close(), d.webListener.Close()))
 	}
+	var seat *driver.Seat
+	loads := monitor.New(cfg.LoadInterval, func() *catalog.Catalog { return latestCatalog(seat) })
 	meter := metrics.NewMeter()
-	seat := driver.NewSeat(st, cfg.driver(cmp.Or(cfg.Advertise, reachable(d.rpcListener.Addr())), meter))
+	seat = driver.NewSeat(st, cfg.driver(cmp.Or(cfg.Advertise, reachable(d.rpcListener.Addr())), meter))
 
 	var running context.Context
 	running, d.stop = context.WithCancel(context.WithoutCancel(ctx))
-	go d.run(running, cfg, st, seat, meter)
+	go d.run(running, cfg, st, seat, meter, loads)
 	if len(cfg.Etcd) > 0 {
 		return d, nil
 	}
@@ -73,15 +77,17 @@ func Start(ctx context.Context, cfg Config) (_ *Daemon, err error) {
 	}
 }
 
-func (d *Daemon) run(ctx context.Context, cfg Config, st *store.Store, seat *driver.Seat, meter *metrics.Meter) {
+func (d *Daemon) run(ctx context.Context, cfg Config, st *store.Store, seat *driver.Seat, meter *metrics.Meter, loads *monitor.Monitor) {
 	defer close(d.done)
 	gate := admission.NewGate()
-	rpc := server.New(seat, server.Config{SendTimeout: 2 * cfg.WorkerTimeout, TLS: cfg.TLS, Tokens: d.tokens, Gate: gate, Logger: cfg.Logger})
-	site := web.New(web.Config{API: rpc, Seat: seat, Metrics: metrics.Handler(meter, seat), Hosts: cfg.hosts(), Tokens: d.tokens, Gate: gate, Logger: cfg.Logger})
+	rpc := server.New(seat, server.Config{SendTimeout: 2 * cfg.WorkerTimeout, TLS: cfg.TLS, Tokens: d.tokens, Gate: gate, Monitor: loads, Logger: cfg.Logger})
+	series := metrics.Handler(meter, metrics.Config{Seat: seat, Monitor: loads, MaxSeries: cfg.MaxSeries, Version: cfg.Version})
+	site := web.New(web.Config{API: rpc, Seat: seat, Metrics: series, Hosts: cfg.hosts(), Tokens: d.tokens, Gate: gate, Logger: cfg.Logger})
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	var serving sync.WaitGroup
+	serving.Go(func() { loads.Run(ctx) })
 	serving.Go(func() { fail(errors.Wrap(rpc.Serve(d.rpcListener), "serving gRPC")) })
 	serving.Go(func() { fail(errors.Wrap(site.Serve(cfg.secured(d.webListener)), "serving HTTP")) })
 
@@ -91,6 +97,7 @@ func (d *Daemon) run(ctx context.Context, cfg Config, st *store.Store, seat *dri
 	}
 	stopServing(rpc)
 	d.err = errors.CombineErrors(d.err, errors.Join(site.Close(), st.Close()))
+	fail(nil) // which ends the monitor, if the seat stopped by itself
 	serving.Wait()
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/metad/metad/meta/internal/admission"
 	"github.com/metad/metad/meta/internal/driver"
 	"github.com/metad/metad/meta/internal/metrics"
+	"github.com/metad/metad/meta/internal/monitor"
 	"github.com/metad/metad/meta/internal/server"
 	"github.com/metad/metad/scale"
 	"github.com/metad/metad/scale/scaletest"
@@ -92,7 +93,8 @@ func serveSuspendedJob(t *testing.T) (*driver.Term, metadv1.ScaleServiceClient) 
 	seat := driver.NewSeat(st, cfg.driver(listener.Addr().String(), metrics.NewMeter()))
 	inBackground(t, func(ctx context.Context) { _ = seat.Run(ctx) })
 
-	rpc := server.New(seat, server.Config{SendTimeout: time.Hour, Gate: admission.NewGate(), Logger: cfg.Logger})
+	loads := monitor.New(time.Hour, func() *catalog.Catalog { return latestCatalog(seat) })
+	rpc := server.New(seat, server.Config{SendTimeout: time.Hour, Gate: admission.NewGate(), Monitor: loads, Logger: cfg.Logger})
 	go func() { _ = rpc.Serve(listener) }()
 	t.Cleanup(rpc.Stop)
 	conn, err := grpc.NewClient(seat.Address(), grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithStaticStreamWindowSize(watchWindow))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
+	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/coordinator"
 	"github.com/metad/metad/meta/internal/driver"
 	"github.com/metad/metad/meta/internal/store"
@@ -27,6 +28,15 @@ func openStore(ctx context.Context, cfg Config) (*store.Store, error) {
 		return nil, errors.CombineErrors(err, st.Close())
 	}
 	return st, nil
+}
+
+// latestCatalog returns nil while the seat does not lead.
+func latestCatalog(seat *driver.Seat) *catalog.Catalog {
+	term, err := seat.Term()
+	if err != nil {
+		return nil
+	}
+	return term.View().Catalog
 }
 
 // hosts returns the names that the HTTP address answers to.

@@ -18,6 +18,7 @@ type Client struct {
 	Jobs    metadv1.JobServiceClient
 	Scale   metadv1.ScaleServiceClient
 	Backups metadv1.BackupServiceClient
+	Load    metadv1.LoadServiceClient
 
 	conn *conn
 }
@@ -70,6 +71,7 @@ func New(addrs []string, opts ...Option) (*Client, error) {
 		Jobs:    metadv1.NewJobServiceClient(c),
 		Scale:   metadv1.NewScaleServiceClient(c),
 		Backups: metadv1.NewBackupServiceClient(c),
+		Load:    metadv1.NewLoadServiceClient(c),
 		conn:    c,
 	}, nil
 }

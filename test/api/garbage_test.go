@@ -93,7 +93,7 @@ func TestNoRequestUpsetsTheDaemon(t *testing.T) {
 	c, g := start(t, meta.Config{}), newGarbage(1)
 	conn, term := c.dial(), c.Status().GetTerm()
 	var methods []protoreflect.MethodDescriptor
-	for _, file := range []protoreflect.FileDescriptor{metadv1.File_metad_v1_cluster_proto, metadv1.File_metad_v1_job_proto, metadv1.File_metad_v1_scale_proto} {
+	for _, file := range []protoreflect.FileDescriptor{metadv1.File_metad_v1_cluster_proto, metadv1.File_metad_v1_job_proto, metadv1.File_metad_v1_scale_proto, metadv1.File_metad_v1_load_proto} {
 		for i, all := 0, file.Services().Get(0).Methods(); i < all.Len(); i++ {
 			methods = append(methods, all.Get(i))
 		}

@@ -30,7 +30,7 @@ import (
 // callers are in the order of their rights.
 var callers = []string{"", readerToken, workerToken, adminToken}
 
-var reads = regexp.MustCompile(`^/grpc\.reflection\.|^/metad\.v1\.(Cluster|Job|Scale)Service/(Get|List|Watch|Locate)`)
+var reads = regexp.MustCompile(`^/grpc\.reflection\.|^/metad\.v1\.(Cluster|Job|Scale|Load)Service/(Get|List|Watch|Locate)`)
 
 // leastCaller says, apart from the daemon's own table, who should be the first that may call a method.
 func leastCaller(method string) int {

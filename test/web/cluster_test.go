@@ -24,6 +24,7 @@ import (
 	"github.com/metad/metad/test/internal/await"
 	"github.com/metad/metad/test/internal/harness"
 	"github.com/metad/metad/test/metadtest"
+	"github.com/metad/metad/workerslot"
 )
 
 const (
@@ -57,7 +58,10 @@ func startCluster(tb testing.TB, cfg meta.Config) *cluster {
 
 // startWordcount starts w1 to w3, and a job that has four actors of each fragment on each.
 func startWordcount(tb testing.TB) *cluster {
-	c := startCluster(tb, meta.Config{CheckpointInterval: 250 * time.Millisecond})
+	return startCluster(tb, meta.Config{CheckpointInterval: 250 * time.Millisecond}).runWordcount()
+}
+
+func (c *cluster) runWordcount() *cluster {
 	for i := range 3 {
 		c.join(compute.Config{Name: fmt.Sprint("w", i+1), Parallelism: 4, Labels: map[string]string{"zone": "abb"[i : i+1]}})
 	}
@@ -94,15 +98,23 @@ func (c *cluster) workers() int {
 type idleEngine struct {
 	failure atomic.Pointer[string]
 	stalled atomic.Bool
+	// measured makes each new job a measuredJob, and lying spoils the figures of those.
+	measured, lying atomic.Bool
 }
 
 func (e *idleEngine) failOnce(message string) { e.failure.Store(&message) }
 
-func (e *idleEngine) Open(context.Context, *compute.Host) (compute.Job, error) { return e, nil }
-func (*idleEngine) Forget(context.Context, string, compute.FragmentID) error   { return nil }
-func (*idleEngine) Prepare(context.Context, *compute.Change) error             { return nil }
-func (*idleEngine) Commit(context.Context, compute.Commit) error               { return nil }
-func (*idleEngine) Abort()                                                     {}
+func (e *idleEngine) Open(context.Context, *compute.Host) (compute.Job, error) {
+	if e.measured.Load() {
+		return &measuredJob{idleEngine: e, asked: map[workerslot.ActorID]time.Time{}}, nil
+	}
+	return e, nil
+}
+
+func (*idleEngine) Forget(context.Context, string, compute.FragmentID) error { return nil }
+func (*idleEngine) Prepare(context.Context, *compute.Change) error           { return nil }
+func (*idleEngine) Commit(context.Context, compute.Commit) error             { return nil }
+func (*idleEngine) Abort()                                                   {}
 
 func (e *idleEngine) Barrier(ctx context.Context, _ compute.Barrier) error {
 	if message := e.failure.Swap(nil); message != nil {

@@ -1,7 +1,11 @@
 package web
 
 import (
+	"fmt"
+	"maps"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -65,7 +69,10 @@ func TestMetricsCountWhatHappens(t *testing.T) {
 	} {
 		require.Positive(t, got[series], series)
 	}
-	require.Len(t, got, len(startCluster(t, meta.Config{}).scrape()), "the series must not depend on the cluster")
+	maps.DeleteFunc(got, func(series string, _ float64) bool {
+		return strings.Contains(series, "job_name=") || strings.Contains(series, "worker=")
+	})
+	require.Len(t, got, len(startCluster(t, meta.Config{}).scrape()), "only the series that carry names may depend on the cluster")
 }
 
 func TestRecoveriesAreCountedByCause(t *testing.T) {
@@ -110,11 +117,24 @@ func TestRecoveriesAreCountedByCause(t *testing.T) {
 	recovered("timeout")
 }
 
+// everyMetric returns a scrape of a cluster that has every kind of series, but for the lag of sources.
+func everyMetric(t *testing.T) string {
+	c := startMeasured(t, meta.Config{})
+	var text string
+	require.Eventually(t, func() bool {
+		text = c.get("/metrics")
+		return strings.Contains(text, "metad_fragment_state_bytes{") && strings.Contains(text, "metad_job_records_per_second{")
+	}, patience, 5*tick)
+	return text
+}
+
 func TestMetricsKeepTheConventionsAndAreDocumented(t *testing.T) {
-	text := startCluster(t, meta.Config{}).get("/metrics")
+	t.Parallel()
+	text := everyMetric(t)
 	problems, err := promlint.New(strings.NewReader(text)).Lint()
 	require.NoError(t, err)
 	require.Empty(t, problems)
+	require.Contains(t, text, `metad_fragment_bottleneck{fragment="write",job_name="wordcount"} 0`)
 
 	docs, err := os.ReadFile("../../docs/http.md")
 	require.NoError(t, err)
@@ -123,30 +143,74 @@ func TestMetricsKeepTheConventionsAndAreDocumented(t *testing.T) {
 	}
 }
 
-func TestAlertRulesNameSeriesThatExist(t *testing.T) {
-	source, err := os.ReadFile("../../docs/alerts.yml")
-	require.NoError(t, err)
-	var file struct {
-		Groups []struct {
-			Rules []struct{ Alert, Expr string }
-		}
+func TestAlertsAndPanelsNameSeriesThatExist(t *testing.T) {
+	t.Parallel()
+	known := map[string]bool{"metad_fragment_lag_bytes": true, "metad_fragment_lag_messages": true, "metad_job_checkpoint_duration_seconds": true}
+	text := everyMetric(t)
+	for _, series := range regexp.MustCompile(`(?m)^metad_\w+`).FindAllString(text, -1) {
+		known[series] = true
 	}
-	require.NoError(t, yaml.Unmarshal(source, &file))
-	require.NotEmpty(t, file.Groups)
-
-	known := map[string]bool{}
-	for series := range startCluster(t, meta.Config{}).scrape() {
-		name, _, _ := strings.Cut(series, "{")
-		known[name], known[series] = true, true
-		known[strings.Replace(series, "=", "!=", 1)] = true
-	}
-	selector := regexp.MustCompile(`metad_\w+({.*?})?`)
-	for _, group := range file.Groups {
-		for _, rule := range group.Rules {
-			require.Regexp(t, `metad_|\bup\b`, rule.Expr, rule.Alert)
-			for _, series := range selector.FindAllString(rule.Expr, -1) {
-				require.True(t, known[series], "%s reads %s, which /metrics does not have", rule.Alert, series)
+	selector, label := regexp.MustCompile(`(metad_\w+)({.*?})?`), regexp.MustCompile(`(\w+)(!?=~?)`)
+	for _, query := range exampleQueries(t) {
+		require.Regexp(t, `metad_|\bup\b`, query)
+		for _, series := range selector.FindAllStringSubmatch(query, -1) {
+			require.True(t, known[series[1]], "/metrics has no %s", series[1])
+			for _, matcher := range label.FindAllStringSubmatch(series[2], -1) {
+				if !strings.Contains(series[1], "_lag_") {
+					require.Regexp(t, "\n"+series[1]+`{(.*,)?`+matcher[1]+"=", text, query)
+				}
 			}
 		}
 	}
+}
+
+// exampleQueries returns those of the alert rules and of the Grafana dashboard.
+func exampleQueries(t *testing.T) []string {
+	var rules struct {
+		Groups []struct{ Rules []struct{ Expr string } }
+	}
+	var grafana struct {
+		Panels []struct{ Targets []struct{ Expr string } }
+	}
+	var queries []string
+	for file, into := range map[string]any{"alerts.yml": &rules, "grafana.json": &grafana} {
+		source, err := os.ReadFile("../../docs/" + file)
+		require.NoError(t, err)
+		require.NoError(t, yaml.Unmarshal(source, into))
+	}
+	for _, group := range rules.Groups {
+		for _, rule := range group.Rules {
+			queries = append(queries, rule.Expr)
+		}
+	}
+	require.NotEmpty(t, grafana.Panels)
+	for _, panel := range grafana.Panels {
+		for _, target := range panel.Targets {
+			queries = append(queries, target.Expr)
+		}
+	}
+
+	return queries
+}
+
+func TestPromtoolAcceptsTheMetricsAndTheQueries(t *testing.T) {
+	promtool := os.Getenv("METAD_TEST_PROMTOOL")
+	if promtool == "" {
+		t.Skip("set METAD_TEST_PROMTOOL, as .ci/run prometheus does")
+	}
+	check := func(input string, args ...string) {
+		cmd := exec.CommandContext(t.Context(), promtool, args...)
+		cmd.Stdin = strings.NewReader(input)
+		output, err := cmd.CombinedOutput()
+		require.NoError(t, err, "%s", output)
+	}
+	check(everyMetric(t), "check", "metrics")
+
+	rules := "groups:\n- name: queries\n  rules:\n"
+	for i, query := range exampleQueries(t) {
+		rules += fmt.Sprintf("  - {record: query%d, expr: %q}\n", i, strings.ReplaceAll(query, "$job_name", ".*"))
+	}
+	file := filepath.Join(t.TempDir(), "rules.yml")
+	require.NoError(t, os.WriteFile(file, []byte(rules), 0o600))
+	check("", "check", "rules", file)
 }

@@ -51,6 +51,10 @@ var needed = map[string]Role{
 	metadv1.ScaleService_WatchMapping_FullMethodName:  Reader,
 	metadv1.ScaleService_Locate_FullMethodName:        Reader,
 
+	metadv1.LoadService_GetClusterLoad_FullMethodName:  Reader,
+	metadv1.LoadService_GetJobLoad_FullMethodName:      Reader,
+	metadv1.LoadService_ListCheckpoints_FullMethodName: Reader,
+
 	metadv1.WorkerService_Attach_FullMethodName: Worker,
 
 	metadv1.ClusterService_CordonWorkers_FullMethodName:   Admin,

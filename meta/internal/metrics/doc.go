@@ -5,7 +5,7 @@
 // latest view at each scrape, so they cost nothing in between, and a standby has none of the
 // cluster's: a sum over all daemons counts each worker and job once.
 //
-// Every label has a fixed set of values, all present from the start. The number of series does not
-// depend on the cluster, and no name of a job or a worker is given away. Each daemon has a registry
-// of its own, so several can share a process.
+// The series that name a job, a fragment or a worker have a cap, and one whose figure is unknown is
+// left out. Every other label has a fixed set of values, all present from the start. Each daemon has
+// a registry of its own, so several can share a process.
 package metrics

@@ -1,14 +1,13 @@
 package metrics
 
 import (
-	"strings"
+	"runtime"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/meta/coordinator"
-	"github.com/metad/metad/meta/internal/driver"
 	"github.com/metad/metad/meta/internal/server"
 )
 
@@ -17,6 +16,8 @@ var (
 	storeHealthy = describe("metad_store_healthy", "1 if etcd can take writes.")
 	storeSize    = describe("metad_store_size_bytes", "The size of etcd's fullest member.")
 	storeQuota   = describe("metad_store_quota_bytes", "The size at which etcd stops taking writes.")
+	ignored      = describe("metad_load_reports_ignored_total", "Actors' load reports that were ignored.", "reason")
+	build        = describe("metad_build_info", "1, with the daemon's version as labels.", "version", "goversion")
 
 	term          = describe("metad_term", "The leader's number.")
 	revision      = describe("metad_revision", "The count of changes to jobs and layouts.")
@@ -33,28 +34,33 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 }
 
 // gauges collects what is true of a seat at the moment of a scrape.
-type gauges struct{ seat *driver.Seat }
+type gauges struct{ Config }
 
 // Describe promises nothing, since a standby has fewer gauges than a leader.
 func (gauges) Describe(chan<- *prometheus.Desc) {}
 
 func (g gauges) Collect(metrics chan<- prometheus.Metric) {
-	s, health := scrape(metrics), g.seat.Health()
-	current, err := g.seat.Term()
+	s, health := scrape(metrics), g.Seat.Health()
+	current, err := g.Seat.Term()
 	s.flag(leader, err == nil)
 	s.flag(storeHealthy, health.Err == nil)
 	if health.SizeBytes > 0 { // or else it is unknown
 		s.gauge(storeSize, float64(health.SizeBytes))
 	}
 	s.gauge(storeQuota, float64(health.QuotaBytes))
+	s.gauge(build, 1, g.Version, runtime.Version())
+	outdated, invalid := g.Monitor.Ignored()
+	s <- prometheus.MustNewConstMetric(ignored, prometheus.CounterValue, float64(outdated), "outdated")
+	s <- prometheus.MustNewConstMetric(ignored, prometheus.CounterValue, float64(invalid), "invalid")
 	if err != nil {
 		return
 	}
-	view := current.View()
+	view, now := current.View(), time.Now()
 	s.gauge(term, float64(view.Catalog.Header().Term))
 	s.gauge(revision, float64(view.Catalog.Header().Revision))
 	s.workers(view)
-	s.jobs(view, time.Now())
+	s.jobs(view, now)
+	(&named{out: s, room: g.MaxSeries, view: view, monitor: g.Monitor, reading: g.Monitor.Read(view.Catalog, now), now: now}).collect()
 }
 
 type scrape chan<- prometheus.Metric
@@ -96,18 +102,19 @@ func (s scrape) jobs(view *coordinator.View, now time.Time) {
 // byState gives a gauge for each value of an enum of the API: JOB_STATE_RUNNING is state="running".
 func (s scrape) byState(desc *prometheus.Desc, names map[int32]string, counts map[int32]int) {
 	for number, name := range names {
-		if _, state, _ := strings.Cut(name, "_STATE_"); number != 0 {
-			s.gauge(desc, float64(counts[number]), strings.ToLower(state))
+		if number != 0 {
+			s.gauge(desc, float64(counts[number]), stateLabel(name))
 		}
 	}
 }
 
-func (s scrape) flag(desc *prometheus.Desc, set bool) {
-	value := 0.0
+func (s scrape) flag(desc *prometheus.Desc, set bool) { s.gauge(desc, oneIf(set)) }
+
+func oneIf(set bool) float64 {
 	if set {
-		value = 1
+		return 1
 	}
-	s.gauge(desc, value)
+	return 0
 }
 
 func (s scrape) gauge(desc *prometheus.Desc, value float64, labels ...string) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/metad/metad/meta/coordinator"
 	"github.com/metad/metad/meta/internal/driver"
+	"github.com/metad/metad/meta/internal/monitor"
 )
 
 // latencyBuckets reach from a commit in process to the default checkpoint timeout.
@@ -67,9 +68,18 @@ func (m *Meter) Stepped(tally coordinator.Tally) {
 // Committed counts one write to the store.
 func (m *Meter) Committed(took time.Duration) { m.commits.Observe(took.Seconds()) }
 
-// Handler serves the meter's counts, the seat's gauges, and the figures of the Go process.
-func Handler(m *Meter, seat *driver.Seat) http.Handler {
+// Config says what a Handler shows besides its meter's counts.
+type Config struct {
+	Seat    *driver.Seat
+	Monitor *monitor.Monitor
+	// MaxSeries bounds the series that name a job, a fragment or a worker.
+	MaxSeries int
+	Version   string
+}
+
+// Handler serves the meter's counts, the seat's gauges, the monitor's load, and the figures of the Go process.
+func Handler(m *Meter, cfg Config) http.Handler {
 	current := prometheus.NewRegistry()
-	current.MustRegister(gauges{seat}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	current.MustRegister(gauges{cfg}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return promhttp.HandlerFor(prometheus.Gatherers{m.registry, current}, promhttp.HandlerOpts{})
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/metad/metad/meta/internal/admission"
 	"github.com/metad/metad/meta/internal/auth"
 	"github.com/metad/metad/meta/internal/driver"
+	"github.com/metad/metad/meta/internal/monitor"
 )
 
 const (
@@ -41,10 +42,11 @@ type Config struct {
 	// SendTimeout is how long a client may leave a stream unread before it is cut off.
 	SendTimeout time.Duration
 	// TLS is nil for plain text.
-	TLS    *tls.Config
-	Tokens auth.Tokens
-	Gate   *admission.Gate
-	Logger *slog.Logger
+	TLS     *tls.Config
+	Tokens  auth.Tokens
+	Gate    *admission.Gate
+	Monitor *monitor.Monitor
+	Logger  *slog.Logger
 }
 
 // New returns a server for the whole API, with health and reflection.
@@ -60,10 +62,11 @@ func New(seat *driver.Seat, cfg Config) *grpc.Server {
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute}),
 	)}
 	l := leader{seat: seat}
-	metadv1.RegisterWorkerServiceServer(s, workerService{leader: l})
+	metadv1.RegisterWorkerServiceServer(s, workerService{leader: l, monitor: cfg.Monitor})
 	metadv1.RegisterClusterServiceServer(s, clusterService{leader: l})
 	metadv1.RegisterJobServiceServer(s, jobService{leader: l})
 	metadv1.RegisterScaleServiceServer(s, scaleService{leader: l})
+	metadv1.RegisterLoadServiceServer(s, loadService{leader: l, monitor: cfg.Monitor})
 	metadv1.RegisterBackupServiceServer(s, backupService{leader: l, turn: make(chan struct{}, 1)})
 	grpc_health_v1.RegisterHealthServer(s, health.NewServer())
 	reflection.Register(s)

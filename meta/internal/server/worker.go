@@ -11,11 +11,13 @@ import (
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/internal/driver"
+	"github.com/metad/metad/meta/internal/monitor"
 )
 
 type workerService struct {
 	metadv1.UnimplementedWorkerServiceServer
 	leader
+	monitor *monitor.Monitor
 }
 
 var errHelloOnce = catalog.Refuse(catalog.ErrInvalid, "see WorkerService.Attach", "a stream has one Hello, which comes first")
@@ -31,6 +33,7 @@ func (s workerService) Attach(wire metadv1.WorkerService_AttachServer) error {
 	if err != nil {
 		return err
 	}
+	wire = &loadStream{WorkerService_AttachServer: wire, monitor: s.monitor}
 	stream := term.Attach(first.GetHello())
 	defer stream.Close()
 

@@ -23,11 +23,12 @@ unless --etcd is given. Daemons that share an etcd and a prefix elect a leader.`
 		Args:              operands(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	config := &meta.Config{}
+	config := &meta.Config{Version: version()}
 	serveFlags(cmd, config)
 	completeStore := a.storeFlags(cmd, config, "metad-data")
 	a.security.clientCAFlag(cmd)
 	autoScale := cmd.Flags().Bool("auto-scale", true, "let adaptive jobs follow the cluster's size")
+	maxSeries := cmd.Flags().Uint32("max-series", 10_000, "the most Prometheus series, `N`, that name a job, a fragment or a worker")
 	logger := a.logFlags(cmd, slog.LevelInfo)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
@@ -37,6 +38,7 @@ unless --etcd is given. Daemons that share an etcd and a prefix elect a leader.`
 			}
 		}
 		config.NoAutoScale, config.Insecure, config.Logger = !*autoScale, a.security.insecure, logger()
+		config.MaxSeries = cmp.Or(int(*maxSeries), -1) // to Config, 0 is the default
 		if config.TLS, err = a.security.serverTLS(); err != nil {
 			return err
 		}
@@ -75,6 +77,7 @@ func serveFlags(cmd *cobra.Command, config *meta.Config) {
 	periodFlag(cmd, &config.CheckpointInterval, "checkpoint-interval", time.Second, time.Millisecond, "the time between checkpoints, for jobs that set none")
 	periodFlag(cmd, &config.CheckpointTimeout, "checkpoint-timeout", 5*time.Minute, 10*time.Millisecond, "restart a dataflow whose barrier takes longer than this")
 	periodFlag(cmd, &config.WorkerTimeout, "worker-timeout", 5*time.Second, 50*time.Millisecond, "a worker that is silent for this long is lost")
+	periodFlag(cmd, &config.LoadInterval, "load-interval", 10*time.Second, 10*time.Millisecond, "how often workers report their load")
 	periodFlag(cmd, &config.LeaseTTL, "lease-ttl", 3*time.Second, time.Second, "a leader that is silent for this long is replaced")
 }
 

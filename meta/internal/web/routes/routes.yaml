@@ -66,3 +66,10 @@ http:
     - selector: metad.v1.ScaleService.Rebalance
       post: /v1/rebalance
       body: "*"
+
+    - selector: metad.v1.LoadService.GetClusterLoad
+      get: /v1/load
+    - selector: metad.v1.LoadService.GetJobLoad
+      get: /v1/jobs/{job}/load
+    - selector: metad.v1.LoadService.ListCheckpoints
+      get: /v1/jobs/{job}/checkpoints
