@@ -9,6 +9,8 @@ var optionalParts = []struct {
 	// offeredBy reports whether an engine does its share of it.
 	offeredBy func(Engine) bool
 }{
+	// Whether a job measures its load shows only once it is open. One that does not is left out of the reports.
+	{metadv1.CapabilityLoad, func(Engine) bool { return true }},
 	{metadv1.CapabilityReview, func(e Engine) bool { _, ok := e.(ReviewingEngine); return ok }},
 }
 

@@ -52,6 +52,9 @@ func (w *worker) perform(c *call) (result protocol.Result) {
 		if job, ok := c.job.(SourceJob); ok && result.Err == nil {
 			result.Finished = job.Finished()
 		}
+		if job, ok := c.job.(SavedBytesJob); ok && result.Err == nil {
+			result.SavedBytes = new(job.SavedBytes())
+		}
 	case Commit:
 		result.Err = c.job.Commit(c.ctx, task)
 	case Assign:

@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"math/rand/v2"
-	"slices"
 	"sync"
 	"time"
 
@@ -81,7 +80,9 @@ func (d *dialer) runStream(ctx context.Context, addr string, conn *dial.Conn, wa
 
 	heartbeat := cmp.Or(time.Duration(welcome.GetHeartbeatMs())*time.Millisecond, time.Second)
 	var loads <-chan *metadv1.LoadReport
-	if slices.Contains(welcome.GetCapabilities(), string(metadv1.CapabilityLoad)) {
+	var takesLoad bool
+	d.worker.update(func(m *protocol.Machine) { takesLoad = m.Shares(metadv1.CapabilityLoad) })
+	if takesLoad {
 		loads = d.worker.reporter.reports
 		d.worker.reporter.setInterval(time.Duration(welcome.GetLoadIntervalMs()) * time.Millisecond)
 		defer d.worker.reporter.setInterval(0)

@@ -53,9 +53,10 @@ func (m *Machine) barrier(j *job, b *metadv1.Barrier, shared Task) error {
 }
 
 // barrierDone takes the result of a Barrier.
-func (m *Machine) barrierDone(j *job, finished []SplitIDs) {
+func (m *Machine) barrierDone(j *job, result Result) {
 	m.transition(j, onPassed)
-	j.splits.finish(finished)
+	j.splits.finish(result.Finished)
+	j.savedBytes = result.SavedBytes
 	m.outbox.ack(j)
 }
 

@@ -32,6 +32,7 @@ type jobState struct {
 	epochChange changeID // That Barrier's change_id, even if this job had nothing prepared.
 	uncommitted *Change  // What the job switched to at epoch, until the Commit arrives.
 	committed   Epoch    // That of the last Commit or Start.
+	savedBytes  *uint64  // What the engine saved for epoch, if it says.
 	probing     Epoch    // That of the Probe in progress, or 0.
 
 	publication publication
@@ -92,7 +93,7 @@ func (m *Machine) enqueuedDone(j *job, task Task, result Result) {
 	case Prepare:
 		m.prepareDone(j, task.Change, result.Err)
 	case Barrier:
-		m.barrierDone(j, result.Finished)
+		m.barrierDone(j, result)
 	case Commit:
 		m.commitDone(j, task)
 	}

@@ -27,6 +27,8 @@ type Result struct {
 	Err error
 	// Finished answers a Barrier: the splits read to their end before it, and after the last.
 	Finished []SplitIDs
+	// SavedBytes, if not nil, answers a Barrier too: the size of what was saved for its epoch.
+	SavedBytes *uint64
 	// Listing answers a List.
 	Listing Listing
 	// Busy answers a Probe.

@@ -33,11 +33,12 @@ type answer struct {
 	epoch Epoch
 	job   JobID
 	// finished, if not nil, has the splits that the job finished in the epoch.
-	finished *[]*metadv1.SplitIds
+	finished   *[]*metadv1.SplitIds
+	savedBytes *uint64
 }
 
 func (o *outbox) ack(j *job) {
-	a := answer{epoch: j.epoch, job: j.run.Job}
+	a := answer{epoch: j.epoch, job: j.run.Job, savedBytes: j.savedBytes}
 	if j.splits != nil {
 		a.finished = new(j.splits.finished)
 	}
@@ -93,6 +94,7 @@ func byEpoch(answers []answer) []*metadv1.Ack {
 		return cmp.Compare(a.job, b.job)
 	})
 	ids := make([]uint32, len(answers))
+	anySaved := slices.ContainsFunc(answers, func(a answer) bool { return a.savedBytes != nil })
 	var acks []*metadv1.Ack
 	for i, a := range answers {
 		if i == 0 || a.epoch != answers[i-1].epoch {
@@ -102,6 +104,11 @@ func byEpoch(answers []answer) []*metadv1.Ack {
 		}
 		ack := acks[len(acks)-1]
 		ack.JobIds = append(ack.JobIds, uint32(a.job))
+		if a.savedBytes != nil {
+			ack.SavedBytes = append(ack.SavedBytes, int64(*a.savedBytes))
+		} else if anySaved {
+			ack.SavedBytes = append(ack.SavedBytes, -1)
+		}
 		if a.finished != nil {
 			ack.FinishedSplits = append(ack.FinishedSplits, *a.finished...)
 		}

@@ -49,6 +49,11 @@ func TestNoAcknowledgedWriteIsLost(t *testing.T) {
 		require.Positive(t, c.scale(parallelism), "vnodes moved")
 	}
 
+	require.Eventually(t, func() bool {
+		top, err := c.Client.GetJobLoad(t.Context(), &metadv1.GetJobLoadRequest{Job: "kv"})
+		return err == nil && top.Fragments[0].RecordsInPerSecond.GetValue() > 0 && len(top.Fragments[0].HotVnodes) > 0
+	}, patience, poll, "the nodes report their requests")
+
 	// Until here no node can be lost by mistake, however slow the machine. The next leader is quicker to judge.
 	c.Stop()
 	c.config.Listen, c.config.WorkerTimeout = c.Addr, time.Second
@@ -90,7 +95,7 @@ type cluster struct {
 
 func startCluster(t *testing.T, names ...string) *cluster {
 	c := &cluster{
-		config: meta.Config{DataDir: t.TempDir(), WorkerTimeout: patience, CheckpointInterval: 200 * time.Millisecond},
+		config: meta.Config{DataDir: t.TempDir(), WorkerTimeout: patience, CheckpointInterval: 200 * time.Millisecond, LoadInterval: 200 * time.Millisecond},
 		t:      t, dir: t.TempDir(), nodes: map[string]*exec.Cmd{},
 		http: &http.Client{Timeout: patience, Transport: &http.Transport{MaxIdleConnsPerHost: 64}},
 	}

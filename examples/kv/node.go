@@ -12,6 +12,7 @@ import (
 	"github.com/metad/metad/api/client"
 	"github.com/metad/metad/compute"
 	"github.com/metad/metad/compute/snapshot"
+	"github.com/metad/metad/vnode"
 )
 
 const job, fragment = "kv", "data"
@@ -32,7 +33,10 @@ func (n *node) Open(ctx context.Context, host *compute.Host) (compute.Job, error
 	if host.Name != job || ctx.Err() != nil { // A run that has ended must not displace the next.
 		return nil, errors.New("this node serves only the current run of the job kv")
 	}
-	n.latest = &store{host: host, ended: ctx.Done(), shards: snapshot.New[shard](n.dir, host, fragment), next: make(chan struct{})}
+	n.latest = &store{
+		host: host, ended: ctx.Done(), shards: snapshot.New[shard](n.dir, host, fragment),
+		asked: map[vnode.ID]float32{}, next: make(chan struct{}),
+	}
 	return n.latest, nil
 }
 

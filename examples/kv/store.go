@@ -9,6 +9,8 @@ import (
 
 	"github.com/metad/metad/compute"
 	"github.com/metad/metad/compute/snapshot"
+	"github.com/metad/metad/vnode"
+	"github.com/metad/metad/workerslot"
 )
 
 // shard is the keys and values of one vnode.
@@ -21,14 +23,19 @@ type store struct {
 
 	mu     sync.Mutex // Against requests: the calls from metad come one at a time.
 	shards *snapshot.State[shard]
-	saving chan struct{} // Closed once the last barrier has committed.
-	next   chan struct{} // The same for the barrier to come.
+	vnodes int                  // How many the job has; 0 until Load is first called.
+	asked  map[vnode.ID]float32 // Requests, since Load last took them.
+	saving chan struct{}        // Closed once the last barrier has committed.
+	next   chan struct{}        // The same for the barrier to come.
 }
 
 // do applies a request at once, and answers when a checkpoint that has it has committed.
 func (s *store) do(method, key string, value []byte) (status int, answer []byte) {
 	s.mu.Lock()
 	status, answer = s.shards.Of(key).apply(method, key, value)
+	if s.vnodes > 0 {
+		s.asked[vnode.OfString(key, s.vnodes)]++
+	}
 	committed := s.next
 	s.mu.Unlock()
 
@@ -81,4 +88,18 @@ func (s *store) Commit(_ context.Context, commit compute.Commit) error {
 		close(s.saving)
 	}
 	return s.shards.Commit(commit)
+}
+
+// Load makes the store a compute.LoadJob, so that metad top shows its requests and its hot vnodes.
+func (s *store) Load(f compute.Fragment, actor workerslot.Actor) compute.ActorLoad {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.vnodes = f.Layout.VNodeCount()
+	load := compute.ActorLoad{RecordsIn: new(uint64)}
+	for v := range actor.VNodes.All() {
+		load.VNodeLoads = append(load.VNodeLoads, s.asked[v])
+		*load.RecordsIn += uint64(s.asked[v])
+		delete(s.asked, v)
+	}
+	return load
 }

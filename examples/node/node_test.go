@@ -53,6 +53,12 @@ func TestNode(t *testing.T) {
 		c.requireRunning(0, "up", "down")
 	}
 
+	t.Log("Every actor reports that no records flow, which is not the same as no report.")
+	require.Eventually(t, func() bool {
+		load, err := c.Client.GetJobLoad(ctx, &metadv1.GetJobLoadRequest{Job: "down"})
+		return err == nil && load.RecordsPerSecond != nil && load.RecordsPerSecond.Value == 0
+	}, patience, poll)
+
 	t.Log("The leader changes while a frozen node holds up a barrier.")
 	c.signal("n2", syscall.SIGSTOP)
 	require.EventuallyWithT(t, func(t *assert.CollectT) { require.True(t, c.ask(t, "n1")[0].InBarrier) }, patience, poll)
@@ -122,7 +128,7 @@ func startDaemons(t *testing.T) (leader, standby *metadtest.Server) {
 	require.NoError(t, err)
 	t.Cleanup(etcd.Close)
 
-	shared := meta.Config{Etcd: []string{"http://" + etcd.Clients[0].Addr().String()}, WorkerTimeout: patience}
+	shared := meta.Config{Etcd: []string{"http://" + etcd.Clients[0].Addr().String()}, WorkerTimeout: patience, LoadInterval: 200 * time.Millisecond}
 	leader = metadtest.Start(t, shared)
 	_, err = leader.Client.ListWorkers(t.Context()) // Only a leader answers.
 	require.NoError(t, err)

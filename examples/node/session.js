@@ -36,16 +36,17 @@ export async function stayAttached(addrs, identity, worker) {
     const client = new WorkerService(addr, grpc.credentials.createInsecure(), { 'grpc.use_local_subchannel_pool': 1 });
     const stream = client.attach().on('error', () => {}); // The loop below meets the error.
     let watchdog = setTimeout(() => stream.cancel(), Math.min(last.silenceMs, 2000));
-    let heartbeat, parts = [];
+    let heartbeat, loads, parts = [];
     try {
       const { clusterId, incarnation, term } = last;
-      stream.write({ hello: { ...identity, protocolVersion: 1, processNonce, clusterId, incarnation, term, jobs: worker.hosted() } });
+      stream.write({ hello: { ...identity, protocolVersion: 1, capabilities: ['load'], processNonce, clusterId, incarnation, term, jobs: worker.hosted() } });
       for await (const { kind, welcome, step, stepPart, dismissal } of stream) {
         if (kind === 'dismissal') return { dismissal };
         if (kind === 'welcome') {
           if (BigInt(welcome.term) < BigInt(term)) return;
           last = welcome;
           heartbeat = setInterval(() => stream.write({ report: {} }), welcome.heartbeatMs);
+          if (welcome.capabilities.includes('load')) loads = setInterval(() => stream.write({ load: worker.load() }), welcome.loadIntervalMs);
           worker.welcome(welcome.workerId, report => stream.write({ report }));
           console.error(`${identity.name}: attached to ${addr} in term ${welcome.term}`);
         } else if (kind === 'step') {
@@ -65,6 +66,7 @@ export async function stayAttached(addrs, identity, worker) {
       worker.detach();
       clearTimeout(watchdog);
       clearInterval(heartbeat);
+      clearInterval(loads);
       stream.cancel();
       client.close();
     }

@@ -19,6 +19,17 @@ export class Worker {
     }));
   }
 
+  // No records flow here, so every count is 0. An engine with work to do would add busySeconds, vnodeLoads and so on.
+  load() {
+    const jobs = [...this.jobs.values()].filter(job => job.plan).map(job => {
+      const began = job.measuredSince;
+      job.measuredSince = performance.now();
+      const actors = job.plan.hosted().flatMap(f => f.actors.map(({ id }) => ({ fragmentId: f.id, actorId: id, recordsIn: 0, recordsOut: 0 })));
+      return { jobId: job.id, run: job.run, seconds: (job.measuredSince - began) / 1000, actors };
+    });
+    return { jobs: jobs.filter(({ seconds }) => seconds >= 0.001) };
+  }
+
   welcome(id, send) {
     if (id !== this.id) for (const jobId of this.jobs.keys()) this.#drop(jobId);
     this.id = id;
@@ -122,4 +133,5 @@ export class Worker {
 function switchPlans(job) {
   job.plan = job.prepared.plan;
   job.prepared = undefined;
+  job.measuredSince = performance.now();
 }
