@@ -36,7 +36,8 @@ type dialer struct {
 // stayAttached returns when ctx ends or the worker must exit.
 func (d *dialer) stayAttached(ctx context.Context) error {
 	addr, next := d.addrs[0], 1
-	pauses := backoff.ExponentialBackOff{InitialInterval: minBackOff, MaxInterval: maxBackOff, Multiplier: 2, RandomizationFactor: 0.2}
+	// Jitter adds up to a quarter, and must not take a pause past maxBackOff.
+	pauses := backoff.ExponentialBackOff{InitialInterval: minBackOff, MaxInterval: maxBackOff * 4 / 5, Multiplier: 2, RandomizationFactor: 0.25}
 	redirected := false
 	var warned time.Time
 	for {
