@@ -26,6 +26,16 @@ groups:
           summary: "The leader has changed {{ $value }} times in 15 minutes."
           description: A slow etcd or a starved daemon loses its lease. The daemons' logs say why each term ended.
 
+  - name: metad-certificates
+    rules:
+      - alert: MetadCertificateExpires
+        expr: metad_certificate_expiry_timestamp_seconds - time() < 7 * 24 * 3600
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "The certificate of {{ $labels.instance }} expires in {{ $value | humanizeDuration }}."
+          description: Renew its file, or the daemon will stop leading. Lower this threshold if your certificates are short-lived.
+
   - name: metad-store
     rules:
       - alert: MetadStoreTakesNoWrites

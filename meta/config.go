@@ -25,8 +25,11 @@ type Config struct {
 
 	// TLS, if not nil, secures both addresses. With tls.RequireAndVerifyClientCert it is mutual.
 	TLS *tls.Config
+	// GetTLS replaces TLS, for certificates and authorities that are renewed. It is called for each connection,
+	// from any goroutine, and must not return nil. While the certificate has expired, the daemon does not lead.
+	GetTLS func() *tls.Config
 	// AuthFile names a file of lines "ROLE TOKEN", for the roles reader, worker and admin. Without
-	// it, whoever can connect is an admin.
+	// it, whoever can connect is an admin. The file is read again when it changes.
 	AuthFile string
 	// Insecure allows an address beyond loopback with neither AuthFile nor mutual TLS.
 	Insecure bool
@@ -37,6 +40,8 @@ type Config struct {
 	Etcd []string
 	// EtcdTLS is for https URLs, which by default are checked against the system's authorities.
 	EtcdTLS *tls.Config
+	// GetEtcdTLS replaces EtcdTLS, as GetTLS does TLS.
+	GetEtcdTLS func() *tls.Config
 	// EtcdUser and EtcdPassword log in to that etcd. Give both or neither.
 	EtcdUser, EtcdPassword string
 	// Prefix sets this cluster's keys apart from others in that etcd: /metad by default.
@@ -78,6 +83,7 @@ func (c Config) complete() (Config, error) {
 	c.DataDir = cmp.Or(c.DataDir, defaultDataDir)
 	c.MaxSeries, c.Version = cmp.Or(c.MaxSeries, 10_000), cmp.Or(c.Version, "unknown")
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	c.GetTLS, c.GetEtcdTLS = orFixed(c.GetTLS, c.TLS), orFixed(c.GetEtcdTLS, c.EtcdTLS)
 	for _, d := range []struct {
 		name            string
 		value           *time.Duration
@@ -94,4 +100,12 @@ func (c Config) complete() (Config, error) {
 		}
 	}
 	return c, nil
+}
+
+// orFixed returns nil only if there is no TLS.
+func orFixed(current func() *tls.Config, fixed *tls.Config) func() *tls.Config {
+	if current != nil || fixed == nil {
+		return current
+	}
+	return func() *tls.Config { return fixed }
 }

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/internal/reload"
 	"github.com/metad/metad/meta/internal/admission"
 	"github.com/metad/metad/meta/internal/auth"
 	"github.com/metad/metad/meta/internal/driver"
@@ -28,7 +29,8 @@ const flushTimeout = time.Second
 // A Daemon is a running metad. Its methods are safe for concurrent use.
 type Daemon struct {
 	rpcListener, webListener net.Listener
-	tokens                   auth.Tokens
+	tokens                   auth.Source
+	files                    *reload.Set
 
 	stop context.CancelFunc
 	done chan struct{}
@@ -41,8 +43,8 @@ func Start(ctx context.Context, cfg Config) (_ *Daemon, err error) {
 	if cfg, err = cfg.complete(); err != nil {
 		return nil, err
 	}
-	d := &Daemon{done: make(chan struct{})}
-	if d.tokens, err = cfg.access(); err != nil {
+	d := &Daemon{files: reload.NewSet(cfg.Logger), done: make(chan struct{})}
+	if d.tokens, err = cfg.access(d.files); err != nil {
 		return nil, err
 	}
 	// Listening comes first, so that a port in use leaves no data folder behind.
@@ -80,13 +82,14 @@ func Start(ctx context.Context, cfg Config) (_ *Daemon, err error) {
 func (d *Daemon) run(ctx context.Context, cfg Config, st *store.Store, seat *driver.Seat, meter *metrics.Meter, loads *monitor.Monitor) {
 	defer close(d.done)
 	gate := admission.NewGate()
-	rpc := server.New(seat, server.Config{SendTimeout: 2 * cfg.WorkerTimeout, TLS: cfg.TLS, Tokens: d.tokens, Gate: gate, Monitor: loads, Logger: cfg.Logger})
+	rpc := server.New(seat, server.Config{SendTimeout: 2 * cfg.WorkerTimeout, TLS: cfg.GetTLS, Tokens: d.tokens, Gate: gate, Monitor: loads, Logger: cfg.Logger})
 	series := metrics.Handler(meter, metrics.Config{Seat: seat, Monitor: loads, MaxSeries: cfg.MaxSeries, Version: cfg.Version})
 	site := web.New(web.Config{API: rpc, Seat: seat, Metrics: series, Hosts: cfg.hosts(), Tokens: d.tokens, Gate: gate, Logger: cfg.Logger})
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	var serving sync.WaitGroup
+	serving.Go(func() { d.files.Watch(ctx) })
 	serving.Go(func() { loads.Run(ctx) })
 	serving.Go(func() { fail(errors.Wrap(rpc.Serve(d.rpcListener), "serving gRPC")) })
 	serving.Go(func() { fail(errors.Wrap(site.Serve(cfg.secured(d.webListener)), "serving HTTP")) })
@@ -98,6 +101,7 @@ func (d *Daemon) run(ctx context.Context, cfg Config, st *store.Store, seat *dri
 	stopServing(rpc)
 	d.err = errors.CombineErrors(d.err, errors.Join(site.Close(), st.Close()))
 	fail(nil) // which ends the monitor, if the seat stopped by itself
+	fail(nil)
 	serving.Wait()
 }
 
@@ -112,6 +116,9 @@ func (d *Daemon) Addr() string { return d.rpcListener.Addr().String() }
 
 // HTTPAddr returns the address on which the daemon serves HTTP.
 func (d *Daemon) HTTPAddr() string { return d.webListener.Addr().String() }
+
+// Reload reads Config.AuthFile again now, and logs how that went. If the file is bad, the old tokens stay.
+func (d *Daemon) Reload() { d.files.Reload() }
 
 // Done is closed when the daemon has stopped.
 func (d *Daemon) Done() <-chan struct{} { return d.done }

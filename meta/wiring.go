@@ -18,7 +18,7 @@ import (
 func openStore(ctx context.Context, cfg Config) (*store.Store, error) {
 	st, err := store.Open(ctx, store.Config{
 		DataDir: cfg.DataDir, Endpoints: cfg.Etcd, Prefix: cfg.Prefix, LeaseTTL: cfg.LeaseTTL,
-		TLS: cfg.EtcdTLS, Username: cfg.EtcdUser, Password: cfg.EtcdPassword,
+		TLS: cfg.GetEtcdTLS, Username: cfg.EtcdUser, Password: cfg.EtcdPassword,
 		Compact: cfg.CompactEtcd, QuotaBytes: cfg.QuotaBytes, Logger: cfg.Logger,
 	})
 	if err != nil {
@@ -48,6 +48,7 @@ func (c Config) hosts() []string {
 func (c Config) driver(advertise string, meter driver.Meter) driver.Config {
 	return driver.Config{
 		Advertise: advertise,
+		TLS:       c.GetTLS,
 		Logger:    c.Logger,
 		Meter:     meter,
 		Upgrader:  c.upgrader(),

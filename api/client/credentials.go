@@ -18,6 +18,7 @@ import (
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/internal/dial"
+	"github.com/metad/metad/internal/reload"
 )
 
 // Credentials say whom a caller trusts, and who it is. The zero value is plain text, and no token.
@@ -34,37 +35,48 @@ type Credentials struct {
 // DialOptions returns the options for [WithDialOptions], or for a compute node's Config. With them,
 // TLS settings that do not match a daemon's give UNAUTHENTICATED, where gRPC would report an outage.
 func (c Credentials) DialOptions() []grpc.DialOption {
+	return DialOptionsFrom(func() Credentials { return c })
+}
+
+// DialOptionsFrom is [Credentials.DialOptions] for credentials that are renewed. It asks for the current ones at
+// each connection and each call, from any goroutine. Its first answer settles whether there is TLS, and a token.
+func DialOptionsFrom(current func() Credentials) []grpc.DialOption {
+	first := current()
 	transport := credentials.TransportCredentials(plainText{insecure.NewCredentials()})
-	if c.TLS != nil {
-		transport = credentials.NewTLS(c.TLS)
+	if first.TLS != nil {
+		transport = reload.Credentials(func() *tls.Config { return current().TLS })
 	}
 	options := []grpc.DialOption{
 		grpc.WithTransportCredentials(dial.Counting(transport)),
 		grpc.WithChainUnaryInterceptor(explainUnary),
 		grpc.WithChainStreamInterceptor(explainStream),
 	}
-	if c.Token != "" {
-		options = append(options, grpc.WithPerRPCCredentials(bearer(c)))
+	if first.Token != "" {
+		options = append(options, grpc.WithPerRPCCredentials(bearer{current: current, secure: first.TLS != nil}))
 	}
 	return options
 }
 
-type bearer Credentials
+type bearer struct {
+	current func() Credentials
+	secure  bool
+}
 
 func (bearer) RequireTransportSecurity() bool { return false }
 
 func (b bearer) GetRequestMetadata(_ context.Context, uri ...string) (map[string]string, error) {
-	if strings.ContainsFunc(b.Token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+	c := b.current()
+	if strings.ContainsFunc(c.Token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return nil, unauthenticated("Give the token alone, without its role.", "the token has a space, or a character that is not printable ASCII")
 	}
-	if b.TLS == nil && !b.Insecure {
+	if !b.secure && !c.Insecure {
 		to, err := url.Parse(uri[0])
 		if err != nil || to.Hostname() != "localhost" && !net.ParseIP(to.Hostname()).IsLoopback() {
 			return nil, unauthenticated("Turn TLS on with --tls-ca, or give --insecure if the network is trusted.",
 				"the token would travel in plain text beyond loopback, so it was not sent")
 		}
 	}
-	return map[string]string{"authorization": "Bearer " + b.Token}, nil
+	return map[string]string{"authorization": "Bearer " + c.Token}, nil
 }
 
 // plainText notices a daemon that answers in TLS.

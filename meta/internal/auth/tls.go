@@ -9,6 +9,8 @@ import (
 	"github.com/cockroachdb/errors"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/metad/metad/internal/reload"
 )
 
 // linger is how long a refused client has to read why.
@@ -18,12 +20,12 @@ const linger = time.Second
 // the client looks like a crash.
 var unexpectedMessage = []byte{21, 3, 3, 0, 2, 2, 10}
 
-// Transport returns a gRPC server's credentials: plain text if config is nil.
-func Transport(config *tls.Config) credentials.TransportCredentials {
-	if config == nil {
+// Transport returns a gRPC server's credentials: plain text if current is nil.
+func Transport(current func() *tls.Config) credentials.TransportCredentials {
+	if current == nil {
 		return insecure.NewCredentials()
 	}
-	return transport{credentials.NewTLS(config)}
+	return transport{reload.Credentials(current)}
 }
 
 type transport struct {

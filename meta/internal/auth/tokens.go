@@ -31,6 +31,18 @@ type token struct {
 // Tokens are those that a daemon accepts. With none, every caller is an admin.
 type Tokens []token
 
+// A Source gives the tokens as their file last had them. A nil one has none.
+type Source func() Tokens
+
+// Require is [Tokens.Require] with the current tokens.
+func (current Source) Require(need Role, authorization []string) error {
+	var tokens Tokens
+	if current != nil {
+		tokens = current()
+	}
+	return tokens.Require(need, authorization)
+}
+
 // Parse reads lines of the form "ROLE TOKEN". A word that begins with # starts a comment.
 func Parse(file string) (Tokens, error) {
 	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), file)

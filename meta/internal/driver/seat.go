@@ -1,7 +1,9 @@
 package driver
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -19,7 +21,9 @@ const campaignPause = 200 * time.Millisecond
 
 // Config is a seat's settings.
 type Config struct {
-	Advertise   string
+	Advertise string
+	// TLS gives the settings with which the daemon serves. It is nil for plain text.
+	TLS         func() *tls.Config
 	Coordinator coordinator.Config
 	Upgrader    upgrade.Upgrader
 	Logger      *slog.Logger
@@ -42,11 +46,17 @@ type Seat struct {
 
 	tried     chan struct{}
 	markTried func()
+
+	created   time.Time
+	heard     atomic.Int64  // when a worker was last heard, as the time since created
+	asked     chan struct{} // says that a worker has asked this standby for the leader
+	isolation isolation
 }
 
 // NewSeat returns a seat that does not lead until it is Run.
 func NewSeat(st *store.Store, cfg Config) *Seat {
-	s := &Seat{cfg: cfg, store: st, tried: make(chan struct{})}
+	s := &Seat{cfg: cfg, store: st, tried: make(chan struct{}), created: time.Now(), asked: make(chan struct{}, 1)}
+	s.isolation.workerTimeout = cfg.Coordinator.WorkerTimeout
 	s.markTried = sync.OnceFunc(func() { close(s.tried) })
 	return s
 }
@@ -60,8 +70,9 @@ func (s *Seat) Run(ctx context.Context) error {
 	attending.Go(func() {
 		s.store.Attend(ctx, store.Daemon{Address: s.cfg.Advertise, Format: s.cfg.Upgrader.Release.Format})
 	})
+	attending.Go(func() { s.volunteer(ctx) })
 
-	var last string
+	var last error
 	for {
 		err := s.lead(ctx)
 		if ctx.Err() != nil {
@@ -70,20 +81,34 @@ func (s *Seat) Run(ctx context.Context) error {
 		if errors.Is(err, upgrade.ErrUnusable) {
 			return errors.Wrap(err, "refusing to lead")
 		}
-		if err.Error() != last {
-			last = err.Error()
-			s.cfg.Logger.Warn("not leading; standing for election again", "cause", last)
+		switch {
+		case last != nil && err.Error() == last.Error():
+		case errors.Is(err, errUnfit):
+			s.cfg.Logger.Error("not leading", "cause", err.Error(), "hint", errors.FlattenHints(err))
+		default:
+			s.cfg.Logger.Warn("not leading; standing for election again", "cause", err.Error(), "hint", errors.FlattenHints(err))
 		}
+		last = err
 		s.markTried()
-		select {
-		case <-time.After(campaignPause):
-		case <-ctx.Done():
+		sleep(ctx, campaignPause)
+		if errors.Is(last, errUnfit) && s.unfit() == nil {
+			s.cfg.Logger.Info("the certificate is valid; standing for election again")
+			last = nil
 		}
 	}
 }
 
 // lead waits to be elected, and returns why the term ended.
 func (s *Seat) lead(ctx context.Context) error {
+	if err := s.unfit(); err != nil {
+		return err
+	}
+	var watchers sync.WaitGroup
+	defer watchers.Wait()
+	ctx, stepDown := context.WithCancelCause(ctx)
+	defer stepDown(nil)
+	watchers.Go(func() { stepDown(s.awaitUnfit(ctx)) })
+
 	if err := s.cfg.Upgrader.MayLead(ctx, s.store); err != nil {
 		return err
 	}
@@ -112,6 +137,7 @@ func (s *Seat) lead(ctx context.Context) error {
 		s.term.Store(t)
 		endLoading()
 		s.markTried()
+		watchers.Go(func() { stepDown(s.awaitIsolation(ctx)) })
 	})
 }
 
@@ -124,11 +150,14 @@ func (s *Seat) Address() string { return s.cfg.Advertise }
 // Health returns what is known of the store.
 func (s *Seat) Health() store.Health { return s.store.Health() }
 
+// Ready returns why this daemon could not lead, or nil.
+func (s *Seat) Ready() error { return cmp.Or(s.unfit(), s.store.Health().Err) }
+
 // NotLeading is the refusal of a daemon that has no term.
 type NotLeading struct {
 	// Leader is the address of another daemon that leads, if one is known.
 	Leader string
-	// Cause is this daemon's trouble with the store, if it has any.
+	// Cause is this daemon's trouble with the store or its certificate, if it has any.
 	Cause error
 }
 
@@ -150,15 +179,15 @@ func (s *Seat) Term() (*Term, error) {
 	if t := s.term.Load(); t != nil && t.ctx.Err() == nil && t.leadership.Held() {
 		return t, nil
 	}
-	refusal := &NotLeading{Cause: s.store.Health().Err}
+	refusal := &NotLeading{Cause: s.Ready()}
 	if leader, known := s.store.Leader(); known && leader != s.cfg.Advertise {
 		refusal.Leader = leader
 	}
 	return nil, refusal
 }
 
-// AwaitTerm is Term, but waits while this daemon has been elected and is loading the store. Workers that
-// were turned away would dial again and again, and slow that down.
+// AwaitTerm is Term for a worker. It waits while this daemon has been elected and is loading the store: workers
+// that were turned away would dial again and again, and slow that down.
 func (s *Seat) AwaitTerm(ctx context.Context) (*Term, error) {
 	if loading := s.loading.Load(); loading != nil {
 		select {
@@ -167,5 +196,12 @@ func (s *Seat) AwaitTerm(ctx context.Context) (*Term, error) {
 			return nil, ctx.Err()
 		}
 	}
-	return s.Term()
+	term, err := s.Term()
+	if err != nil {
+		select {
+		case s.asked <- struct{}{}:
+		default:
+		}
+	}
+	return term, err
 }

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"math"
 	"runtime"
 	"time"
 
@@ -12,12 +13,13 @@ import (
 )
 
 var (
-	leader       = describe("metad_leader", "1 if this daemon leads.")
-	storeHealthy = describe("metad_store_healthy", "1 if etcd can take writes.")
-	storeSize    = describe("metad_store_size_bytes", "The size of etcd's fullest member.")
-	storeQuota   = describe("metad_store_quota_bytes", "The size at which etcd stops taking writes.")
-	ignored      = describe("metad_load_reports_ignored_total", "Actors' load reports that were ignored.", "reason")
-	build        = describe("metad_build_info", "1, with the daemon's version as labels.", "version", "goversion")
+	leader            = describe("metad_leader", "1 if this daemon leads.")
+	storeHealthy      = describe("metad_store_healthy", "1 if etcd can take writes.")
+	storeSize         = describe("metad_store_size_bytes", "The size of etcd's fullest member.")
+	certificateExpiry = describe("metad_certificate_expiry_timestamp_seconds", "When the daemon's certificate expires; +Inf if it has none.")
+	storeQuota        = describe("metad_store_quota_bytes", "The size at which etcd stops taking writes.")
+	ignored           = describe("metad_load_reports_ignored_total", "Actors' load reports that were ignored.", "reason")
+	build             = describe("metad_build_info", "1, with the daemon's version as labels.", "version", "goversion")
 
 	term          = describe("metad_term", "The leader's number.")
 	revision      = describe("metad_revision", "The count of changes to jobs and layouts.")
@@ -47,6 +49,11 @@ func (g gauges) Collect(metrics chan<- prometheus.Metric) {
 	if health.SizeBytes > 0 { // or else it is unknown
 		s.gauge(storeSize, float64(health.SizeBytes))
 	}
+	expiry := math.Inf(1)
+	if until := g.Seat.Certificate().Until; !until.IsZero() {
+		expiry = float64(until.Unix())
+	}
+	s.gauge(certificateExpiry, expiry)
 	s.gauge(storeQuota, float64(health.QuotaBytes))
 	s.gauge(build, 1, g.Version, runtime.Version())
 	outdated, invalid := g.Monitor.Ignored()

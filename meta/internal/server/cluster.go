@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -64,6 +65,9 @@ func (s clusterService) GetStatus(context.Context, *metadv1.GetStatusRequest) (*
 	} else if health.NearQuota() {
 		warn("the store has used %d%% of its quota: compact and defragment etcd (see --compact-etcd), or raise the quota",
 			100*health.SizeBytes/health.QuotaBytes)
+	}
+	if certificate := s.seat.Certificate(); certificate.EndsSoon(time.Now()) {
+		warn("the leader's certificate expires at %s, and it will then stop leading: renew it", certificate.Until.UTC().Format(time.RFC3339))
 	}
 	for _, warning := range health.Warnings {
 		warn("%s", warning)

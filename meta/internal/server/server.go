@@ -41,9 +41,9 @@ const (
 type Config struct {
 	// SendTimeout is how long a client may leave a stream unread before it is cut off.
 	SendTimeout time.Duration
-	// TLS is nil for plain text.
-	TLS     *tls.Config
-	Tokens  auth.Tokens
+	// TLS gives the settings for each connection. It is nil for plain text.
+	TLS     func() *tls.Config
+	Tokens  auth.Source
 	Gate    *admission.Gate
 	Monitor *monitor.Monitor
 	Logger  *slog.Logger

@@ -34,12 +34,13 @@ func (s workerService) Attach(wire metadv1.WorkerService_AttachServer) error {
 		return err
 	}
 	wire = &loadStream{WorkerService_AttachServer: wire, monitor: s.monitor}
+	s.seat.Heard()
 	stream := term.Attach(first.GetHello())
 	defer stream.Close()
 
 	ctx, end := context.WithCancelCause(wire.Context())
 	defer end(nil)
-	go func() { end(receiveReports(wire, stream)) }()
+	go func() { end(s.receiveReports(wire, stream)) }()
 	for {
 		message, err := stream.Next(ctx)
 		if errors.Is(err, io.EOF) {
@@ -53,7 +54,7 @@ func (s workerService) Attach(wire metadv1.WorkerService_AttachServer) error {
 	}
 }
 
-func receiveReports(wire metadv1.WorkerService_AttachServer, stream *driver.Stream) error {
+func (s workerService) receiveReports(wire metadv1.WorkerService_AttachServer, stream *driver.Stream) error {
 	for {
 		message, err := wire.Recv()
 		if err != nil {
@@ -62,6 +63,7 @@ func receiveReports(wire metadv1.WorkerService_AttachServer, stream *driver.Stre
 		if message.GetHello() != nil {
 			return errHelloOnce
 		}
+		s.seat.Heard()
 		stream.Report(message.GetReport())
 	}
 }

@@ -47,10 +47,12 @@ func (s *Store) campaign(ctx context.Context, advertise string) (*Leadership, er
 	}
 	// Dropping comes first, since what it drops may be what keeps etcd from granting a lease.
 	vacant := clientv3.Compare(clientv3.CreateRevision(s.keys.key(leaderName)), "=", 0)
-	drop := clientv3.OpTxn([]clientv3.Cmp{vacant}, []clientv3.Op{s.keys.dropUncommitted()}, nil)
-	if _, err := s.txn(ctx, s.asking(), drop); err != nil {
+	drop := clientv3.OpTxn([]clientv3.Cmp{vacant}, []clientv3.Op{s.keys.dropUncommitted(), s.keys.readVolunteers()}, nil)
+	dropped, err := s.txn(ctx, s.asking(), drop)
+	if err != nil || !dropped.Succeeded {
 		return nil, err
 	}
+	s.deferTo(ctx, addressesIn(dropped.Responses[1].GetResponseRange().Kvs), advertise, seen)
 	l, err := s.nominate(ctx, advertise)
 	if err != nil {
 		return nil, err
@@ -101,6 +103,7 @@ func (s *Store) nominate(ctx context.Context, advertise string) (*Leadership, er
 func (l *Leadership) claim(ctx context.Context, vacant clientv3.Cmp) (won bool, err error) {
 	take := append([]clientv3.Op{
 		l.keys.dropUncommitted(), // again, in case a leader has come and gone since
+		clientv3.OpDelete(l.keys.key(volunteerNames), clientv3.WithPrefix()),
 		clientv3.OpPut(l.keys.key(leaderName), l.address, clientv3.WithLease(l.lease)),
 	}, l.keys.readStanding()...)
 	resp, err := l.store.txn(ctx, l.store.asking(), clientv3.OpTxn([]clientv3.Cmp{vacant}, take, l.keys.readStanding()))

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/tls"
 	"math"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"google.golang.org/grpc/backoff"
 
 	"github.com/metad/metad/internal/dial"
+	"github.com/metad/metad/internal/reload"
 )
 
 func (s *Store) openExternal(ctx context.Context, cfg Config, options []grpc.DialOption) error {
@@ -43,9 +45,16 @@ func (s *Store) connect(ctx context.Context, cfg Config, options []grpc.DialOpti
 		Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
 		MinConnectTimeout: defaultTiming.ask,
 	})
+	var secure *tls.Config
+	if cfg.TLS != nil {
+		secure = cfg.TLS()
+		if !strings.HasPrefix(cfg.Endpoints[0], "unix:") { // for which etcd's client leaves TLS out
+			options = append(options, grpc.WithTransportCredentials(reload.Credentials(cfg.TLS)))
+		}
+	}
 	client, err := clientv3.New(clientv3.Config{
 		Endpoints: cfg.Endpoints,
-		TLS:       cfg.TLS,
+		TLS:       secure,
 		// Pings take a frozen member out of the rotation. gRPC sends them no more often than this.
 		DialKeepAliveTime:    10 * time.Second,
 		DialKeepAliveTimeout: 5 * time.Second,

@@ -15,17 +15,19 @@ import (
 //	_part/KEY/I-of-N  one of the N parts of a larger record
 //	_leader           the election key: the leader's address, held by its lease
 //	_daemon/LEASE     a live daemon: the newest format that it reads, a space, and its address
+//	_volunteer/ADDR   a standby that workers have just asked for the leader: its address
 //	_sequence         empty; its version counts the leaders' transactions
 //	_staged/I         a batch of a large write that has yet to be applied
 //	_committed        present once the staged batches must be applied, and not dropped
 const (
-	reserved      = "_"
-	partNames     = "_part/"
-	leaderName    = "_leader"
-	daemonNames   = "_daemon/"
-	sequenceName  = "_sequence"
-	stagedNames   = "_staged/"
-	committedName = "_committed"
+	reserved       = "_"
+	partNames      = "_part/"
+	leaderName     = "_leader"
+	daemonNames    = "_daemon/"
+	volunteerNames = "_volunteer/"
+	sequenceName   = "_sequence"
+	stagedNames    = "_staged/"
+	committedName  = "_committed"
 
 	defaultPrefix = "/metad"
 	maxKeyBytes   = 4 << 10

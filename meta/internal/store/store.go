@@ -36,8 +36,8 @@ type Config struct {
 	// QuotaBytes is the embedded etcd's quota, or the one to assume of an external etcd that does
 	// not tell its own. Zero means etcd's default, 2 GiB.
 	QuotaBytes int64
-	// TLS, Username and Password are for an external etcd.
-	TLS                *tls.Config
+	// TLS, Username and Password are for an external etcd. TLS gives the settings for each connection.
+	TLS                func() *tls.Config
 	Username, Password string
 	// Logger may be nil, for no logs.
 	Logger *slog.Logger
@@ -68,9 +68,9 @@ type Store struct {
 	usage  atomic.Pointer[usage]
 	upkeep upkeep
 
-	readTrouble, writeTrouble                  trouble // these are Health's Err
-	sizeTrouble                                trouble // one of its Warnings
-	memberTrouble, watchTrouble, attendTrouble trouble // only logged
+	readTrouble, writeTrouble                                    trouble // these are Health's Err
+	sizeTrouble                                                  trouble // one of its Warnings
+	memberTrouble, watchTrouble, attendTrouble, volunteerTrouble trouble // only logged
 }
 
 // A backend is an etcd, embedded or external.
@@ -145,6 +145,7 @@ func newStore(cfg Config, t timing) (*Store, error) {
 		&s.memberTrouble:        "a member of etcd does not tell its status",
 		&s.watchTrouble:         "cannot watch the election, so a new leader is noticed later",
 		&s.attendTrouble:        "cannot list this daemon in etcd",
+		&s.volunteerTrouble:     "cannot tell the leader that workers reach this daemon",
 		&s.upkeep.compacting:    "could not compact etcd",
 		&s.upkeep.defragmenting: "could not defragment etcd",
 		&s.upkeep.disarming:     "could not disarm etcd's alarm",

@@ -34,7 +34,7 @@ type Config struct {
 	Metrics http.Handler
 	// Hosts are the names that requests may be for, besides localhost and IP addresses. Ports are ignored.
 	Hosts  []string
-	Tokens auth.Tokens
+	Tokens auth.Source
 	Gate   *admission.Gate
 	Logger *slog.Logger
 }
@@ -89,7 +89,7 @@ func (s *Server) handler(gateway http.Handler) http.Handler {
 	// Probes change nothing and are asked for by all sorts of names, so they take any Host.
 	mux := http.NewServeMux()
 	mux.Handle("GET /healthz", probe(func() error { return nil }))
-	mux.Handle("GET /readyz", probe(func() error { return s.cfg.Seat.Health().Err }))
+	mux.Handle("GET /readyz", probe(func() error { return s.cfg.Seat.Ready() }))
 	mux.Handle("GET /leaderz", probe(func() error { _, err := s.cfg.Seat.Term(); return err }))
 	mux.Handle("/", knownHost(s.cfg.Hosts, named))
 	return withPolicy(bounded(mux))

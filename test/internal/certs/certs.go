@@ -2,6 +2,7 @@
 package certs
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/tls"
@@ -33,9 +34,13 @@ func (a Authority) Pool() *x509.CertPool {
 }
 
 // Issue returns a certificate for a name or an IP address, good for a server and for a client.
-func (a Authority) Issue(host string) tls.Certificate {
+func (a Authority) Issue(host string) tls.Certificate { return a.IssueUntil(host, time.Time{}) }
+
+// IssueUntil is Issue, for a certificate that expires at a given time and not in a day.
+func (a Authority) IssueUntil(host string, expiry time.Time) tls.Certificate {
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: host}, KeyUsage: x509.KeyUsageDigitalSignature,
+		NotAfter: expiry,
+		Subject:  pkix.Name{CommonName: host}, KeyUsage: x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}
 	if ip := net.ParseIP(host); ip != nil {
@@ -53,7 +58,7 @@ func sign(template *x509.Certificate, parent *tls.Certificate) tls.Certificate {
 	if parent == nil {
 		parent = &tls.Certificate{Leaf: template, PrivateKey: private}
 	}
-	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
+	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), cmp.Or(template.NotAfter, time.Now().Add(24*time.Hour))
 	der, err := x509.CreateCertificate(rand.Reader, template, parent.Leaf, public, parent.PrivateKey)
 	must(err)
 	leaf, err := x509.ParseCertificate(der)

@@ -25,7 +25,8 @@ func (a *app) computeCommand() *cobra.Command {
 		Short: "Run a compute node of the reference engine",
 		Long: `Run a compute node of the reference engine. All nodes of a cluster share one
 --state-dir. On SIGTERM the node has its actors moved away and then exits, so no
-job restarts. Ctrl-C, or a second signal, stops it at once.`,
+job restarts. Ctrl-C, or a second signal, stops it at once. Certificates and the
+token are read again when their files change, and on SIGHUP.`,
 		Example: `  metad compute --name w1
   metad compute --name w2 --parallelism 4 --label zone=a --addr meta1:5690,meta2:5690`,
 		Args:              operands(),
@@ -50,12 +51,15 @@ job restarts. Ctrl-C, or a second signal, stops it at once.`,
 			return err
 		}
 		_ = c.Close()
+		reloads := newReloader(logger())
+		a.security.files = reloads.files
 		if err := a.security.secureNode(config); err != nil {
 			return err
 		}
 
 		ctx, leave, stop := leaveOnSignal(cmd.Context())
 		defer stop()
+		defer reloads.start(ctx)()
 		config.Addrs, config.Leave, config.Logger = a.addrs, leave, logger()
 		return explainNode(unlessInterrupted(engine.Run(ctx, *config)))
 	}

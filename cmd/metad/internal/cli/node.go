@@ -7,7 +7,6 @@ import (
 	"os"
 
 	"github.com/cockroachdb/errors"
-	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/status"
 
 	"github.com/metad/metad/api/client"
@@ -15,6 +14,7 @@ import (
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/compute"
 	"github.com/metad/metad/compute/engine"
+	"github.com/metad/metad/internal/reload"
 )
 
 // checkWorker refuses, as bad usage, flags for which the daemon would dismiss the node.
@@ -31,19 +31,18 @@ func (s *security) secureNode(config *engine.Config) error {
 	if err != nil {
 		return err
 	}
-	config.DialOptions = towardsDaemon.DialOptions()
+	config.DialOptions = client.DialOptionsFrom(towardsDaemon)
 
 	host, _, _ := net.SplitHostPort(config.Listen)
 	if !isLoopback(host) && s.clientCA == "" && !s.insecure {
 		return errors.WithHint(errors.Newf("%s is beyond loopback, and the node would take records from anyone who can reach it", config.Listen),
 			"Check other nodes with --tls-cert, --tls-key and --tls-client-ca, or give --insecure if the network is trusted.")
 	}
-	exchange, err := s.serverTLS()
-	if exchange == nil || err != nil {
-		return err
+	exchange, err := s.renewedServerTLS(func(c tls.Certificate) error { return checkName(c, cmp.Or(config.Advertise, config.Listen)) })
+	if exchange != nil {
+		config.ExchangeCredentials = reload.Credentials(exchange)
 	}
-	config.ExchangeCredentials = credentials.NewTLS(exchange)
-	return checkName(exchange.Certificates[0], cmp.Or(config.Advertise, config.Listen))
+	return err
 }
 
 // checkName refuses a certificate that other nodes would, but only once a job needs them to connect.

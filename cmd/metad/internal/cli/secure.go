@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/metad/metad/api/client"
+	"github.com/metad/metad/internal/reload"
 )
 
 // tlsFiles are the flags --PREFIX-ca, --PREFIX-cert and --PREFIX-key.
@@ -26,6 +28,8 @@ type security struct {
 	clientCA  string
 	tokenFile string
 	insecure  bool
+	// files is nil unless the command runs for long, and reads its files again.
+	files *reload.Set
 }
 
 func (s *security) flags(flags *pflag.FlagSet) {
@@ -41,15 +45,41 @@ func (s *security) clientCAFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&s.clientCA, "tls-client-ca", "", "let in only callers with a certificate from an authority in this `FILE`")
 }
 
-// credentials are for calling the daemon.
-func (s *security) credentials() (c client.Credentials, err error) {
-	c.Insecure = s.insecure
-	if c.TLS, err = s.tls.load(); err != nil {
-		return c, err
+// credentials are for calling the daemon. TLS and the token are reloaded apart, so that a bad file holds back only its own.
+func (s *security) credentials() (current func() client.Credentials, err error) {
+	config, err := reload.Add(s.files, "--tls-ca, --tls-cert and --tls-key", s.tls.load, s.tls.ca, s.tls.cert, s.tls.key)
+	if err != nil {
+		return nil, err
 	}
-	c.Token, err = readSecret(s.tokenFile, "--token-file", "METAD_TOKEN")
-	c.Token = strings.TrimSpace(c.Token)
-	return c, err
+	token, err := reload.Add(s.files, "--token-file", s.token, s.tokenFile)
+	return func() client.Credentials {
+		return client.Credentials{TLS: config(), Token: token(), Insecure: s.insecure}
+	}, err
+}
+
+func (s *security) token() (string, error) {
+	token, err := readSecret(s.tokenFile, "--token-file", "METAD_TOKEN")
+	return strings.TrimSpace(token), err
+}
+
+// renewedTLS keeps TLS settings current. It returns nil if read does, which means no TLS.
+func (s *security) renewedTLS(name string, read func() (*tls.Config, error), paths ...string) (current func() *tls.Config, err error) {
+	if current, err = reload.Add(s.files, name, read, paths...); err != nil || current() == nil {
+		return nil, err
+	}
+	return current, nil
+}
+
+// renewedServerTLS is serverTLS, kept current. Each new certificate must pass check.
+func (s *security) renewedServerTLS(check func(tls.Certificate) error) (current func() *tls.Config, err error) {
+	read := func() (*tls.Config, error) {
+		config, err := s.serverTLS()
+		if config == nil || err != nil {
+			return nil, err
+		}
+		return config, check(config.Certificates[0])
+	}
+	return s.renewedTLS("--tls-cert, --tls-key and --tls-client-ca", read, s.tls.ca, s.tls.cert, s.tls.key, s.clientCA)
 }
 
 // serverTLS is for listening, and for calling peers. It is nil if there is no certificate to show.
@@ -84,6 +114,9 @@ func (f tlsFiles) load() (config *tls.Config, err error) {
 				"Give a certificate and its unencrypted key, each in PEM form.")
 		}
 		config.Certificates = []tls.Certificate{pair}
+		if err := reload.ValidityOf(config).Check(time.Now()); err != nil {
+			return nil, errors.Wrapf(err, "%s-cert", f.prefix)
+		}
 	}
 	if f.ca != "" {
 		config.RootCAs, err = readAuthorities(f.ca, f.prefix+"-ca")

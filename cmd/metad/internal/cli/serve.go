@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"crypto/tls"
 	"log/slog"
 	"strings"
 	"time"
@@ -16,7 +17,8 @@ func (a *app) serveCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Run the daemon",
 		Long: `Run the daemon until Ctrl-C or SIGTERM. It keeps its records in an embedded etcd,
-unless --etcd is given. Daemons that share an etcd and a prefix elect a leader.`,
+unless --etcd is given. Daemons that share an etcd and a prefix elect a leader.
+Certificates and tokens are read again when their files change, and on SIGHUP.`,
 		Example: `  metad serve
   metad serve --etcd http://etcd1:2379,http://etcd2:2379 --listen 127.0.0.1:5700 --http 127.0.0.1:5701
   metad serve --listen :5690 --tls-cert meta1.pem --tls-key meta1.key --auth-file tokens`,
@@ -39,7 +41,9 @@ unless --etcd is given. Daemons that share an etcd and a prefix elect a leader.`
 		}
 		config.NoAutoScale, config.Insecure, config.Logger = !*autoScale, a.security.insecure, logger()
 		config.MaxSeries = cmp.Or(int(*maxSeries), -1) // to Config, 0 is the default
-		if config.TLS, err = a.security.serverTLS(); err != nil {
+		reloads := newReloader(config.Logger)
+		a.security.files = reloads.files
+		if config.GetTLS, err = a.security.renewedServerTLS(func(tls.Certificate) error { return nil }); err != nil {
 			return err
 		}
 		if err := completeStore(); err != nil {
@@ -51,6 +55,7 @@ unless --etcd is given. Daemons that share an etcd and a prefix elect a leader.`
 		if err != nil {
 			return unlessInterrupted(err)
 		}
+		defer reloads.start(ctx, daemon.Reload)()
 		a.printFields(map[string]string{"addr": daemon.Addr(), "http": daemon.HTTPAddr()},
 			"metad serves gRPC on %s and HTTP on %s.", daemon.Addr(), daemon.HTTPAddr())
 		select {

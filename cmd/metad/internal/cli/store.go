@@ -29,7 +29,7 @@ func (a *app) storeFlags(cmd *cobra.Command, config *meta.Config, defaultDir str
 		if err := cmp.Or(a.chooseStore(cmd, config), checkStore(config)); err != nil || len(config.Etcd) == 0 {
 			return err
 		}
-		if config.EtcdTLS, err = files.load(); err != nil {
+		if config.GetEtcdTLS, err = a.security.renewedTLS("--etcd-ca, --etcd-cert and --etcd-key", files.load, files.ca, files.cert, files.key); err != nil {
 			return err
 		}
 		if config.EtcdPassword, err = readSecret(*passwordFile, "--etcd-password-file", "METAD_ETCD_PASSWORD"); err != nil {
@@ -37,7 +37,7 @@ func (a *app) storeFlags(cmd *cobra.Command, config *meta.Config, defaultDir str
 		}
 		err = a.checkLogin(config)
 		for _, endpoint := range config.Etcd {
-			err = cmp.Or(err, checkEndpoint(endpoint, config.EtcdTLS != nil))
+			err = cmp.Or(err, checkEndpoint(endpoint, config.GetEtcdTLS != nil))
 		}
 		return err
 	}
@@ -97,7 +97,7 @@ func checkEndpoint(endpoint string, withTLS bool) error {
 func (a *app) checkLogin(config *meta.Config) error {
 	inTheOpen := func(endpoint string) bool {
 		if !strings.Contains(endpoint, "://") {
-			if config.EtcdTLS != nil {
+			if config.GetEtcdTLS != nil {
 				return false
 			}
 			endpoint = "http://" + endpoint
