@@ -1,14 +1,20 @@
 package coordinator
 
 import (
-	"cmp"
-	"fmt"
 	"time"
 
-	"github.com/tidwall/btree"
-
 	"github.com/metad/metad/catalog"
-	"github.com/metad/metad/workerslot"
+	"github.com/metad/metad/meta/coordinator/internal/clock"
+	"github.com/metad/metad/meta/coordinator/internal/commands"
+	"github.com/metad/metad/meta/coordinator/internal/control"
+	"github.com/metad/metad/meta/coordinator/internal/flow"
+	"github.com/metad/metad/meta/coordinator/internal/journal"
+	"github.com/metad/metad/meta/coordinator/internal/members"
+	"github.com/metad/metad/meta/coordinator/internal/planning"
+	"github.com/metad/metad/meta/coordinator/internal/requests"
+	"github.com/metad/metad/meta/coordinator/internal/retain"
+	"github.com/metad/metad/meta/coordinator/internal/splits"
+	"github.com/metad/metad/meta/coordinator/internal/wire"
 )
 
 // Config is a coordinator's settings. Every duration must be positive.
@@ -25,149 +31,122 @@ type Config struct {
 
 // A Coordinator leads a cluster for one term. It is not safe for concurrent use.
 type Coordinator struct {
-	cfg        Config
-	began, now time.Time
-	wake       time.Time
-	effects    Effects
+	clock     *clock.Clock
+	journal   *journal.Journal
+	outbox    wire.Outbox
+	members   *members.Registry
+	pins      *retain.Pins
+	collector *retain.Collector
+	feeds     *splits.Feeds
+	flows     *flow.Set
+	queue     *requests.Queue
+	planner   *planning.Planner
+	control   *control.Controller
+	commands  *commands.Commands
 
-	head    *catalog.Catalog
-	durable *catalog.Catalog
-	leading bool // the term is stored
-	journal journal
-	stamps  uint64      // how many this term has given out
-	next    catalog.IDs // below head's Reserved
-	// prepared counts the actors that changes are about to add, beyond those in head.
-	prepared workerslot.Counts
-
-	members   map[workerslot.WorkerID]*member
-	sessions  map[SessionID]*session
-	welcomed  map[workerslot.WorkerID]*session // those that may be sent steps
-	outbox    []*session                       // those with a step to send
-	directory directory
-
-	jobs     btree.Map[catalog.JobID, *job]
-	jobByID  map[catalog.JobID]*job // the same, for a checkpoint's many lookups
-	creating map[string]catalog.JobID
-	stirred  []*dataflow // those that may have something to do
-	// stopping has the crews that will be told to stop a job once its failure is stored.
-	stopping map[catalog.JobID][]workerslot.WorkerID
-
-	queue   queue
-	settler settler
-	chores  chores
-
-	statuses  btree.Map[catalog.JobID, JobStatus]
-	viewStale bool
+	tally       Tally
+	heartbeatAt time.Time
+	// published is the version of the last view.
+	published uint64
 }
 
 // New begins the term after the catalog's last, and takes the catalog over. Its first step stores
 // that term. It gives every worker a full timeout to attach.
 func New(cfg Config, stored *catalog.Catalog, now time.Time) *Coordinator {
-	durable, header := stored.Clone(), stored.Header()
-	header.ClusterID = cmp.Or(header.ClusterID, cfg.ClusterID)
-	header.Term++
-	stored.SetHeader(header)
-	c := &Coordinator{
-		cfg: cfg, began: now, now: now,
-		head: stored, durable: durable, next: header.Reserved,
-		prepared: workerslot.Counts{},
-		members:  map[workerslot.WorkerID]*member{},
-		sessions: map[SessionID]*session{},
-		welcomed: map[workerslot.WorkerID]*session{},
-		jobByID:  map[catalog.JobID]*job{},
-		creating: map[string]catalog.JobID{},
-		stopping: map[catalog.JobID][]workerslot.WorkerID{},
-		queue:    queue{byID: map[catalog.RequestID]*task{}, byCaller: map[CallerID]*task{}},
-		settler:  settler{blocked: map[catalog.JobID]string{}},
+	c := &Coordinator{clock: clock.New(now)}
+	c.journal = journal.New(stored, cfg.ClusterID, c.clock)
+	c.journal.Logf("leader", cfg.Address, "term %d began", stored.Header().Term)
+	c.members = members.New(c.clock, c.journal, &c.outbox, cfg.WorkerTimeout)
+	c.pins = retain.NewPins(c.journal)
+	c.collector = retain.NewCollector(c.clock, c.journal)
+	c.feeds = splits.NewFeeds(c.clock, c.journal, c.members)
+	c.flows = flow.NewSet(flow.Config{
+		CheckpointInterval: cfg.CheckpointInterval, CheckpointTimeout: cfg.CheckpointTimeout,
+		Clock: c.clock, Journal: c.journal, Members: c.members, Feeds: c.feeds, Pins: c.pins, Tally: &c.tally,
+	})
+	c.queue = requests.NewQueue(c.clock, c.journal, c.flows, &c.tally)
+	c.planner = planning.New(c.journal, c.flows)
+	c.control = control.New(control.Config{
+		AutoScale: cfg.AutoScale,
+		Clock:     c.clock, Journal: c.journal, Members: c.members, Flows: c.flows, Queue: c.queue, Planner: c.planner,
+	})
+	c.commands = &commands.Commands{
+		Journal: c.journal, Members: c.members, Pins: c.pins, Flows: c.flows, Planner: c.planner, Control: c.control,
 	}
-	c.logf("leader", cfg.Address, "term %d began", header.Term)
-	for w := range stored.Workers() {
-		c.admit(w)
-	}
-	c.adoptAll()
-	c.unsettleAll(joinQuiet)
 	return c
 }
 
 // Step handles the events in order, then starts whatever can start. Events that share a step also
 // share its write and its one message per worker, so the driver should pass all that it has.
 func (c *Coordinator) Step(now time.Time, events ...Event) Effects {
-	c.setClock(now)
+	c.members.ExcuseGap(now)
+	c.clock.Advance(now)
 	for _, e := range events {
 		e.happen(c)
+		c.relay()
 	}
-	if c.leading {
-		if !c.now.Before(c.wake) {
-			c.ringAlarms()
-		}
-		c.runQueue()
-		c.runSettler()
-		c.dismissLeavers()
-		c.runDataflows()
-		c.publish()
+	var effects Effects
+	if c.journal.TermStored() {
+		c.decide()
+		effects.View = c.nextView()
 	} else {
-		c.wake = c.now.Add(c.heartbeat())
+		c.clock.WakeIn(c.members.Heartbeat())
 	}
-	c.flushJournal()
-	c.flushOutbox()
-
-	effects := c.effects
-	effects.Wake, effects.Resign = c.wake, c.stamps > stampsPerTerm/2
-	c.effects = Effects{}
+	effects.Snapshot = c.pins.PinForSnapshot()
+	effects.Store = c.journal.Flush()
+	effects.Sends, effects.Answers = c.outbox.Flush(), c.queue.TakeAnswers()
+	effects.Wake, effects.Resign = c.clock.Wake(), c.journal.LowOnStamps()
+	effects.Tally, c.tally = c.tally, Tally{}
 	return effects
 }
 
-func (c *Coordinator) setClock(now time.Time) {
-	// Steps are at most a heartbeat apart. After a longer gap, it is we who were silent.
-	if now.Sub(c.now) > c.cfg.WorkerTimeout/2 {
-		for _, m := range c.members {
-			m.heard = now
-		}
+// decide gives out the idle dataflows: first to requests, then to the controller's changes, and last
+// to their own checkpoints and rebuilds.
+func (c *Coordinator) decide() {
+	if c.clock.Expired() {
+		c.clock.WakeIn(c.members.Heartbeat()) // what is not due yet books its step again
+		c.expireWorkers()
+		c.heartbeat()
+		c.flows.ExpireTimers()
 	}
-	if now.After(c.now) {
-		c.now = now
+	c.queue.Run(c.commands.Begin)
+	c.control.Run()
+	c.relay()
+	c.flows.Run()
+	c.relay()
+}
+
+// relay passes on what the lower packages have to tell those above them.
+func (c *Coordinator) relay() {
+	for _, w := range c.members.TakeClosed() {
+		c.flows.StreamClosed(w)
+		c.collector.StopWaiting(w)
+	}
+	c.control.Observe()
+}
+
+func (c *Coordinator) expireWorkers() {
+	silent, obsolete := c.members.Overdue()
+	for _, w := range silent {
+		c.members.TimeOut(w)
+		c.relay()
+		c.flows.WorkerLost(w)
+	}
+	for _, w := range obsolete {
+		c.members.Expire(w)
 	}
 }
 
-// ringAlarms does what has come due. Whatever is not due yet sets the alarm again.
-func (c *Coordinator) ringAlarms() {
-	c.wake = c.now.Add(c.heartbeat())
-	c.watchWorkers()
-	c.doChores()
-	for f := range c.dataflows() {
-		if !f.wake.IsZero() && c.due(f.wake) {
-			c.stir(f)
-		}
+// heartbeat sends every worker a message, and does the housekeeping that needs no exact time.
+func (c *Coordinator) heartbeat() {
+	if !c.clock.Due(c.heartbeatAt) {
+		return
 	}
-}
-
-// due reports whether t has come. If it has not, there will be a step when it does.
-func (c *Coordinator) due(t time.Time) bool {
-	if !t.After(c.now) {
-		return true
+	c.heartbeatAt = c.clock.Now().Add(c.members.Heartbeat())
+	sessions := c.members.Sessions()
+	for _, s := range sessions {
+		s.Heartbeat()
 	}
-	if t.Before(c.wake) {
-		c.wake = t
-	}
-	return false
-}
-
-// stampsPerTerm is the block of numbers that storing a term reserves.
-const stampsPerTerm = 1_000_000_000
-
-// stamp returns a number above any that any leader has given out. Epochs, incarnations, and the
-// ids of changes and listings are stamps; 3000000042 is the 42nd of term 3.
-func (c *Coordinator) stamp() uint64 {
-	c.stamps++
-	return uint64(c.head.Header().Term)*stampsPerTerm + c.stamps
-}
-
-// logf adds an event for operators, which is stored with the edits that it explains.
-func (c *Coordinator) logf(kind, subject, format string, args ...any) {
-	c.head.AddEvent(catalog.Event{Time: c.now, Kind: kind, Subject: subject, Message: clip(fmt.Sprintf(format, args...))})
-}
-
-// backOff returns the pause after the nth failure in a row: first, doubling up to limit.
-func backOff(n int, first, limit time.Duration) time.Duration {
-	return min(first<<min(n-1, 16), limit)
+	c.queue.ExpireReceipts()
+	c.collector.Run(sessions)
 }

@@ -2,15 +2,19 @@
 // time and some events, and returns effects. It has no goroutine, clock, socket or store, and the
 // same inputs give the same effects, so a simulator can run it as the daemon does.
 //
-// It keeps two catalogs. Decisions edit and read the head. The durable one follows as batches of
-// those edits are stored, and is all that readers see. Nothing that depends on an edit, be it an
-// order to a worker or an answer to a caller, leaves before that edit is durable. A write never
-// fails: it lands, or the term is over and the coordinator is thrown away.
+// This package only routes events and gathers effects. The work is done by the packages under
+// internal, each of which owns its state, and knows only those listed after it:
 //
-// A dataflow does one round at a time: a checkpoint, a change, a rebuild, or its adoption by a new
-// leader. A round is a list of stages, each of which waits for the store or for the workers (see
-// round.go). What a stage sends can be sent again, and that is all that a reconnection needs.
-// Requests wait in one queue for their dataflows to be idle, and are planned when their turn comes.
+//	commands   what each kind of request means
+//	control    the changes that nobody asks for
+//	planning   from an intent to an accepted plan
+//	requests   the queue, claims on dataflows, receipts
+//	flow       dataflows: their health, and their one operation at a time
+//	splits     listing and delivery
+//	retain     pins and tombstones
+//	members    workers' streams, liveness and capabilities
+//	wire       the outbox, and encoding
+//	journal    the head and durable catalogs, ids, and what waits for a write
 //
 // It is one of metad's own layers. Engines and clients need only the api and compute packages.
 package coordinator

@@ -1,20 +1,28 @@
 package coordinator
 
 import (
-	"time"
-
-	"google.golang.org/protobuf/proto"
+	"fmt"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/meta/coordinator/internal/flow"
+	"github.com/metad/metad/meta/coordinator/internal/members"
+	"github.com/metad/metad/meta/coordinator/internal/requests"
+	"github.com/metad/metad/meta/coordinator/internal/splits"
+	"github.com/metad/metad/meta/coordinator/internal/wire"
 )
 
 type (
 	// SessionID identifies one stream from a worker. The driver never gives one out twice.
-	SessionID uint64
+	SessionID = wire.SessionID
 	// CallerID identifies one call. The driver never gives one out twice.
-	CallerID uint64
+	CallerID = requests.CallerID
+	// A Request is the message of an RPC that answers with an Outcome.
+	Request = requests.Request
 )
+
+// MaxRequestID is the most bytes that a request id may have.
+const MaxRequestID = requests.MaxID
 
 // An Event is something that happened outside the coordinator.
 type Event interface{ happen(*Coordinator) }
@@ -25,14 +33,54 @@ type Attached struct {
 	Hello   *metadv1.Hello
 }
 
+func (e Attached) happen(c *Coordinator) {
+	a := c.members.Accept(e.Session, e.Hello)
+	if a == nil {
+		return
+	}
+	if a.Kind == members.Restarted {
+		c.relay()
+		c.flows.WorkerRestarted(a.Worker)
+	}
+	stored := c.members.Register(a)
+	c.relay()
+	if a.Kind != members.Reconnected {
+		c.control.WorkerArrived(a.Worker)
+	}
+	if stored {
+		c.welcome(a)
+	}
+}
+
+func (c *Coordinator) welcome(a *members.Arrival) {
+	if c.members.Welcome(a) {
+		c.flows.Resync(a.Session, a.Hello.GetJobs())
+	}
+}
+
 // Reported is any later message of that stream.
 type Reported struct {
 	Session SessionID
 	Report  *metadv1.Report
 }
 
+func (e Reported) happen(c *Coordinator) {
+	s := c.members.Heard(e.Session)
+	if s == nil {
+		return
+	}
+	c.flows.Receive(s.Worker, e.Report)
+	c.collector.Forgotten(s.Worker, wire.Convert[catalog.FragmentID](e.Report.GetForgottenFragmentIds()))
+	if e.Report.GetLeaving() {
+		c.relay()
+		c.control.Leave(s.Worker)
+	}
+}
+
 // Detached is the end of that stream.
 type Detached struct{ Session SessionID }
+
+func (e Detached) happen(c *Coordinator) { c.members.Detach(e.Session) }
 
 // Requested is a call. It gets one Answer, unless it is Cancelled or the term ends.
 type Requested struct {
@@ -40,54 +88,38 @@ type Requested struct {
 	Request Request
 }
 
-// A Request is the message of an RPC that answers with an Outcome.
-type Request interface {
-	proto.Message
-	GetRequestId() string
-}
+func (e Requested) happen(c *Coordinator) { c.queue.Add(e.Caller, e.Request) }
 
 // Cancelled says that a caller has stopped waiting. A change that has begun goes on.
 type Cancelled struct{ Caller CallerID }
 
+func (e Cancelled) happen(c *Coordinator) { c.queue.Cancel(e.Caller) }
+
+// SnapshotWanted asks for a moment at which to copy the store. Effects.Snapshot gives it.
+type SnapshotWanted struct{}
+
+func (SnapshotWanted) happen(c *Coordinator) { c.pins.WantSnapshot() }
+
 // Stored says that the batch of the last Effects.Store is durable.
 type Stored struct{}
 
-func (e Attached) happen(c *Coordinator)  { c.attach(e.Session, e.Hello) }
-func (e Reported) happen(c *Coordinator)  { c.receive(e.Session, e.Report) }
-func (e Detached) happen(c *Coordinator)  { c.detach(e.Session) }
-func (e Requested) happen(c *Coordinator) { c.enqueue(e.Caller, e.Request) }
-func (e Cancelled) happen(c *Coordinator) { c.cancel(e.Caller) }
-func (Stored) happen(c *Coordinator)      { c.stored() }
-
-// Effects are what the driver must do after a step, in the order of the fields.
-type Effects struct {
-	// View, unless nil, replaces the one that readers see.
-	View *View
-	// Store, unless nil, is to be written atomically, and followed by Stored. If it cannot be, the
-	// term must end. There is at most one at a time.
-	Store *catalog.Batch
-	// Snapshot says that the store is fit to back up after that write, and before the next.
-	Snapshot bool
-	Sends    []Send
-	Answers  []Answer
-	// Wake is when to step again if no event comes first.
-	Wake time.Time
-	// Resign says that the term is running out of epochs, and a new one is needed.
-	Resign bool
-	Tally  Tally
-}
-
-// A Send is a message for a worker, the end of its stream, or the one and then the other.
-// Messages share the contents of their items, so those must not be changed.
-type Send struct {
-	Session SessionID
-	Message *metadv1.AttachResponse
-	Close   bool
-}
-
-// An Answer ends a call, with an outcome or with one of the catalog's refusals.
-type Answer struct {
-	Caller  CallerID
-	Outcome *metadv1.Outcome
-	Err     error
+func (Stored) happen(c *Coordinator) {
+	for waiter := range c.journal.Stored() {
+		switch w := waiter.(type) {
+		case *members.Arrival:
+			c.welcome(w)
+		case members.Challenge:
+			c.outbox.Post(w.Send)
+		case splits.Batch:
+			if c.feeds.Deliver(w) {
+				c.flows.Job(w.Job).Dataflow().Wake()
+			}
+		case flow.Waiter:
+			w.Resume()
+		case requests.Reply:
+			w.Send()
+		default:
+			panic(fmt.Sprintf("nothing takes a %T from the journal", w))
+		}
+	}
 }

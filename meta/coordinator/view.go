@@ -2,12 +2,12 @@ package coordinator
 
 import (
 	"iter"
-	"maps"
 	"slices"
 
 	"github.com/tidwall/btree"
 
 	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/meta/coordinator/internal/flow"
 	"github.com/metad/metad/workerslot"
 )
 
@@ -15,32 +15,19 @@ import (
 type View struct {
 	Catalog *catalog.Catalog
 
-	statuses *btree.Map[catalog.JobID, JobStatus]
-	head     *catalog.Catalog
-	prepared workerslot.Counts
-	waiting  map[workerslot.WorkerID]string
-	away     map[workerslot.WorkerID]bool
+	statuses     *btree.Map[catalog.JobID, JobStatus]
+	head         *catalog.Catalog
+	prepared     workerslot.Counts
+	waiting      map[workerslot.WorkerID]string
+	disconnected map[workerslot.WorkerID]bool
 }
 
-// JobStatus is what is not stored of a job. It is zero while all is well.
-type JobStatus struct {
-	// Creating is the job as planned, until it runs. The catalog may not have it yet.
-	Creating   *catalog.Job
-	Recovering bool
-	// Error is what keeps the job from running or reading now.
-	Error string
-	// Holdups are the workers that an overdue barrier waits for.
-	Holdups []Holdup
-	// Stale lists the sources whose listing has failed or is overdue.
-	Stale []catalog.FragmentID
-}
-
-// A Holdup is a worker that has not acknowledged an overdue barrier, and the actors that it blames.
-type Holdup struct {
-	Epoch  catalog.Epoch
-	Worker workerslot.WorkerID
-	Actors []workerslot.ActorID
-}
+type (
+	// JobStatus is what is not stored of a job. It is zero while all is well.
+	JobStatus = flow.JobStatus
+	// A Holdup is a worker that has not acknowledged an overdue barrier, and the actors that it blames.
+	Holdup = flow.Holdup
+)
 
 // Status returns a job's status.
 func (v *View) Status(id catalog.JobID) JobStatus {
@@ -68,76 +55,26 @@ func (v *View) Waiting(id workerslot.WorkerID) string { return v.waiting[id] }
 // Disconnected returns, in order, the workers of a job that have no stream, and are not lost yet.
 // No checkpoint or restart of it begins without them.
 func (v *View) Disconnected(j *catalog.Job) []workerslot.WorkerID {
-	if len(v.away) == 0 || j.State != catalog.Running {
+	if len(v.disconnected) == 0 || j.State != catalog.Running {
 		return nil
 	}
-	return slices.DeleteFunc(j.Hosts(), func(w workerslot.WorkerID) bool { return !v.away[w] })
+	return slices.DeleteFunc(j.Hosts(), func(w workerslot.WorkerID) bool { return !v.disconnected[w] })
 }
 
-func (c *Coordinator) awayWorkers() map[workerslot.WorkerID]bool {
-	if len(c.sessions) == len(c.members) {
+// nextView returns a view, or nil if the last one is still true.
+func (c *Coordinator) nextView() *View {
+	// Each of these only grows, so their sum changes whenever one does.
+	version := c.journal.Version() + c.members.Version() + c.flows.Statuses().Version() + c.control.Version()
+	if version == c.published {
 		return nil
 	}
-	away := map[workerslot.WorkerID]bool{}
-	for id, m := range c.members {
-		if m.session == nil && !c.isLost(id) {
-			away[id] = true
-		}
+	c.published = version
+	return &View{
+		Catalog:      c.journal.Durable(),
+		statuses:     c.flows.Statuses().Copy(),
+		head:         c.journal.Head().Clone(),
+		prepared:     c.journal.HeldRoom(),
+		waiting:      c.control.BlockedDrains(),
+		disconnected: c.members.Disconnected(),
 	}
-	return away
-}
-
-func (c *Coordinator) publish() {
-	if c.viewStale {
-		c.effects.View = &View{
-			Catalog:  c.durable,
-			statuses: c.statuses.Copy(),
-			head:     c.head.Clone(),
-			prepared: maps.Clone(c.prepared),
-			waiting:  c.blockedDrains(),
-			away:     c.awayWorkers(),
-		}
-		c.viewStale = false
-	}
-}
-
-func (c *Coordinator) updateStatus(j *job) {
-	f := j.flow
-	s := JobStatus{Creating: j.creating, Recovering: f.state == down || f.state == rebuilding}
-	if s.Recovering {
-		s.Error = f.trouble()
-	}
-	if r := f.round; r != nil && r.stage == passing && c.dueIn(f, r.since.Add(c.heartbeat())) {
-		for w := range j.awaitedWorkers() {
-			s.Holdups = append(s.Holdups, Holdup{Epoch: r.epoch, Worker: w, Actors: j.holdups[w]})
-		}
-	}
-	for _, feed := range j.feeds {
-		if trouble := c.feedTrouble(f, feed); trouble != "" {
-			s.Error, s.Stale = trouble, append(s.Stale, feed.fragment)
-		}
-	}
-	c.setStatus(j.id, s)
-}
-
-func (c *Coordinator) setStatus(id catalog.JobID, s JobStatus) {
-	if s.Creating != nil || s.Recovering || len(s.Holdups)+len(s.Stale) > 0 {
-		c.statuses.Set(id, s)
-		c.viewStale = true
-	} else if _, had := c.statuses.Delete(id); had {
-		c.viewStale = true
-	}
-}
-
-// blockedDrains gives each draining worker the reason of the first job that cannot leave it.
-func (c *Coordinator) blockedDrains() map[workerslot.WorkerID]string {
-	waiting := map[workerslot.WorkerID]string{}
-	for _, id := range slices.Sorted(maps.Keys(c.settler.blocked)) {
-		for _, host := range c.job(id).hosts {
-			if w := c.head.Worker(host); w != nil && w.Draining() && waiting[host] == "" {
-				waiting[host] = c.settler.blocked[id]
-			}
-		}
-	}
-	return waiting
 }

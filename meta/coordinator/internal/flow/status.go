@@ -1,0 +1,69 @@
+package flow
+
+import (
+	"github.com/tidwall/btree"
+
+	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/workerslot"
+)
+
+// JobStatus is what is not stored of a job. It is zero while all is well.
+type JobStatus struct {
+	// Creating is the job as planned, until it runs. The catalog may not have it yet.
+	Creating   *catalog.Job
+	Recovering bool
+	// Error is what keeps the job from running or reading now.
+	Error string
+	// Holdups are the workers that an overdue barrier waits for.
+	Holdups []Holdup
+	// Stale lists the sources whose listing has failed or is overdue.
+	Stale []catalog.FragmentID
+}
+
+// A Holdup is a worker that has not acknowledged an overdue barrier, and the actors that it blames.
+type Holdup struct {
+	Epoch  catalog.Epoch
+	Worker workerslot.WorkerID
+	Actors []workerslot.ActorID
+}
+
+// Statuses holds the status of each job of which there is something to say.
+type Statuses struct {
+	byJob   btree.Map[catalog.JobID, JobStatus]
+	version uint64
+}
+
+// Statuses returns those of the set's jobs.
+func (s *Set) Statuses() *Statuses { return &s.statuses }
+
+// Version grows whenever a status may have changed.
+func (st *Statuses) Version() uint64 { return st.version }
+
+// Copy returns the statuses as they are now, for another goroutine to read.
+func (st *Statuses) Copy() *btree.Map[catalog.JobID, JobStatus] { return st.byJob.Copy() }
+
+func (st *Statuses) set(id catalog.JobID, s JobStatus) {
+	if s.Creating != nil || s.Recovering || len(s.Holdups)+len(s.Stale) > 0 {
+		st.byJob.Set(id, s)
+		st.version++
+	} else if _, had := st.byJob.Delete(id); had {
+		st.version++
+	}
+}
+
+func (j *Job) updateStatus() {
+	f, set := j.flow, j.flow.set
+	s := JobStatus{Creating: j.creating, Recovering: f.state == Down || f.state == Rebuilding}
+	if s.Recovering {
+		s.Error = f.Trouble()
+	}
+	if r := f.round; r != nil && r.stage == passing && f.timer.Due(r.since.Add(set.members.Heartbeat())) {
+		for w := range j.awaitedWorkers() {
+			s.Holdups = append(s.Holdups, Holdup{Epoch: r.epoch, Worker: w, Actors: j.holdups[w]})
+		}
+	}
+	if stale, why := set.feeds.Trouble(j.id, &f.timer); len(stale) > 0 {
+		s.Stale, s.Error = stale, why
+	}
+	set.statuses.set(j.id, s)
+}

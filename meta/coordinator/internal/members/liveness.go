@@ -1,0 +1,76 @@
+package members
+
+import (
+	"time"
+
+	metadv1 "github.com/metad/metad/api/metad/v1"
+	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/meta/coordinator/internal/wire"
+)
+
+// forgetAfter is how long a lost worker that hosts nothing stays listed.
+const forgetAfter = 10 * time.Minute
+
+// Heard records that a stream has carried a report, and returns its session. It returns nil if the
+// stream has ended or is not welcomed yet: the report must then be ignored.
+func (r *Registry) Heard(id wire.SessionID) *wire.Session {
+	s := r.sessions[id]
+	if s == nil || r.awaitsWelcome(s.Worker) {
+		return nil
+	}
+	r.members[s.Worker].heard = r.clock.Now()
+	return s
+}
+
+// ExcuseGap is called with the time of a step, before the clock is advanced. Steps are at most a
+// heartbeat apart, so a much longer gap means that the leader was frozen. The workers' silence was
+// then not their fault, and each gets a full timeout again.
+func (r *Registry) ExcuseGap(now time.Time) {
+	if now.Sub(r.clock.Now()) > r.timeout/2 {
+		for _, m := range r.members {
+			m.heard = now
+		}
+	}
+}
+
+// Overdue returns the workers that have been silent for the timeout, and the lost ones that have
+// hosted nothing for so long that they need not be listed.
+func (r *Registry) Overdue() (silent, obsolete []*catalog.Worker) {
+	for w := range r.journal.Head().Workers() {
+		m := r.members[w.ID]
+		if !w.Lost && !r.awaitsWelcome(w.ID) && r.clock.Due(m.heard.Add(r.timeout)) {
+			silent = append(silent, w)
+		} else if w.Lost && !w.Cordoned && r.clock.Since(m.heard) >= forgetAfter && r.journal.ActorsOn(w.ID) == 0 {
+			obsolete = append(obsolete, w)
+		}
+	}
+	return silent, obsolete
+}
+
+// TimeOut loses a worker that has been silent.
+func (r *Registry) TimeOut(w *catalog.Worker) {
+	r.journal.Logf("worker_lost", w.Name, "silent for %v", r.timeout)
+	r.Lose(w, nil)
+}
+
+// Lose marks a worker as lost, and ends its stream.
+func (r *Registry) Lose(w *catalog.Worker, dismissal *metadv1.Dismissal) {
+	lost := *w
+	lost.Lost = true
+	r.journal.Head().PutWorker(&lost)
+	r.HangUp(w.ID, dismissal)
+}
+
+// Expire forgets a worker that is obsolete.
+func (r *Registry) Expire(w *catalog.Worker) {
+	r.journal.Logf("worker_forgotten", w.Name, "lost for %v, and hosts nothing", forgetAfter)
+	r.Remove(w, nil)
+}
+
+// Remove deletes a worker that hosts nothing, and ends its stream.
+func (r *Registry) Remove(w *catalog.Worker, dismissal *metadv1.Dismissal) {
+	r.HangUp(w.ID, dismissal)
+	delete(r.members, w.ID)
+	r.outbox.Withdraw(w.ID)
+	r.journal.Head().DeleteWorker(w.ID)
+}
