@@ -42,6 +42,7 @@ func (a *audit) stepped(l *leader, events int, effects coordinator.Effects) {
 			if sent[p] {
 				a.failf(protocolKept, "%s is sent two messages in one step", p.name)
 			}
+			a.checkCapabilities(p, send.Message.GetStep())
 			sent[p] = true
 		}
 	}

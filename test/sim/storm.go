@@ -21,6 +21,8 @@ type storm struct {
 	over bool
 	// capped says whether workers may have a max_actors.
 	capped bool
+	// mixed says whether workers may lack capabilities, as during a rolling upgrade.
+	mixed bool
 }
 
 // simulate takes a cluster through a seed's storm, heals it, and waits for it to converge.
@@ -33,7 +35,7 @@ func simulate(seed uint64, cheat cheat, trace io.Writer) (w *world) {
 			w.audit.failf("nothing panics", "%v\n%s", p, debug.Stack())
 		}
 	}()
-	s := &storm{world: w, capped: w.oneIn(3)}
+	s := &storm{world: w, capped: w.oneIn(3), mixed: w.oneIn(2)}
 	for range w.between(2, 4) {
 		s.join()
 	}

@@ -74,6 +74,7 @@ func (s *storm) drawWorker(name string) protocol.Config {
 	if s.capped && !s.oneIn(4) {
 		spec.MaxActors = uint32(s.between(2, 14))
 	}
+	spec.Capabilities = slices.DeleteFunc(metadv1.Capabilities(), func(metadv1.Capability) bool { return s.mixed && s.oneIn(2) })
 	return spec
 }
 

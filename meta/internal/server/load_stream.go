@@ -2,7 +2,6 @@ package server
 
 import (
 	"math"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -19,12 +18,9 @@ type loadStream struct {
 	worker atomic.Uint32
 }
 
-// Send offers the capability in the Welcome, and learns from it who the worker is.
+// Send puts the interval in the Welcome, and learns from it who the worker is.
 func (s *loadStream) Send(message *metadv1.AttachResponse) error {
 	if welcome := message.GetWelcome(); welcome != nil {
-		if name := string(metadv1.CapabilityLoad); !slices.Contains(welcome.Capabilities, name) {
-			welcome.Capabilities = append(slices.Clip(welcome.Capabilities), name)
-		}
 		welcome.LoadIntervalMs = uint32(min(s.monitor.Interval().Milliseconds(), math.MaxUint32))
 		s.worker.Store(welcome.GetWorkerId())
 	}

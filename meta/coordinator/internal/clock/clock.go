@@ -73,8 +73,3 @@ func (m *Timer) Expired() bool { return !m.at.IsZero() && m.clock.Due(m.at) }
 
 // Clear forgets the deadline.
 func (m *Timer) Clear() { m.at = time.Time{} }
-
-// BackOff returns the pause after the nth failure in a row: first, doubling up to limit.
-func BackOff(n int, first, limit time.Duration) time.Duration {
-	return min(first<<min(n-1, 16), limit)
-}

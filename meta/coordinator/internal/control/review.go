@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/metad/metad/catalog"
-	"github.com/metad/metad/meta/coordinator/internal/clock"
+	"github.com/metad/metad/internal/retry"
 	"github.com/metad/metad/meta/coordinator/internal/flow"
 	"github.com/metad/metad/scale"
 )
@@ -97,6 +97,6 @@ func (ch change) TaskEnded(err error) {
 	}
 	if c.failures++; c.sweepAt.IsZero() {
 		c.sweepAsked = c.clock.Now()
-		c.sweepAt = c.sweepAsked.Add(clock.BackOff(c.failures, firstRetry, lastRetry))
+		c.sweepAt = c.sweepAsked.Add(retry.Pause(c.failures, firstRetry, lastRetry))
 	}
 }

@@ -68,7 +68,6 @@ func (h *halt) begin(s *Set, flows []*Dataflow, next *catalog.Job) {
 		}
 		j.prepareAll(j.participants, p)
 	}
-	s.journal.HoldRoom(nil) // it needs none, but readers get a new view
 	r.begin()
 }
 
@@ -84,7 +83,6 @@ func (h *halt) complete(r *round) {
 }
 
 func (h *halt) abort(r *round, err error) {
-	r.set.journal.HoldRoom(nil) // it needs none, but readers get a new view
 	r.set.Regroup(r.flows...)
 	h.sequel.End(err)
 }

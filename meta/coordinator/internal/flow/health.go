@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/metad/metad/meta/coordinator/internal/clock"
+	"github.com/metad/metad/internal/retry"
 	"github.com/metad/metad/meta/coordinator/internal/quote"
 	"github.com/metad/metad/meta/coordinator/internal/tally"
 )
@@ -98,7 +98,7 @@ func (h *health) stop(why fault, now time.Time) (own bool) {
 	h.cause, h.retryAt = quote.Clip(why.cause), now
 	if own {
 		if h.faults++; h.faults > 1 {
-			h.retryAt = now.Add(clock.BackOff(h.faults-1, firstRetry, lastRetry))
+			h.retryAt = now.Add(retry.Pause(h.faults-1, firstRetry, lastRetry))
 		}
 	}
 	return own

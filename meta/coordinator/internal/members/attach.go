@@ -137,7 +137,7 @@ func (r *Registry) Register(a *Arrival) bool {
 		r.track(w)
 	}
 	r.HangUp(w.ID, nil)
-	a.Session = r.outbox.Open(a.stream, w.ID)
+	a.Session = r.outbox.Open(a.stream, w.ID, a.Hello.GetCapabilities())
 	*r.members[w.ID] = member{session: a.Session, heard: r.clock.Now()}
 	r.sessions[a.stream] = a.Session
 	r.version++
@@ -158,8 +158,12 @@ func (r *Registry) Welcome(a *Arrival) bool {
 
 func (r *Registry) greeting(id workerslot.WorkerID, incarnation catalog.Incarnation) *metadv1.AttachResponse {
 	header, heartbeat := r.journal.Head().Header(), max(uint32(r.Heartbeat().Milliseconds()), 1)
+	var capabilities []string
+	for _, c := range metadv1.Capabilities() {
+		capabilities = append(capabilities, string(c))
+	}
 	return &metadv1.AttachResponse{Kind: &metadv1.AttachResponse_Welcome{Welcome: &metadv1.Welcome{
-		ProtocolVersion: protocolVersion, ClusterId: header.ClusterID, Term: uint64(header.Term),
+		ProtocolVersion: protocolVersion, Capabilities: capabilities, ClusterId: header.ClusterID, Term: uint64(header.Term),
 		WorkerId: uint32(id), Incarnation: uint64(incarnation),
 		HeartbeatMs: heartbeat, SilenceMs: 3 * heartbeat,
 	}}}

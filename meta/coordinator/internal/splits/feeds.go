@@ -13,6 +13,7 @@ import (
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/internal/retry"
 	"github.com/metad/metad/meta/coordinator/internal/clock"
 	"github.com/metad/metad/meta/coordinator/internal/journal"
 	"github.com/metad/metad/meta/coordinator/internal/members"
@@ -176,7 +177,7 @@ func (fs *Feeds) store(job catalog.JobID, fd *feed) {
 		fd.misses = 0
 	} else {
 		fd.misses++
-		fd.notBefore = fs.clock.Now().Add(clock.BackOff(fd.misses, firstPoll, lastPoll))
+		fd.notBefore = fs.clock.Now().Add(retry.Pause(fd.misses, firstPoll, lastPoll))
 	}
 	after := fragment.Source
 	if len(changed) == 0 && after.Cursor == before.Cursor && after.Ended == before.Ended && after.Endless == before.Endless {

@@ -6,15 +6,13 @@ import (
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/internal/limits"
 	"github.com/metad/metad/meta/coordinator/internal/quote"
 	"github.com/metad/metad/scale"
 )
 
-const (
-	maxSplitID, maxSplitData, maxCursor = 4 << 10, 64 << 10, 64 << 10
-	// maxSplits bounds a source's unfinished splits, since endless ones are outside the window.
-	maxSplits = 1_000_000
-)
+// maxSplits bounds a source's unfinished splits, since endless ones are outside the window.
+const maxSplits = 1_000_000
 
 // checkListing returns what is wrong with a worker's listing, if anything.
 func checkListing(l *metadv1.SplitListing, source *catalog.Source, limit int) string {
@@ -23,14 +21,14 @@ func checkListing(l *metadv1.SplitListing, source *catalog.Source, limit int) st
 		return quote.Clip(l.GetError())
 	case len(l.GetSplits()) > limit:
 		return fmt.Sprintf("the worker listed %d splits when asked for %d", len(l.GetSplits()), limit)
-	case len(l.GetCursor()) > maxCursor:
-		return fmt.Sprintf("the cursor is over %d bytes", maxCursor)
+	case len(l.GetCursor()) > limits.MaxCursor:
+		return fmt.Sprintf("the cursor is over %d bytes", limits.MaxCursor)
 	case len(source.Splits)+len(l.GetSplits()) > maxSplits:
 		return fmt.Sprintf("there are over %d unfinished splits", maxSplits)
 	}
 	for _, s := range l.GetSplits() {
-		if s.GetId() == "" || len(s.GetId()) > maxSplitID || len(s.GetPreferredWorker()) > maxSplitID || len(s.GetData()) > maxSplitData {
-			return fmt.Sprintf("split %.100q needs an id of 1 to %d bytes, and at most %d of data", s.GetId(), maxSplitID, maxSplitData)
+		if s.GetId() == "" || len(s.GetId()) > limits.MaxSplitID || len(s.GetPreferredWorker()) > limits.MaxSplitID || len(s.GetData()) > limits.MaxSplitData {
+			return fmt.Sprintf("split %.100q needs an id of 1 to %d bytes, and at most %d of data", s.GetId(), limits.MaxSplitID, limits.MaxSplitData)
 		}
 	}
 	return ""

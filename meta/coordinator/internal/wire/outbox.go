@@ -3,6 +3,8 @@
 package wire
 
 import (
+	"slices"
+
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/workerslot"
 )
@@ -26,9 +28,10 @@ type Outbox struct {
 	directory directory
 }
 
-// Open returns the session for a worker's stream.
-func (o *Outbox) Open(id SessionID, worker workerslot.WorkerID) *Session {
-	return &Session{ID: id, Worker: worker, outbox: o}
+// Open returns the session for a worker's stream, given the capabilities that its Hello listed.
+func (o *Outbox) Open(id SessionID, worker workerslot.WorkerID, capabilities []string) *Session {
+	unshared := func(c metadv1.Capability) bool { return !slices.Contains(capabilities, string(c)) }
+	return &Session{ID: id, Worker: worker, outbox: o, shared: slices.DeleteFunc(metadv1.Capabilities(), unshared)}
 }
 
 // Post sends a message of its own, ahead of this step's orders.

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"slices"
+
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/workerslot"
@@ -12,10 +14,14 @@ type Session struct {
 	Worker workerslot.WorkerID
 
 	outbox *Outbox
+	shared []metadv1.Capability
 	step   *metadv1.Step
 	// directory is the last address that it was sent.
 	directory entry
 }
+
+// Has reports whether both ends have a capability. An order that needs one may be sent only if they do.
+func (s *Session) Has(c metadv1.Capability) bool { return slices.Contains(s.shared, c) }
 
 // Heartbeat has the session sent a message in this step, even an empty one.
 func (s *Session) Heartbeat() {
