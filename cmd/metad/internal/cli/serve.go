@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/metad/metad/cmd/metad/internal/memcap"
 	"github.com/metad/metad/meta"
 )
 
@@ -48,6 +49,9 @@ Certificates and tokens are read again when their files change, and on SIGHUP.`,
 		}
 		if err := completeStore(); err != nil {
 			return err
+		}
+		if limit := memcap.Apply(); limit > 0 {
+			config.Logger.Info("memory is capped, so garbage is collected sooner", "soft_limit_mib", limit>>20)
 		}
 		ctx, stop := untilSignal(cmd.Context())
 		defer stop()
