@@ -7,7 +7,7 @@ import (
 	"github.com/metad/metad/workerslot"
 )
 
-// Engine is what runs jobs on a worker. Its methods are called concurrently.
+// Engine is what runs jobs on a worker. Its methods are called concurrently. It may also be a LinkEngine.
 type Engine interface {
 	// Open begins a run of a job, ahead of its first Prepare. When ctx ends, so has the
 	// run: drop its actors at once, and leave its saved state. The next run may begin
@@ -77,6 +77,7 @@ type Host struct {
 // to blame. A dead peer is no reason to call it: metad finds those itself.
 func (h *Host) Fail(actor workerslot.ActorID, err error) {
 	h.worker.log.Warn("job failed", "job", h.Name, "run", h.Number, "actor", actor, "error", err.Error())
+	h.worker.storage.doubt()
 	h.worker.update(func(m *protocol.Machine) { m.Fail(h.Run, actor, err) })
 }
 
@@ -116,6 +117,9 @@ type (
 	Barrier = protocol.Barrier
 	// Commit is an epoch that is durable, and the change that took effect at it, if any.
 	Commit = protocol.Commit
+
+	// BlameError says that an error is the fault of this worker, or of its links, and not of the job.
+	BlameError = protocol.BlameError
 
 	// List asks for a Listing.
 	List = protocol.List

@@ -28,6 +28,7 @@ func (w *worker) perform(c *call) (result protocol.Result) {
 		if result.Err == nil || c.ctx.Err() != nil || w.ctx.Err() != nil {
 			return
 		}
+		w.storage.doubt()
 		log := w.log
 		if c.Run != nil {
 			log = log.With("job", c.Run.Name, "run", c.Run.Number)
@@ -56,6 +57,9 @@ func (w *worker) perform(c *call) (result protocol.Result) {
 			result.SavedBytes = new(job.SavedBytes())
 		}
 	case Commit:
+		if task.Change != nil {
+			w.links.follow(c.ctx, Host{Run: c.Run, worker: w}, task.Change.After)
+		}
 		result.Err = c.job.Commit(c.ctx, task)
 	case Assign:
 		result.Err = c.job.(SourceJob).Assign(c.ctx, task)
@@ -69,10 +73,14 @@ func (w *worker) perform(c *call) (result protocol.Result) {
 	return result
 }
 
-// prepare opens the job if this is its first call, and has it prepare the change.
+// prepare opens the job if this is its first call, and has it prepare the change. The links are
+// checked last, so that a job that is wrong in itself is refused without a wait.
 func (w *worker) prepare(c *call, change *Change) error {
 	runCtx := c.ctx
 	c.ctx = c.prepare.ctx
+	if err := w.storage.check(c.ctx, c.Run, change); err != nil {
+		return err
+	}
 	if c.job == nil {
 		job, err := w.engine.Open(runCtx, &Host{Run: c.Run, worker: w})
 		if err != nil {
@@ -89,5 +97,8 @@ func (w *worker) prepare(c *call, change *Change) error {
 			}
 		}
 	}
-	return c.job.Prepare(c.ctx, change)
+	if err := c.job.Prepare(c.ctx, change); err != nil {
+		return err
+	}
+	return w.links.check(c.ctx, Host{Run: c.Run, worker: w}, change.After)
 }

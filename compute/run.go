@@ -35,6 +35,9 @@ type Config struct {
 	MaxActors int
 	// Labels are matched against a job's placement.
 	Labels map[string]string
+	// Storage, if set, is where the engine keeps its state. The worker then refuses a job, and
+	// blames itself, if it cannot write there or the job's other workers use another storage.
+	Storage Storage
 
 	// Leave, once closed, has metad move the actors away, after which Run returns nil.
 	Leave <-chan struct{}
@@ -69,17 +72,19 @@ func Run(ctx context.Context, config Config, engine Engine) error {
 	if err := config.check(); err != nil {
 		return err
 	}
+	log := cmp.Or(config.Logger, slog.Default()).With("worker", config.Name)
+	storage := newStorageCheck(ctx, config.Storage, log)
 	machine := protocol.New(protocol.Config{
 		Name: config.Name, Address: config.Address, Labels: maps.Clone(config.Labels),
 		Parallelism: uint32(cmp.Or(config.Parallelism, runtime.GOMAXPROCS(0))), MaxActors: uint32(config.MaxActors),
-		Capabilities: capabilitiesOf(engine), Nonce: rand.Uint64() | 1, DecodeLayout: sharedLayouts.decode,
+		Capabilities: capabilitiesOf(engine), StorageID: storage.id, Nonce: rand.Uint64() | 1, DecodeLayout: sharedLayouts.decode,
 	})
 	if _, err := proto.Marshal(machine.Hello()); err != nil {
 		return errors.Wrap(err, "the worker's name, address or labels")
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	w := newWorker(ctx, machine, engine, cmp.Or(config.Logger, slog.Default()).With("worker", config.Name))
+	w := newWorker(ctx, machine, engine, storage, log)
 	d := &dialer{
 		worker: w,
 		addrs:  slices.Clone(config.Addrs),

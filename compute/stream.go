@@ -76,6 +76,8 @@ func (d *dialer) runStream(ctx context.Context, addr string, conn *dial.Conn, wa
 	}
 	d.silence = cmp.Or(time.Duration(welcome.GetSilenceMs())*time.Millisecond, defaultSilence)
 	d.attached.Store(true)
+	d.worker.links.pinger.attached(welcome.GetTerm(), d.silence)
+	defer d.worker.links.pinger.detached()
 	d.worker.log.Info("attached", "leader", addr, "term", welcome.GetTerm(), "id", welcome.GetWorkerId())
 
 	heartbeat := cmp.Or(time.Duration(welcome.GetHeartbeatMs())*time.Millisecond, time.Second)

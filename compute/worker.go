@@ -12,6 +12,8 @@ import (
 type worker struct {
 	ctx       context.Context // The parent of every run's.
 	engine    Engine
+	links     *links
+	storage   *storageCheck
 	log       *slog.Logger
 	reporter  *reporter
 	mayReport chan struct{} // Signalled when the machine may have a Report.
@@ -44,8 +46,8 @@ func childOf(parent context.Context) (c cancellable) {
 	return c
 }
 
-func newWorker(ctx context.Context, machine *protocol.Machine, engine Engine, log *slog.Logger) *worker {
-	w := &worker{ctx: ctx, engine: engine, log: log, mayReport: make(chan struct{}, 1), machine: machine}
+func newWorker(ctx context.Context, machine *protocol.Machine, engine Engine, storage *storageCheck, log *slog.Logger) *worker {
+	w := &worker{ctx: ctx, engine: engine, links: newLinks(engine), storage: storage, log: log, mayReport: make(chan struct{}, 1), machine: machine}
 	w.reporter = newReporter(w)
 	go w.reporter.run()
 	return w

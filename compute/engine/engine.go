@@ -105,7 +105,7 @@ func reachable(addr net.Addr) string {
 	return net.JoinHostPort(host, port)
 }
 
-// engine is a compute.Engine.
+// engine is a compute.LinkEngine.
 type engine struct {
 	config        Config
 	files, states *os.Root
@@ -121,6 +121,7 @@ func (e *engine) Open(ctx context.Context, host *compute.Host) (compute.Job, err
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	e.node.Identify(host.Cluster, host.Worker)
 	j := newJob(ctx, e, host)
 	e.jobs.Add(1)
 	context.AfterFunc(ctx, func() {
@@ -133,6 +134,8 @@ func (e *engine) Open(ctx context.Context, host *compute.Host) (compute.Job, err
 func (e *engine) Forget(_ context.Context, cluster string, fragment compute.FragmentID) error {
 	return state.Store{Root: e.states, Cluster: cluster, Fragment: fragment}.Forget()
 }
+
+func (e *engine) Ping(ctx context.Context, peer compute.Peer) error { return e.node.Ping(ctx, peer) }
 
 // close follows the end of every run.
 func (e *engine) close() {

@@ -68,7 +68,7 @@ func (j *job) call(work func() error) error {
 	return work()
 }
 
-// Prepare checks the operators and connects to new peers. An actor is only a goroutine,
+// Prepare checks the operators; package compute then pings the new peers. An actor is only a goroutine,
 // and is made at the barrier.
 func (j *job) Prepare(_ context.Context, change *compute.Change) error {
 	return j.call(func() error {
@@ -92,7 +92,7 @@ func (j *job) Prepare(_ context.Context, change *compute.Change) error {
 		if err := operator.CheckInputs(change.After); err != nil {
 			return err
 		}
-		j.engine.node.Warm(j.at, change.After)
+		j.engine.node.Redial()
 		return nil
 	})
 }

@@ -21,6 +21,96 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// PingRequest names the worker that the caller means to reach. Any other refuses it.
+type PingRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ClusterId     string                 `protobuf:"bytes,1,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
+	WorkerId      uint32                 `protobuf:"varint,2,opt,name=worker_id,json=workerId,proto3" json:"worker_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PingRequest) Reset() {
+	*x = PingRequest{}
+	mi := &file_metad_engine_v1_exchange_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PingRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PingRequest) ProtoMessage() {}
+
+func (x *PingRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_metad_engine_v1_exchange_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PingRequest.ProtoReflect.Descriptor instead.
+func (*PingRequest) Descriptor() ([]byte, []int) {
+	return file_metad_engine_v1_exchange_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *PingRequest) GetClusterId() string {
+	if x != nil {
+		return x.ClusterId
+	}
+	return ""
+}
+
+func (x *PingRequest) GetWorkerId() uint32 {
+	if x != nil {
+		return x.WorkerId
+	}
+	return 0
+}
+
+// PingResponse answers a PingRequest.
+type PingResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PingResponse) Reset() {
+	*x = PingResponse{}
+	mi := &file_metad_engine_v1_exchange_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PingResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PingResponse) ProtoMessage() {}
+
+func (x *PingResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_metad_engine_v1_exchange_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PingResponse.ProtoReflect.Descriptor instead.
+func (*PingResponse) Descriptor() ([]byte, []int) {
+	return file_metad_engine_v1_exchange_proto_rawDescGZIP(), []int{1}
+}
+
 // CarryRequest is some consecutive frames of a link.
 type CarryRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -35,7 +125,7 @@ type CarryRequest struct {
 
 func (x *CarryRequest) Reset() {
 	*x = CarryRequest{}
-	mi := &file_metad_engine_v1_exchange_proto_msgTypes[0]
+	mi := &file_metad_engine_v1_exchange_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -47,7 +137,7 @@ func (x *CarryRequest) String() string {
 func (*CarryRequest) ProtoMessage() {}
 
 func (x *CarryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_engine_v1_exchange_proto_msgTypes[0]
+	mi := &file_metad_engine_v1_exchange_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -60,7 +150,7 @@ func (x *CarryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CarryRequest.ProtoReflect.Descriptor instead.
 func (*CarryRequest) Descriptor() ([]byte, []int) {
-	return file_metad_engine_v1_exchange_proto_rawDescGZIP(), []int{0}
+	return file_metad_engine_v1_exchange_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *CarryRequest) GetLink() *Link {
@@ -95,7 +185,7 @@ type CarryResponse struct {
 
 func (x *CarryResponse) Reset() {
 	*x = CarryResponse{}
-	mi := &file_metad_engine_v1_exchange_proto_msgTypes[1]
+	mi := &file_metad_engine_v1_exchange_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -107,7 +197,7 @@ func (x *CarryResponse) String() string {
 func (*CarryResponse) ProtoMessage() {}
 
 func (x *CarryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_engine_v1_exchange_proto_msgTypes[1]
+	mi := &file_metad_engine_v1_exchange_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -120,7 +210,7 @@ func (x *CarryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CarryResponse.ProtoReflect.Descriptor instead.
 func (*CarryResponse) Descriptor() ([]byte, []int) {
-	return file_metad_engine_v1_exchange_proto_rawDescGZIP(), []int{1}
+	return file_metad_engine_v1_exchange_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *CarryResponse) GetNext() uint64 {
@@ -147,7 +237,7 @@ type Link struct {
 
 func (x *Link) Reset() {
 	*x = Link{}
-	mi := &file_metad_engine_v1_exchange_proto_msgTypes[2]
+	mi := &file_metad_engine_v1_exchange_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -159,7 +249,7 @@ func (x *Link) String() string {
 func (*Link) ProtoMessage() {}
 
 func (x *Link) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_engine_v1_exchange_proto_msgTypes[2]
+	mi := &file_metad_engine_v1_exchange_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -172,7 +262,7 @@ func (x *Link) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Link.ProtoReflect.Descriptor instead.
 func (*Link) Descriptor() ([]byte, []int) {
-	return file_metad_engine_v1_exchange_proto_rawDescGZIP(), []int{2}
+	return file_metad_engine_v1_exchange_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Link) GetClusterId() string {
@@ -238,7 +328,7 @@ type Frame struct {
 
 func (x *Frame) Reset() {
 	*x = Frame{}
-	mi := &file_metad_engine_v1_exchange_proto_msgTypes[3]
+	mi := &file_metad_engine_v1_exchange_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -250,7 +340,7 @@ func (x *Frame) String() string {
 func (*Frame) ProtoMessage() {}
 
 func (x *Frame) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_engine_v1_exchange_proto_msgTypes[3]
+	mi := &file_metad_engine_v1_exchange_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -263,7 +353,7 @@ func (x *Frame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Frame.ProtoReflect.Descriptor instead.
 func (*Frame) Descriptor() ([]byte, []int) {
-	return file_metad_engine_v1_exchange_proto_rawDescGZIP(), []int{3}
+	return file_metad_engine_v1_exchange_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Frame) GetBarrier() uint64 {
@@ -291,7 +381,12 @@ var File_metad_engine_v1_exchange_proto protoreflect.FileDescriptor
 
 const file_metad_engine_v1_exchange_proto_rawDesc = "" +
 	"\n" +
-	"\x1emetad/engine/v1/exchange.proto\x12\x0fmetad.engine.v1\"\x7f\n" +
+	"\x1emetad/engine/v1/exchange.proto\x12\x0fmetad.engine.v1\"I\n" +
+	"\vPingRequest\x12\x1d\n" +
+	"\n" +
+	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12\x1b\n" +
+	"\tworker_id\x18\x02 \x01(\rR\bworkerId\"\x0e\n" +
+	"\fPingResponse\"\x7f\n" +
 	"\fCarryRequest\x12)\n" +
 	"\x04link\x18\x01 \x01(\v2\x15.metad.engine.v1.LinkR\x04link\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\x04R\x05first\x12.\n" +
@@ -311,9 +406,10 @@ const file_metad_engine_v1_exchange_proto_rawDesc = "" +
 	"\x05Frame\x12\x18\n" +
 	"\abarrier\x18\x01 \x01(\x04R\abarrier\x12\x19\n" +
 	"\bactor_id\x18\x02 \x01(\rR\aactorId\x12\x18\n" +
-	"\arecords\x18\x03 \x01(\fR\arecords2]\n" +
+	"\arecords\x18\x03 \x01(\fR\arecords2\xa2\x01\n" +
 	"\x0fExchangeService\x12J\n" +
-	"\x05Carry\x12\x1d.metad.engine.v1.CarryRequest\x1a\x1e.metad.engine.v1.CarryResponse(\x010\x01BAZ?github.com/metad/metad/compute/engine/internal/enginepbb\x06proto3"
+	"\x05Carry\x12\x1d.metad.engine.v1.CarryRequest\x1a\x1e.metad.engine.v1.CarryResponse(\x010\x01\x12C\n" +
+	"\x04Ping\x12\x1c.metad.engine.v1.PingRequest\x1a\x1d.metad.engine.v1.PingResponseBAZ?github.com/metad/metad/compute/engine/internal/enginepbb\x06proto3"
 
 var (
 	file_metad_engine_v1_exchange_proto_rawDescOnce sync.Once
@@ -327,20 +423,24 @@ func file_metad_engine_v1_exchange_proto_rawDescGZIP() []byte {
 	return file_metad_engine_v1_exchange_proto_rawDescData
 }
 
-var file_metad_engine_v1_exchange_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_metad_engine_v1_exchange_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_metad_engine_v1_exchange_proto_goTypes = []any{
-	(*CarryRequest)(nil),  // 0: metad.engine.v1.CarryRequest
-	(*CarryResponse)(nil), // 1: metad.engine.v1.CarryResponse
-	(*Link)(nil),          // 2: metad.engine.v1.Link
-	(*Frame)(nil),         // 3: metad.engine.v1.Frame
+	(*PingRequest)(nil),   // 0: metad.engine.v1.PingRequest
+	(*PingResponse)(nil),  // 1: metad.engine.v1.PingResponse
+	(*CarryRequest)(nil),  // 2: metad.engine.v1.CarryRequest
+	(*CarryResponse)(nil), // 3: metad.engine.v1.CarryResponse
+	(*Link)(nil),          // 4: metad.engine.v1.Link
+	(*Frame)(nil),         // 5: metad.engine.v1.Frame
 }
 var file_metad_engine_v1_exchange_proto_depIdxs = []int32{
-	2, // 0: metad.engine.v1.CarryRequest.link:type_name -> metad.engine.v1.Link
-	3, // 1: metad.engine.v1.CarryRequest.frames:type_name -> metad.engine.v1.Frame
-	0, // 2: metad.engine.v1.ExchangeService.Carry:input_type -> metad.engine.v1.CarryRequest
-	1, // 3: metad.engine.v1.ExchangeService.Carry:output_type -> metad.engine.v1.CarryResponse
-	3, // [3:4] is the sub-list for method output_type
-	2, // [2:3] is the sub-list for method input_type
+	4, // 0: metad.engine.v1.CarryRequest.link:type_name -> metad.engine.v1.Link
+	5, // 1: metad.engine.v1.CarryRequest.frames:type_name -> metad.engine.v1.Frame
+	2, // 2: metad.engine.v1.ExchangeService.Carry:input_type -> metad.engine.v1.CarryRequest
+	0, // 3: metad.engine.v1.ExchangeService.Ping:input_type -> metad.engine.v1.PingRequest
+	3, // 4: metad.engine.v1.ExchangeService.Carry:output_type -> metad.engine.v1.CarryResponse
+	1, // 5: metad.engine.v1.ExchangeService.Ping:output_type -> metad.engine.v1.PingResponse
+	4, // [4:6] is the sub-list for method output_type
+	2, // [2:4] is the sub-list for method input_type
 	2, // [2:2] is the sub-list for extension type_name
 	2, // [2:2] is the sub-list for extension extendee
 	0, // [0:2] is the sub-list for field type_name
@@ -357,7 +457,7 @@ func file_metad_engine_v1_exchange_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_metad_engine_v1_exchange_proto_rawDesc), len(file_metad_engine_v1_exchange_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

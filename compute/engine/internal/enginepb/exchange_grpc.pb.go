@@ -20,6 +20,7 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	ExchangeService_Carry_FullMethodName = "/metad.engine.v1.ExchangeService/Carry"
+	ExchangeService_Ping_FullMethodName  = "/metad.engine.v1.ExchangeService/Ping"
 )
 
 // ExchangeServiceClient is the client API for ExchangeService service.
@@ -31,6 +32,9 @@ type ExchangeServiceClient interface {
 	// Carry moves the frames of one link. If the stream breaks, the sender opens
 	// another and repeats all that was not acknowledged.
 	Carry(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[CarryRequest, CarryResponse], error)
+	// Ping shows that a worker can be reached. A node of the first release answers
+	// UNIMPLEMENTED, which shows that too.
+	Ping(ctx context.Context, in *PingRequest, opts ...grpc.CallOption) (*PingResponse, error)
 }
 
 type exchangeServiceClient struct {
@@ -54,6 +58,16 @@ func (c *exchangeServiceClient) Carry(ctx context.Context, opts ...grpc.CallOpti
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ExchangeService_CarryClient = grpc.BidiStreamingClient[CarryRequest, CarryResponse]
 
+func (c *exchangeServiceClient) Ping(ctx context.Context, in *PingRequest, opts ...grpc.CallOption) (*PingResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PingResponse)
+	err := c.cc.Invoke(ctx, ExchangeService_Ping_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // ExchangeServiceServer is the server API for ExchangeService service.
 // All implementations must embed UnimplementedExchangeServiceServer
 // for forward compatibility.
@@ -63,6 +77,9 @@ type ExchangeServiceServer interface {
 	// Carry moves the frames of one link. If the stream breaks, the sender opens
 	// another and repeats all that was not acknowledged.
 	Carry(grpc.BidiStreamingServer[CarryRequest, CarryResponse]) error
+	// Ping shows that a worker can be reached. A node of the first release answers
+	// UNIMPLEMENTED, which shows that too.
+	Ping(context.Context, *PingRequest) (*PingResponse, error)
 	mustEmbedUnimplementedExchangeServiceServer()
 }
 
@@ -75,6 +92,9 @@ type UnimplementedExchangeServiceServer struct{}
 
 func (UnimplementedExchangeServiceServer) Carry(grpc.BidiStreamingServer[CarryRequest, CarryResponse]) error {
 	return status.Error(codes.Unimplemented, "method Carry not implemented")
+}
+func (UnimplementedExchangeServiceServer) Ping(context.Context, *PingRequest) (*PingResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Ping not implemented")
 }
 func (UnimplementedExchangeServiceServer) mustEmbedUnimplementedExchangeServiceServer() {}
 func (UnimplementedExchangeServiceServer) testEmbeddedByValue()                         {}
@@ -104,13 +124,36 @@ func _ExchangeService_Carry_Handler(srv interface{}, stream grpc.ServerStream) e
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ExchangeService_CarryServer = grpc.BidiStreamingServer[CarryRequest, CarryResponse]
 
+func _ExchangeService_Ping_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PingRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ExchangeServiceServer).Ping(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ExchangeService_Ping_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ExchangeServiceServer).Ping(ctx, req.(*PingRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // ExchangeService_ServiceDesc is the grpc.ServiceDesc for ExchangeService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
 var ExchangeService_ServiceDesc = grpc.ServiceDesc{
 	ServiceName: "metad.engine.v1.ExchangeService",
 	HandlerType: (*ExchangeServiceServer)(nil),
-	Methods:     []grpc.MethodDesc{},
+	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "Ping",
+			Handler:    _ExchangeService_Ping_Handler,
+		},
+	},
 	Streams: []grpc.StreamDesc{
 		{
 			StreamName:    "Carry",

@@ -12,5 +12,6 @@
 //     one was being sent.
 //   - A link that has delivered a barrier rests until its Inlet has aligned and resumed.
 //   - A link's name includes its run, so nothing from a zombie is ever delivered.
-//   - An unreachable peer is tried again for Endpoint.Patience before the job fails.
+//   - Node.Ping shows whether a peer can be reached, however full its links are.
+//   - A link whose streams keep failing is tried again for Endpoint.Patience before the job fails.
 package exchange

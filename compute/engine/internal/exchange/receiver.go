@@ -90,7 +90,7 @@ func (g *registry) find(ctx context.Context, id linkID) (*receiver, error) {
 
 type service struct {
 	enginepb.UnimplementedExchangeServiceServer
-	registry *registry
+	node *Node
 }
 
 // Carry serves one stream of a link.
@@ -99,7 +99,7 @@ func (s service) Carry(stream enginepb.ExchangeService_CarryServer) error {
 	if err != nil {
 		return err
 	}
-	r, err := s.registry.find(stream.Context(), decodeLink(request.GetLink()))
+	r, err := s.node.registry.find(stream.Context(), decodeLink(request.GetLink()))
 	if err != nil {
 		return err
 	}

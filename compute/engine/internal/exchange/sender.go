@@ -145,7 +145,7 @@ func (s *sender) carryLocally(ctx context.Context, n *Node) error {
 
 // carry runs one stream.
 func (s *sender) carry(ctx context.Context, n *Node, at Endpoint) error {
-	conn, err := n.connect(at, s.id.receiver)
+	conn, err := n.peers.connect(s.id.receiver, at.Address(s.id.receiver))
 	if err != nil {
 		return err
 	}
