@@ -68,6 +68,7 @@ func TestABadHelloIsDismissedWithItsReason(t *testing.T) {
 		"protocol version 2": func(h *metadv1.Hello) { h.ProtocolVersion = 2 },
 		"not a valid name":   func(h *metadv1.Hello) { h.Name = "a/b" },
 		"parallelism":        func(h *metadv1.Hello) { h.Parallelism = 0 },
+		"storage id":         func(h *metadv1.Hello) { h.StorageId = string(make([]byte, 65)) },
 		"nonce":              func(h *metadv1.Hello) { h.ProcessNonce = 0 },
 		`cluster "another"`:  func(h *metadv1.Hello) { h.ClusterId = "another" },
 	} {

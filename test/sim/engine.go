@@ -100,6 +100,10 @@ func (r *run) prepare(order protocol.Order, change *protocol.Change) {
 		r.note("build failed", r.name)
 		err = errors.New("the build failed")
 	}
+	if own := r.spec.StorageID; own != "" && change.StorageID != "" && change.StorageID != own {
+		r.note("wrong storage refused", r.name)
+		err = &protocol.BlameError{Err: errors.New("its storage is not the job's")}
+	}
 	d := r.delay(5*ms, r.weather.slowBuild)
 	if r.strikes(r.weather.stuckBuild) || r.weather.stuckWorker == r.name {
 		r.note("build stuck", r.name)

@@ -31,7 +31,7 @@ func (r *round) fullPrepare(cat *catalog.Catalog, j *catalog.Job) *metadv1.Prepa
 func (r *round) prepareChange(j *Job, after *catalog.Catalog) {
 	old, next := r.set.head.Job(j.id), after.Job(j.id)
 	if old == nil {
-		j.prepareAll(next.Hosts(), r.fullPrepare(after, next))
+		j.prepareAll(next.Hosts(), r.newJobPrepare(after, next))
 		return
 	}
 	was, is := wire.GraphOf(r.set.head, old), wire.GraphOf(after, next)
@@ -51,7 +51,7 @@ func (r *round) prepareChange(j *Job, after *catalog.Catalog) {
 		switch {
 		case !has(j.hosts, w):
 			if full == nil {
-				full = r.fullPrepare(after, next)
+				full = r.joinerPrepare(after, j)
 			}
 			j.prepares[w] = full
 		case released[w] != nil:

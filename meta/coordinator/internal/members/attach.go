@@ -13,6 +13,7 @@ import (
 const (
 	protocolVersion = 1
 	maxWorkers      = 100_000
+	maxStorageID    = 64
 )
 
 // An Arrival is a process whose Hello has been accepted.
@@ -98,6 +99,8 @@ func (r *Registry) refusal(hello *metadv1.Hello, w, known *catalog.Worker) *meta
 		return refuse("the worker speaks protocol version %d, and metad version %d", hello.GetProtocolVersion(), protocolVersion)
 	case err != nil:
 		return refuse("%v", err)
+	case len(hello.GetStorageId()) > maxStorageID:
+		return refuse("the worker's storage id is over %d bytes", maxStorageID)
 	case hello.GetClusterId() != "" && hello.GetClusterId() != cluster:
 		return refuse("the worker belongs to cluster %q, and this is cluster %q", hello.GetClusterId(), cluster)
 	case known == nil && len(r.members) >= maxWorkers:
@@ -138,7 +141,7 @@ func (r *Registry) Register(a *Arrival) bool {
 	}
 	r.HangUp(w.ID, nil)
 	a.Session = r.outbox.Open(a.stream, w.ID, a.Hello.GetCapabilities())
-	*r.members[w.ID] = member{session: a.Session, heard: r.clock.Now()}
+	*r.members[w.ID] = member{session: a.Session, heard: r.clock.Now(), storage: a.Hello.GetStorageId()}
 	r.sessions[a.stream] = a.Session
 	r.version++
 	stored := r.journal.TermStored() && r.journal.Durable().Worker(w.ID) == w

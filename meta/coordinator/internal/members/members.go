@@ -37,6 +37,7 @@ type Registry struct {
 type member struct {
 	session *wire.Session
 	heard   time.Time
+	storage string // as in its Hello
 }
 
 // New returns a registry of the catalog's workers, each of which has a full timeout to attach.
@@ -101,6 +102,14 @@ func (r *Registry) Disconnected() map[workerslot.WorkerID]bool {
 func (r *Registry) IsLost(id workerslot.WorkerID) bool {
 	w := r.journal.Head().Worker(id)
 	return w == nil || w.Lost
+}
+
+// StorageID returns the id that a worker gave for its storage, or "" if it has given this leader none.
+func (r *Registry) StorageID(id workerslot.WorkerID) string {
+	if m := r.members[id]; m != nil {
+		return m.storage
+	}
+	return ""
 }
 
 // IsDraining reports whether a worker's actors should move elsewhere.
