@@ -3,7 +3,6 @@ package api
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -32,20 +31,22 @@ func padded(size int) *metadv1.GetStatusRequest {
 	return request
 }
 
-// post sends a body that says it has size bytes, and returns the response with its text.
-func (c *cluster) post(ctx context.Context, path string, body io.Reader, size int64) (*http.Response, string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+c.server.HTTPAddr+path, body)
-	if err != nil {
-		return nil, "", err
-	}
-	request.ContentLength = size
+type reply struct {
+	code             int
+	retryAfter, text string
+}
+
+// post sends a body that says it has size bytes, or -1 for one that does not say.
+func (c *cluster) post(path, body string, size int) reply {
+	request, err := http.NewRequestWithContext(c.Ctx(), http.MethodPost, "http://"+c.server.HTTPAddr+path, strings.NewReader(body))
+	require.NoError(c.t, err)
+	request.ContentLength = int64(size)
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	if err != nil {
-		return nil, "", err
-	}
+	require.NoError(c.t, err)
 	defer func() { _ = response.Body.Close() }()
 	text, err := io.ReadAll(response.Body)
-	return response, string(text), err
+	require.NoError(c.t, err)
+	return reply{response.StatusCode, response.Header.Get("Retry-After"), string(text)}
 }
 
 // fillLargeLane declares requests of 16 MiB by HTTP and sends none of their bytes. Eight fill the lane, 128
@@ -87,17 +88,14 @@ func TestLargeRequestsAreBoundedAndHoldUpNothingElse(t *testing.T) {
 	require.True(t, client.Detail(err).GetNotApplied())
 
 	spaces := strings.Repeat(" ", 2*mib) + "{}"
-	for _, size := range []int64{int64(len(spaces)), -1} {
-		response, text, err := c.post(c.Ctx(), "/v1/rebalance", strings.NewReader(spaces), size)
-		require.NoError(t, err)
-		require.Equal(t, http.StatusTooManyRequests, response.StatusCode, text)
-		require.Equal(t, "1", response.Header.Get("Retry-After"))
-		require.Contains(t, text, "busy with other large requests")
+	for _, size := range []int{len(spaces), -1} {
+		got := c.post("/v1/rebalance", spaces, size)
+		require.Equal(t, http.StatusTooManyRequests, got.code, got.text)
+		require.Equal(t, "1", got.retryAfter)
+		require.Contains(t, got.text, "busy with other large requests")
 	}
 
-	response, text, err := c.post(c.Ctx(), "/v1/rebalance", strings.NewReader("{}"), -1)
-	require.NoError(t, err)
-	require.Equal(t, http.StatusOK, response.StatusCode, text)
+	require.Equal(t, http.StatusOK, c.post("/v1/rebalance", "{}", -1).code)
 	_, err = plain.GetStatus(c.Ctx(), padded(500*kib))
 	require.NoError(t, err)
 	c.idlers("B")
@@ -134,10 +132,9 @@ func TestARequestThatWouldDecodeToGigabytesIsRefused(t *testing.T) {
 	})
 
 	body := `{"fragments":[` + strings.Repeat("{},", fragments) + `{}]}`
-	response, text, err := c.post(c.Ctx(), "/v1/jobs", strings.NewReader(body), int64(len(body)))
-	require.NoError(t, err)
-	require.Equal(t, http.StatusRequestEntityTooLarge, response.StatusCode)
-	require.Contains(t, text, "more than 2097152 values")
+	got := c.post("/v1/jobs", body, len(body))
+	require.Equal(t, http.StatusRequestEntityTooLarge, got.code)
+	require.Contains(t, got.text, "more than 2097152 values")
 }
 
 // It takes the ten seconds that a sender is given, beside the other tests.

@@ -113,7 +113,7 @@ func TestHTTPHasTheSameRoles(t *testing.T) {
 	} {
 		method, path, _ := strings.Cut(route, " ")
 		for i, token := range append(callers[:4:4], "token-of-a-stranger") {
-			got, err := fetch(t, nil, method, "http://"+daemon.HTTPAddr+path, token, nil)
+			got, err := fetch(t, nil, method, "http://"+daemon.HTTPAddr+path, token)
 			require.NoError(t, err)
 			require.Equal(t, want[i], got, "%s by %q", route, token)
 		}

@@ -74,7 +74,7 @@ func TestRunningProcessesFollowTheirFiles(t *testing.T) {
 
 	renewed := files.replace(t, "the-second-of-two-tokens")
 	await.That(t, "the daemon has the new files", func() bool { return getStatus(t, connect(t, renewed, addr)) == nil })
-	code, err := fetch(t, renewed.TLS, http.MethodGet, "https://"+web+"/metrics", renewed.Token, nil)
+	code, err := fetch(t, renewed.TLS, http.MethodGet, "https://"+web+"/metrics", renewed.Token)
 	require.NoError(t, err)
 	require.Equal(t, http.StatusOK, code)
 	oldCertificate := &tls.Config{RootCAs: renewed.TLS.RootCAs, Certificates: old.TLS.Certificates}
@@ -126,7 +126,7 @@ func TestADaemonKeepsOutOfElectionsWhileItsCertificateHasExpired(t *testing.T) {
 	second := metadtest.Start(t, meta.Config{Etcd: etcd.URLs, LeaseTTL: time.Hour, TLS: lasting(time.Hour)})
 	slowClock := &tls.Config{RootCAs: authority.Pool(), Time: func() time.Time { return time.Now().Add(-10 * time.Minute) }}
 	probe := func(path string) int {
-		code, err := fetch(t, slowClock, http.MethodGet, "https://"+first.HTTPAddr+path, "", nil)
+		code, err := fetch(t, slowClock, http.MethodGet, "https://"+first.HTTPAddr+path, "")
 		require.NoError(t, err)
 		return code
 	}

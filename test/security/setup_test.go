@@ -2,7 +2,6 @@ package security
 
 import (
 	"crypto/tls"
-	"io"
 	"log/slog"
 	"net/http"
 	"os"
@@ -90,8 +89,8 @@ func awaitError(t *testing.T, c *client.Client, job string) (lastError string) {
 }
 
 // fetch makes one HTTP request, and returns the status code.
-func fetch(t *testing.T, config *tls.Config, method, url, token string, body io.Reader) (int, error) {
-	request, err := http.NewRequestWithContext(await.Context(t), method, url, body)
+func fetch(t *testing.T, config *tls.Config, method, url, token string) (int, error) {
+	request, err := http.NewRequestWithContext(await.Context(t), method, url, nil)
 	require.NoError(t, err)
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)

@@ -29,7 +29,7 @@ func TestAMismatchInTLSIsARefusalAndNoOutage(t *testing.T) {
 	good := &tls.Config{RootCAs: ours.Pool(), Certificates: own}
 
 	require.NoError(t, getStatus(t, connect(t, client.Credentials{TLS: good, Token: readerToken}, mutual.Addr)))
-	code, err := fetch(t, good, "GET", "https://"+mutual.HTTPAddr+"/v1/status", readerToken, nil)
+	code, err := fetch(t, good, "GET", "https://"+mutual.HTTPAddr+"/v1/status", readerToken)
 	require.NoError(t, err)
 	require.Equal(t, http.StatusOK, code)
 	require.ErrorContains(t, getStatus(t, connect(t, client.Credentials{TLS: good}, mutual.Addr)), "needs a token")
@@ -54,7 +54,7 @@ func TestAMismatchInTLSIsARefusalAndNoOutage(t *testing.T) {
 		},
 	} {
 		refused(mutual.Addr, config, cause)
-		_, err := fetch(t, config, "GET", "https://"+mutual.HTTPAddr+"/v1/status", adminToken, nil)
+		_, err := fetch(t, config, "GET", "https://"+mutual.HTTPAddr+"/v1/status", adminToken)
 		require.Error(t, err, cause)
 	}
 
