@@ -14,6 +14,6 @@
 // Every source takes a rate, in records a second for each actor.
 //
 // Results are exact through reschedules and failures, provided that all workers share
-// StateDir and FilesRoot, and that an input file does not change once it is there.
+// StateDir or StateURL, and FilesRoot, and that an input file does not change once it is there.
 // During a reschedule, only the records of vnodes that change worker wait for the commit.
 package engine

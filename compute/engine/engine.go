@@ -17,7 +17,7 @@ import (
 
 	"github.com/metad/metad/compute"
 	"github.com/metad/metad/compute/engine/internal/exchange"
-	"github.com/metad/metad/compute/engine/internal/state"
+	"github.com/metad/metad/compute/state"
 )
 
 // stopTimeout is how long Run waits for actors to end; one may hang in a source.
@@ -46,6 +46,12 @@ type Config struct {
 
 	// StateDir holds the checkpoints: metad-state by default. It is made if need be.
 	StateDir string
+	// StateURL, in place of StateDir, is a bucket for them: s3://BUCKET/PREFIX?OPTIONS. The program
+	// must link the scheme's driver, such as gocloud.dev/blob/s3blob.
+	StateURL string
+	// CacheDir holds the node's own working copy of state: a temporary folder by default.
+	// Losing it loses nothing.
+	CacheDir string
 	// FilesRoot is the folder that the paths in a job are relative to, and cannot leave.
 	// By default it is the current one.
 	FilesRoot string
@@ -65,18 +71,18 @@ func Run(ctx context.Context, config Config) error {
 		return errors.Wrap(err, "the files root")
 	}
 	defer func() { _ = files.Close() }()
-	states, err := openStateDir(cmp.Or(config.StateDir, "metad-state"))
+	store, err := openStore(ctx, config)
 	if err != nil {
-		return errors.Wrap(err, "the state folder")
+		return err
 	}
-	defer func() { _ = states.Close() }()
+	defer func() { _ = store.Close() }()
 	listener, err := net.Listen("tcp", cmp.Or(config.Listen, "127.0.0.1:0"))
 	if err != nil {
 		return errors.Wrap(err, "listen for other workers")
 	}
 	defer func() { _ = listener.Close() }()
 
-	e := &engine{config: config, files: files, states: states, node: exchange.NewNode(cmp.Or(config.ExchangeCredentials, insecure.NewCredentials()))}
+	e := &engine{config: config, files: files, store: store, node: exchange.NewNode(cmp.Or(config.ExchangeCredentials, insecure.NewCredentials()))}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return errors.Wrap(e.node.Serve(listener), "serve other workers") })
 	group.Go(func() error {
@@ -90,11 +96,11 @@ func Run(ctx context.Context, config Config) error {
 	return group.Wait()
 }
 
-func openStateDir(dir string) (*os.Root, error) {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return nil, err
+func openStore(ctx context.Context, config Config) (*state.Store, error) {
+	if config.StateURL == "" {
+		config.StateDir = cmp.Or(config.StateDir, "metad-state")
 	}
-	return os.OpenRoot(dir)
+	return state.Open(ctx, state.Config{Dir: config.StateDir, URL: config.StateURL, CacheDir: config.CacheDir, Logger: config.Logger})
 }
 
 func reachable(addr net.Addr) string {
@@ -107,9 +113,10 @@ func reachable(addr net.Addr) string {
 
 // engine is a compute.LinkEngine.
 type engine struct {
-	config        Config
-	files, states *os.Root
-	node          *exchange.Node
+	config Config
+	files  *os.Root
+	store  *state.Store
+	node   *exchange.Node
 
 	opening sync.Mutex // Keeps a late Open from racing with close.
 	jobs    sync.WaitGroup
@@ -131,8 +138,8 @@ func (e *engine) Open(ctx context.Context, host *compute.Host) (compute.Job, err
 	return j, nil
 }
 
-func (e *engine) Forget(_ context.Context, cluster string, fragment compute.FragmentID) error {
-	return state.Store{Root: e.states, Cluster: cluster, Fragment: fragment}.Forget()
+func (e *engine) Forget(ctx context.Context, cluster string, fragment compute.FragmentID) error {
+	return e.store.Forget(ctx, cluster, fragment)
 }
 
 func (e *engine) Ping(ctx context.Context, peer compute.Peer) error { return e.node.Ping(ctx, peer) }

@@ -39,9 +39,10 @@ func (s stuck) Read(int, func([]byte)) (int64, error) {
 
 func TestOnlyTheHungActorIsBusy(t *testing.T) {
 	source, ctx := make(stuck), t.Context()
-	states, err := openStateDir(t.TempDir())
+	store, err := openStore(ctx, Config{StateDir: t.TempDir()})
 	require.NoError(t, err)
-	e := &engine{states: states, node: exchange.NewNode(insecure.NewCredentials())}
+	t.Cleanup(func() { require.NoError(t, store.Close()) })
+	e := &engine{store: store, node: exchange.NewNode(insecure.NewCredentials())}
 	e.config.Sources = map[string]NewSource{"stuck": source.configure}
 	t.Cleanup(e.close)
 	opened, err := e.Open(ctx, &compute.Host{Run: &protocol.Run{Cluster: "c", Worker: 1}})
@@ -71,9 +72,9 @@ func TestOnlyTheHungActorIsBusy(t *testing.T) {
 	require.NoError(t, <-passed)
 	require.Empty(t, j.Busy())
 
-	saved, err := filepath.Glob(filepath.Join(states.Name(), "c", "*", "2-*"))
+	saved, err := filepath.Glob(store.Path("c/*/2-*"))
 	require.NoError(t, err)
-	require.Equal(t, []string{filepath.Join(states.Name(), "c", "1", "2-1-2")}, saved, "only the source has state")
+	require.Equal(t, []string{store.Path("c/1/2-1-2")}, saved, "only the source has state")
 }
 
 func TestRunNamesWhatItCannotOpen(t *testing.T) {

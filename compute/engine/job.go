@@ -42,7 +42,7 @@ func newJob(ctx context.Context, e *engine, host *compute.Host) *job {
 }
 
 func (j *job) store(id compute.FragmentID) state.Store {
-	return state.Store{Root: j.engine.states, Cluster: j.host.Cluster, Fragment: id, Worker: j.host.Worker}
+	return state.Store{Shared: j.engine.store, Run: j.ctx, Cluster: j.host.Cluster, Fragment: id, Worker: j.host.Worker}
 }
 
 func (j *job) newOperator(f compute.Fragment) (operator.Operator, error) {

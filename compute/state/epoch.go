@@ -33,7 +33,7 @@ type change struct {
 // Job.Barrier returns. After an error from any method, the run must fail.
 func (k *Keyed) Barrier(b compute.Barrier) (save func() error) {
 	if k.owned.Len() == 0 {
-		return func() error { return k.storing.wait(k.ctx) }
+		return func() error { return nil }
 	}
 	c := &cut{draft: k.draft, shards: slices.Collect(k.allShards()), manifest: checkpoint.Manifest{
 		File: checkpoint.File{Epoch: b.Epoch, Worker: k.config.Worker}, VNodes: k.owned, Compacting: k.compactor.adopt(k, b),
@@ -100,6 +100,8 @@ func (k *Keyed) Commit(commit compute.Commit) error {
 		k.cut = nil
 		k.storing = k.store.start(k.ctx, func(context.Context) error { return c.store() })
 		k.compactor.begin(k, commit.Epoch)
+	} else if err := k.storing.wait(k.ctx); err != nil { // No save has waited for it, and its vnodes may be returning.
+		return err
 	}
 	if commit.Change != nil {
 		if err := k.gain(commit); err != nil {

@@ -19,7 +19,7 @@ const maxDeferred = 16 << 10
 // count emits each record with how often it has come. Its state is the worker's, so a
 // vnode that moves between two actors here costs nothing.
 type count struct {
-	store   state.Store
+	env     Env
 	counts  *state.Counts
 	owners  []workerslot.ActorID // By vnode; 0 for those of other workers.
 	arrival *arrival
@@ -35,10 +35,10 @@ func (c *count) Task(actor workerslot.ActorID, emit func([]byte)) Task {
 	return &countTask{count: c, actor: actor, emit: emit}
 }
 
-func (c *count) Cut(b compute.Barrier) func() error { return c.counts.Cut(b) }
+func (c *count) Cut(b compute.Barrier) func() error { return c.counts.Barrier(b) }
 
 func (c *count) Switch(change *compute.Change, _ compute.Epoch) {
-	f := change.After.Fragment(c.store.Fragment)
+	f := change.After.Fragment(c.env.State.Fragment)
 	c.owners = make([]workerslot.ActorID, f.Layout.VNodeCount())
 	for _, a := range f.Actors {
 		for v := range a.VNodes.All() {
@@ -46,20 +46,17 @@ func (c *count) Switch(change *compute.Change, _ compute.Epoch) {
 		}
 	}
 	if c.counts == nil {
-		c.counts = state.NewCounts(c.store, len(c.owners))
+		c.counts = state.NewCounts(c.env.State, c.env.Hungry)
 	}
-	c.counts.Switch(change)
-	c.arrival = &arrival{vnodes: change.Gained(c.store.Fragment), loaded: make(chan struct{})}
+	c.arrival = &arrival{vnodes: change.Gained(c.env.State.Fragment), loaded: make(chan struct{})}
 }
 
 func (c *count) Commit(commit compute.Commit) error {
-	if commit.Change != nil {
-		if err := c.counts.Load(commit); err != nil {
-			return err
-		}
+	err := c.counts.Commit(commit)
+	if err == nil && commit.Change != nil {
 		close(c.arrival.loaded)
 	}
-	return c.counts.Clean(commit)
+	return err
 }
 
 func (*count) Close() {}
@@ -79,16 +76,14 @@ func (t *countTask) Process(ctx context.Context, record []byte) error {
 		return errors.Newf("count got a record of vnode %d, which another actor owns: feed it by a hash edge, or make it single", v)
 	}
 	if t.settled == t.arrival || !t.arrival.vnodes.Has(v) {
-		t.add(v, record)
-		return nil
+		return t.add(v, record)
 	}
 	if t.deferred = append(t.deferred, record); len(t.deferred) < maxDeferred {
 		return nil
 	}
 	select {
 	case <-t.arrival.loaded:
-		t.settle()
-		return nil
+		return t.settle()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -97,21 +92,29 @@ func (t *countTask) Process(ctx context.Context, record []byte) error {
 func (t *countTask) Poll() (time.Duration, error) {
 	select {
 	case <-t.arrival.loaded:
-		t.settle()
+		return Never, t.settle()
 	default:
+		return Never, nil
 	}
-	return Never, nil
 }
 
-func (t *countTask) settle() {
+func (t *countTask) settle() error {
 	for _, record := range t.deferred {
-		t.add(vnode.Of(record, len(t.owners)), record)
+		if err := t.add(vnode.Of(record, len(t.owners)), record); err != nil {
+			return err
+		}
 	}
 	t.settled, t.deferred = t.arrival, nil
+	return nil
 }
 
-func (t *countTask) add(v vnode.ID, record []byte) {
+func (t *countTask) add(v vnode.ID, record []byte) error {
+	n, err := t.counts.Add(v, record)
+	if err != nil {
+		return err
+	}
 	t.line = append(append(t.line[:0], record...), '\t')
-	t.line = strconv.AppendUint(t.line, t.counts.Add(v, record), 10)
+	t.line = strconv.AppendUint(t.line, n, 10)
 	t.emit(t.line)
+	return nil
 }

@@ -88,7 +88,7 @@ func build(env Env, name string, c *config) Operator {
 	case "words":
 		return transform{apply: words}
 	case "count":
-		return &count{store: env.State}
+		return &count{env: env}
 	case "sink":
 		return newSink(env, c.folder(env.Files))
 	case "files":

@@ -13,18 +13,18 @@ import (
 
 	"github.com/metad/metad/compute"
 	"github.com/metad/metad/compute/engine/internal/state"
+	store "github.com/metad/metad/compute/state"
 	"github.com/metad/metad/vnode"
 	"github.com/metad/metad/workerslot"
 )
 
 func newEnv(t *testing.T) Env {
-	open := func() *os.Root {
-		root, err := os.OpenRoot(t.TempDir())
-		require.NoError(t, err)
-		t.Cleanup(func() { _ = root.Close() })
-		return root
-	}
-	return Env{Files: open(), State: state.Store{Root: open(), Cluster: "c", Fragment: 1, Worker: 1}, Hungry: func() {}}
+	files, err := os.OpenRoot(t.TempDir())
+	require.NoError(t, err)
+	shared, err := store.Open(t.Context(), store.Config{Dir: t.TempDir()})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, errors.Join(files.Close(), shared.Close())) })
+	return Env{Files: files, State: state.Store{Shared: shared, Run: t.Context(), Cluster: "c", Fragment: 1, Worker: 1}, Hungry: func() {}}
 }
 
 func definition(operator, config string) compute.Fragment {
@@ -141,10 +141,11 @@ func TestCountDefersOnlyTheVnodesThatArrive(t *testing.T) {
 	all, half := plan(workerslot.Counts{1: 1}), plan(workerslot.Counts{1: 1, 2: 1})
 	a := startActor(t, newEnv(t), definition("count", ""), 1)
 	a.process(kept, moved)
-	a.barrier(2)
 
 	// The vnodes leave, and return as of the same epoch.
-	a.op.Switch(&compute.Change{Before: all, After: half}, 2)
+	away := &compute.Change{Before: all, After: half}
+	require.NoError(t, a.op.Cut(compute.Barrier{Epoch: 2, Previous: 1, Change: away})())
+	a.op.Switch(away, 2)
 	require.ErrorContains(t, a.task.Process(t.Context(), []byte(moved)), "feed it by a hash edge")
 	back := &compute.Change{Before: half, After: all}
 	a.op.Switch(back, 2)

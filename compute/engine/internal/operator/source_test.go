@@ -174,7 +174,7 @@ func TestFollow(t *testing.T) {
 	expect(source, "a")
 	*cursor = unanswered
 	expect(source, "a")
-	notes, err := filepath.Glob(filepath.Join(env.State.Root.Name(), "c/1/*"))
+	notes, err := filepath.Glob(filepath.Join(env.State.Shared.Path(""), "c/1/*"))
 	require.NoError(t, err)
 	require.Len(t, notes, 2)
 

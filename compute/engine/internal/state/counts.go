@@ -1,120 +1,95 @@
 package state
 
 import (
+	"encoding/binary"
+	"slices"
+
 	"github.com/metad/metad/compute"
 	"github.com/metad/metad/compute/engine/internal/enginepb"
+	"github.com/metad/metad/compute/state"
 	"github.com/metad/metad/vnode"
 )
 
+// sweepEvery is how many checkpoints there are between two looks at the chains of the first release.
+const sweepEvery = 16
+
 // Counts is keyed state: a number for each key of the vnodes that a worker owns.
-//
-// Different vnodes may be used concurrently, by Add and by a Load of others.
-// Cut and Switch need all else at rest.
 type Counts struct {
-	chain  chain
-	owned  vnode.Bitmap
-	shards []*shard // By vnode.
+	*state.Keyed
+	store Store
+
+	// The worker that has vnode 0 deletes chains and marks, until none is left.
+	sweeps, swept bool
+	checkpoints   int
+	committed     compute.Epoch
 }
 
-type shard struct {
-	counters map[string]*counter
-	dirty    []*counter
-	saved    bool // The chain has this stay of the vnode on the worker.
-}
-
-type counter struct {
-	key   []byte
-	n     uint64
-	dirty bool
-}
-
-// NewCounts returns the state of a worker that owns nothing yet.
-func NewCounts(store Store, vnodes int) *Counts {
-	return &Counts{chain: chain{Store: store}, shards: make([]*shard, vnodes)}
+// NewCounts returns the state of a worker that owns nothing yet. Hungry asks for an early barrier.
+func NewCounts(store Store, hungry func()) *Counts {
+	return &Counts{store: store, Keyed: store.Shared.Keyed(store.Run, state.KeyedConfig{
+		Cluster: store.Cluster, Worker: store.Worker, Fragment: store.Fragment, Hungry: hungry, Import: store.importCounts,
+	})}
 }
 
 // Add counts a key of a vnode that is owned and loaded, and returns its new count.
-func (c *Counts) Add(v vnode.ID, key []byte) uint64 {
-	s := c.shards[v]
-	counter := s.counter(key)
-	if counter.n++; !counter.dirty {
-		counter.dirty, s.dirty = true, append(s.dirty, counter)
+func (c *Counts) Add(v vnode.ID, key []byte) (uint64, error) {
+	value, _, err := c.Get(v, key)
+	if err != nil {
+		return 0, err
 	}
-	return counter.n
+	n, _ := binary.Uvarint(value) // An absent key counts 0.
+	var encoded [binary.MaxVarintLen64]byte
+	return n + 1, c.Put(v, key, binary.AppendUvarint(encoded[:0], n+1))
 }
 
-func (s *shard) counter(key []byte) *counter {
-	c := s.counters[string(key)]
-	if c == nil {
-		c = &counter{key: append([]byte(nil), key...)}
-		s.counters[string(key)] = c
+// Commit loads the vnodes that a change has brought, and deletes files that have become needless.
+func (c *Counts) Commit(commit compute.Commit) error {
+	err := c.Keyed.Commit(commit)
+	previous := c.committed
+	if c.committed = commit.Epoch; commit.Change != nil {
+		c.sweeps = commit.Change.After.Fragment(c.store.Fragment).VNodes().Has(0)
+		return err
 	}
-	return c
-}
-
-// Cut copies the state as of a barrier. The function it returns saves that copy, and
-// may run beside Add.
-func (c *Counts) Cut(b compute.Barrier) (save func() error) {
-	base, owned, checkpoint := c.chain.needsBase(b), c.owned, &enginepb.Checkpoint{}
-	for v := range owned.All() {
-		s := c.shards[v]
-		if whole := base || !s.saved; whole || len(s.dirty) > 0 {
-			checkpoint.Shards = append(checkpoint.Shards, s.cut(v, whole))
-		}
+	if c.checkpoints++; err != nil || !c.sweeps || c.swept || c.checkpoints%sweepEvery != 1 {
+		return err
 	}
-	return func() error { return c.chain.append(b, base, owned, checkpoint) }
-}
-
-func (s *shard) cut(v vnode.ID, whole bool) *enginepb.Shard {
-	out := &enginepb.Shard{Vnode: uint32(v), Whole: whole}
-	if whole {
-		s.dirty = s.dirty[:0]
-		for _, c := range s.counters {
-			s.dirty = append(s.dirty, c)
-		}
-	}
-	for _, c := range s.dirty {
-		out.Keys, out.Counts, c.dirty = append(out.Keys, c.key), append(out.Counts, c.n), false
-	}
-	s.dirty, s.saved = s.dirty[:0], true
-	return out
-}
-
-// Switch drops the vnodes that a change takes away. Those that it brings come with Load.
-func (c *Counts) Switch(change *compute.Change) {
-	for v := range change.Lost(c.chain.Fragment).All() {
-		c.shards[v] = nil
-	}
-	c.owned = change.After.Fragment(c.chain.Fragment).VNodes()
-}
-
-// Load reads the vnodes that a committed change has brought.
-func (c *Counts) Load(commit compute.Commit) error {
-	gained := commit.Change.Gained(c.chain.Fragment)
-	for v := range gained.All() {
-		c.shards[v] = &shard{counters: map[string]*counter{}}
-	}
-	if gained.Len() == 0 || commit.Epoch <= commit.Change.After.Fragment(c.chain.Fragment).FirstEpoch {
-		return nil
-	}
-	_, err := c.chain.load(commit.Epoch, gained, nil, func(checkpoint *enginepb.Checkpoint, vnodes vnode.Bitmap) {
-		for _, saved := range checkpoint.GetShards() {
-			if v := vnode.ID(saved.GetVnode()); vnodes.Has(v) {
-				c.shards[v].apply(saved)
-			}
-		}
-	})
+	left, err := c.store.sweep(previous, commit.Keep)
+	c.swept = !left
 	return err
 }
 
-func (s *shard) apply(saved *enginepb.Shard) {
-	if saved.GetWhole() {
-		clear(s.counters)
+// importCounts supplies the vnodes that the store has nothing for. Either a node of the first
+// release saved them, or the fragment's operator had no state until now.
+func (s Store) importCounts(commit compute.Commit, vnodes vnode.Bitmap, put func(v vnode.ID, key, value []byte) error) error {
+	l, err := s.listFor(commit.Epoch)
+	if err != nil {
+		return err
 	}
-	for i, key := range saved.GetKeys() {
-		s.counter(key).n = saved.GetCounts()[i]
+	counts := map[vnode.ID]map[string]uint64{}
+	_, err = s.load(l, commit.Epoch, vnodes, nil, func(checkpoint *enginepb.Checkpoint, share vnode.Bitmap) {
+		for _, shard := range checkpoint.GetShards() {
+			v := vnode.ID(shard.GetVnode())
+			if !share.Has(v) {
+				continue
+			}
+			if shard.GetWhole() || counts[v] == nil {
+				counts[v] = map[string]uint64{}
+			}
+			for i, key := range shard.GetKeys() {
+				counts[v][string(key)] = shard.GetCounts()[i]
+			}
+		}
+	})
+	if err != nil {
+		return err
 	}
+	for v, shard := range counts {
+		for key, n := range shard {
+			if err := put(v, []byte(key), binary.AppendUvarint(nil, n)); err != nil {
+				return err
+			}
+		}
+	}
+	// An old node cannot see the store's files. If a mark outlived this epoch, it would take their vnodes for empty.
+	return s.narrowMarks(l, commit.Epoch, append(slices.Clone(commit.Keep), commit.Epoch))
 }
-
-// Clean deletes files that a commit has made needless.
-func (c *Counts) Clean(commit compute.Commit) error { return c.chain.clean(commit) }

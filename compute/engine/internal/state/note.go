@@ -1,36 +1,30 @@
 package state
 
 import (
-	"cmp"
-	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/cockroachdb/errors"
-
-	"github.com/metad/metad/internal/durable"
 )
 
 const notePrefix = "note-"
 
 // SaveNote leaves data for the fragment's other workers, and deletes all other notes but one.
-// A note belongs to no epoch and is not synced: it may spare work, but nothing may depend on it.
+// A note belongs to no epoch: it may spare work, but nothing may depend on it.
 func (s Store) SaveNote(name string, data []byte, keep string) error {
-	names, err := durable.Names(s.Root, s.dir())
-	for _, old := range names {
-		if note, is := strings.CutPrefix(old, notePrefix); is && note != keep {
-			err = cmp.Or(err, durable.IgnoreMissing(s.Root.Remove(s.notePath(note))))
-		}
+	old, err := s.Shared.List(s.Run, s.notePath(""))
+	if err == nil {
+		err = s.Shared.Remove(s.Run, slices.DeleteFunc(old, func(path string) bool { return path == s.notePath(keep) })...)
 	}
-	if len(names) == 0 {
-		err = cmp.Or(err, durable.MakeDir(s.Root, s.dir()))
+	if err == nil {
+		err = s.Shared.WriteFile(s.Run, s.notePath(name), data)
 	}
-	return errors.Wrap(cmp.Or(err, s.Root.WriteFile(s.notePath(name), data, 0o666)), "save a note in the state folder")
+	return errors.Wrap(err, "save a note with the state")
 }
 
 // Note returns as much of a note as can be read, which may be nothing.
 func (s Store) Note(name string) []byte {
-	data, _ := s.Root.ReadFile(s.notePath(name))
+	data, _ := s.Shared.ReadFile(s.Run, s.notePath(name))
 	return data
 }
 
-func (s Store) notePath(name string) string { return filepath.Join(s.dir(), notePrefix+name) }
+func (s Store) notePath(name string) string { return s.dir() + notePrefix + name }

@@ -57,7 +57,11 @@ func (p *Positions) Refresh() error {
 	if !p.behind || p.committed <= p.fragment.FirstEpoch {
 		return nil
 	}
-	read, err := p.chain.load(p.committed, vnode.Full(p.fragment.Layout.VNodeCount()), p.read, p.merge)
+	l, err := p.chain.listFor(p.committed)
+	if err != nil {
+		return err
+	}
+	read, err := p.chain.load(l, p.committed, vnode.Full(p.fragment.Layout.VNodeCount()), p.read, p.merge)
 	if err == nil {
 		p.read, p.behind = read, false
 	}

@@ -1,85 +1,67 @@
 package state
 
 import (
-	"cmp"
 	"fmt"
-	"io/fs"
-	"path/filepath"
 	"slices"
 
 	"github.com/cockroachdb/errors"
 
 	"github.com/metad/metad/compute"
-	"github.com/metad/metad/internal/durable"
 )
 
-// A mark is the name of an empty file which tells no state from lost state, less its epoch.
-type mark string
+// A mark is an empty file that tells no state from lost state.
+type mark struct {
+	kind  markKind
+	epoch compute.Epoch
+}
+
+type markKind string
 
 const (
-	statelessAfter mark = "stateless-%d"
-	emptyAt        mark = "empty-%d"
+	statelessAfter markKind = "stateless"
+	emptyAt        markKind = "empty"
 )
 
 // MarkStateless records that the fragment's operator saves nothing after an epoch. An update may
 // bring one that does, at any time.
 func (s Store) MarkStateless(since compute.Epoch) error {
-	if s.statelessBefore(since + 1) {
-		return nil
+	l, err := s.list()
+	if err != nil || l.statelessBefore(since+1) {
+		return err
 	}
-	return s.mark(statelessAfter, since)
+	return s.mark(mark{statelessAfter, since})
 }
 
-// savedNothing reports whether a mark explains why an epoch has no file.
-func (s Store) savedNothing(epoch compute.Epoch) bool {
-	return s.statelessBefore(epoch) || slices.Contains(s.marked(emptyAt), epoch)
+// savedNothing reports whether an epoch has no file, and a mark explains why.
+func (l listing) savedNothing(epoch compute.Epoch) bool {
+	return len(l.having(epoch)) == 0 && (l.statelessBefore(epoch) || slices.Contains(l.marks, mark{emptyAt, epoch}))
 }
 
-func (s Store) statelessBefore(epoch compute.Epoch) bool {
-	return slices.ContainsFunc(s.marked(statelessAfter), func(since compute.Epoch) bool { return since < epoch })
+func (l listing) statelessBefore(epoch compute.Epoch) bool {
+	return slices.ContainsFunc(l.marks, func(m mark) bool { return m.kind == statelessAfter && m.epoch < epoch })
 }
 
 // narrowMarks is for a fragment that has had state since an epoch. It leaves marks for the epochs to keep alone,
 // so that none can excuse the loss of that state.
-func (s Store) narrowMarks(since compute.Epoch, keep []compute.Epoch, chains listing) (err error) {
+func (s Store) narrowMarks(l listing, since compute.Epoch, keep []compute.Epoch) error {
 	for _, epoch := range keep {
-		if epoch <= since && chains.lacks(epoch) && s.statelessBefore(epoch) {
-			if err := s.mark(emptyAt, epoch); err != nil {
+		if epoch <= since && len(l.having(epoch)) == 0 && l.statelessBefore(epoch) {
+			if err := s.mark(mark{emptyAt, epoch}); err != nil {
 				return err
 			}
 		}
 	}
-	for _, kind := range []mark{statelessAfter, emptyAt} {
-		for _, epoch := range s.marked(kind) {
-			if epoch <= since && (kind == statelessAfter || !slices.Contains(keep, epoch)) {
-				err = cmp.Or(err, durable.IgnoreMissing(s.Root.Remove(s.markPath(kind, epoch))))
-			}
+	var needless []string
+	for _, m := range l.marks {
+		if m.epoch <= since && (m.kind == statelessAfter || !slices.Contains(keep, m.epoch)) {
+			needless = append(needless, s.markPath(m))
 		}
 	}
-	return err
+	return s.Shared.Remove(s.Run, needless...)
 }
 
-func (s Store) markPath(kind mark, epoch compute.Epoch) string {
-	return filepath.Join(s.dir(), fmt.Sprintf(string(kind), epoch))
-}
+func (s Store) markPath(m mark) string { return s.dir() + fmt.Sprintf("%s-%d", m.kind, m.epoch) }
 
-func (s Store) mark(kind mark, epoch compute.Epoch) error {
-	file, err := durable.Create(s.Root, s.markPath(kind, epoch))
-	if err == nil {
-		err = cmp.Or(file.Close(), durable.SyncDir(s.Root, s.dir()))
-	} else if errors.Is(err, fs.ErrExist) {
-		return nil
-	}
-	return errors.Wrap(err, "note that it has no state")
-}
-
-func (s Store) marked(kind mark) (epochs []compute.Epoch) {
-	names, _ := durable.Names(s.Root, s.dir()) // To see none is to be strict.
-	for _, name := range names {
-		var epoch compute.Epoch
-		if _, err := fmt.Sscanf(name, string(kind), &epoch); err == nil {
-			epochs = append(epochs, epoch)
-		}
-	}
-	return epochs
+func (s Store) mark(m mark) error {
+	return errors.Wrap(s.Shared.WriteFile(s.Run, s.markPath(m), nil), "note that it has no state")
 }
