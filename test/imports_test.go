@@ -82,8 +82,9 @@ func TestUsersLinkOnlyWhatTheyUse(t *testing.T) {
 
 	// The binary has them all, so the names above are the right ones.
 	binary := goCommand(t, "list", "-deps", "./cmd/metad")
-	require.Contains(t, binary, etcd)
-	require.Contains(t, binary, kafka)
+	for _, name := range []string{etcd, kafka, pebble, blob, s3} {
+		require.Contains(t, binary, name)
+	}
 }
 
 func TestTheModuleNeedsOnlyGo(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	_ "gocloud.dev/blob/s3blob" // for --state-url
 
 	"github.com/metad/metad/compute/engine"
 	"github.com/metad/metad/compute/kafka"
@@ -24,11 +25,12 @@ func (a *app) computeCommand() *cobra.Command {
 		Use:   "compute --name NAME",
 		Short: "Run a compute node of the reference engine",
 		Long: `Run a compute node of the reference engine. All nodes of a cluster share one
---state-dir. On SIGTERM the node has its actors moved away and then exits, so no
-job restarts. Ctrl-C, or a second signal, stops it at once. Certificates and the
-token are read again when their files change, and on SIGHUP.`,
+--state-dir or --state-url. On SIGTERM the node has its actors moved away and then
+exits, so no job restarts. Ctrl-C, or a second signal, stops it at once.
+Certificates and the token are read again when their files change, and on SIGHUP.`,
 		Example: `  metad compute --name w1
-  metad compute --name w2 --parallelism 4 --label zone=a --addr meta1:5690,meta2:5690`,
+  metad compute --name w2 --parallelism 4 --label zone=a --addr meta1:5690,meta2:5690
+  metad compute --name w3 --state-url 's3://my-bucket/metad?region=eu-west-1' --cache-dir /var/cache/metad`,
 		Args:              operands(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
@@ -40,6 +42,9 @@ token are read again when their files change, and on SIGHUP.`,
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if config.Labels, err = parseLabels(*labels); err != nil {
+			return err
+		}
+		if err := chooseStorage(cmd, config); err != nil {
 			return err
 		}
 		if err := checkWorker(config); err != nil {
@@ -74,9 +79,26 @@ func computeFlags(cmd *cobra.Command, config *engine.Config) {
 	addressFlag(cmd, &config.Listen, "listen", "127.0.0.1:0", "the `HOST:PORT` for records from other nodes")
 	advertiseFlag(cmd, &config.Advertise, "the `HOST:PORT` at which other nodes reach this one; by default that of --listen")
 	flags.StringVar(&config.StateDir, "state-dir", "metad-state", "the `DIR` for state, shared by all nodes")
+	flags.StringVar(&config.StateURL, "state-url", "", "in place of --state-dir, a bucket for state, as the `URL` s3://BUCKET/PREFIX?region=REGION")
+	flags.StringVar(&config.CacheDir, "cache-dir", "", "the `DIR` for this node's own working copy of state; a temporary one by default")
 	flags.StringVar(&config.FilesRoot, "files-root", ".", "the `DIR` that the paths in jobs start from, and cannot leave")
 	periodFlag(cmd, &config.LeaveTimeout, "leave-timeout", 30*time.Second, time.Millisecond, "after SIGTERM, how long to wait for the actors to move away")
 	require(cmd, "name")
+}
+
+// chooseStorage lets --state-url take the place of the default --state-dir. An empty one, as an unset
+// variable gives, would put the state in a folder that no other node sees.
+func chooseStorage(cmd *cobra.Command, config *engine.Config) error {
+	switch {
+	case !cmd.Flags().Changed("state-url"):
+		return nil
+	case cmd.Flags().Changed("state-dir"):
+		return usagef("give --state-dir or --state-url, and not both")
+	case config.StateURL == "":
+		return usagef("--state-url is empty")
+	}
+	config.StateDir = ""
+	return nil
 }
 
 func parseLabels(pairs []string) (map[string]string, error) {

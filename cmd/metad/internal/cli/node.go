@@ -71,7 +71,7 @@ func explainNode(err error) error {
 	case errors.As(err, &socket):
 		return errors.WithHint(err, "Stop whatever is using that address, or give another with --listen. Port 0 takes a free one.")
 	case errors.As(err, &path):
-		return errors.WithHint(err, "--files-root must be a folder that exists, and --state-dir one that can be written.")
+		return errors.WithHint(err, "--files-root must be a folder that exists, and --state-dir and --cache-dir ones that can be written.")
 	default:
 		return err
 	}
