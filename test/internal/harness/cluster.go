@@ -24,6 +24,8 @@ type Cluster struct {
 	// Etcd is nil for a lone daemon, whose embedded store is in DataDir.
 	Etcd                         *Etcd
 	DataDir, StateDir, FilesRoot string
+	// StateURL, if set, is where later nodes keep their state, in place of StateDir.
+	StateURL string
 
 	tb testing.TB
 }
@@ -78,9 +80,13 @@ func (c *Cluster) Compute(name string, flags ...string) *Process {
 func (c *Cluster) ComputeOf(binary, name string, flags ...string) *Process {
 	c.tb.Helper()
 	before := c.Worker(name).GetIncarnation()
+	storage := "--state-dir=" + c.StateDir
+	if c.StateURL != "" {
+		storage = "--state-url=" + c.StateURL
+	}
 	p := Start(c.tb, name, slices.Concat([]string{
 		binary, "compute", "--name=" + name, "--addr=" + strings.Join(c.Addrs, ","), "--parallelism=2",
-		"--state-dir=" + c.StateDir, "--files-root=" + c.FilesRoot, "--leave-timeout=" + await.Limit.String(),
+		storage, "--files-root=" + c.FilesRoot, "--leave-timeout=" + await.Limit.String(),
 	}, flags))
 	c.AwaitWorker(name, "has registered", func(w *metadv1.Worker) bool { return w.GetIncarnation() > before })
 	return p
