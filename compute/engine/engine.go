@@ -91,6 +91,7 @@ func Run(ctx context.Context, config Config) error {
 			Addrs: config.Addrs, Name: config.Name, Address: cmp.Or(config.Advertise, reachable(listener.Addr())),
 			Parallelism: config.Parallelism, MaxActors: config.MaxActors, Labels: config.Labels,
 			Leave: config.Leave, LeaveTimeout: config.LeaveTimeout, DialOptions: config.DialOptions, Logger: config.Logger,
+			Storage: store,
 		}, e)
 	})
 	return group.Wait()

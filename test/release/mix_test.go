@@ -85,9 +85,7 @@ func TestOldAndNewNodesShareOffsetsAndRecoverTogether(t *testing.T) {
 // requireFailsAloudOnOldNodes gives w1's counts to the old nodes, and then upgrades those.
 func (s *site) requireFailsAloudOnOldNodes() {
 	s.t.Helper()
-	s.nodes[0].Signal(os.Interrupt)
-	s.nodes[0].Wait()
-	s.released("worker", "remove", "w1", "--force")
+	s.nodes[0].Terminate()
 	s.AwaitJob(job, "says that state is missing", func(j *metadv1.Job) bool { return strings.Contains(j.GetLastError(), "is missing") })
 	for _, node := range s.nodes[1:] {
 		node.Kill()

@@ -22,7 +22,7 @@ import (
 
 // startOnBucket is start for nodes that share no folder for state.
 func startOnBucket(t *testing.T, url string) *system {
-	c := harness.NewCluster(t, 1)
+	c := harness.NewCluster(t, 1, "--worker-timeout=15s") // A dropped job's state is deleted at the next heartbeat.
 	c.StateURL = url
 	s := &system{Cluster: c, t: t, w1: c.Compute("w1"), w2: c.Compute("w2"), w3: c.Compute("w3"), load: wordcount.StartLoad(t, c.FilesRoot)}
 	s.Create(s.load.Spec())
