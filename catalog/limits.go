@@ -11,6 +11,9 @@ const (
 	MaxFragments = 2000
 	MaxEdges     = 20_000
 
+	// MaxJobActors is for all of a job's fragments together: 64 of them at the highest parallelism.
+	MaxJobActors = 1 << 21
+
 	MaxOperatorLength = 1024
 	// MaxConfigSize is for one fragment, and MaxJobConfigSize for all of a job's together.
 	MaxConfigSize    = 2 << 20

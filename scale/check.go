@@ -61,10 +61,10 @@ func (g *Group) checkGain(f *catalog.Fragment, n *node) error {
 		return catalog.Refuse(kind, hint, "worker %s %s, so it cannot take new actors of %s", n.Name, reason, name)
 	}
 	const uncordon = "choose another worker, or first run: metad worker uncordon "
-	switch job := g.objector(n.Worker); {
+	switch job := g.excludedBy(n.Worker); {
 	case n.Lost:
 		return refuse(catalog.ErrForbidden, "choose another worker, or start this one again", "is lost")
-	case n.Draining() && !slices.Contains(g.refuges, n):
+	case n.Draining() && !slices.Contains(g.lastHosts, n):
 		return refuse(catalog.ErrForbidden, uncordon+n.Name, "is draining")
 	case n.Cordoned && !n.Draining():
 		return refuse(catalog.ErrForbidden, uncordon+n.Name, "is cordoned")

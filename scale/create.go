@@ -32,7 +32,7 @@ func Create(c Cluster, spec catalog.Spec) (Plan, error) {
 
 // checkSlots refuses a new group that asks for more than the cluster's slots, as by a slip of the hand.
 func (g *Group) checkSlots() error {
-	slots := g.reach().slots
+	slots := g.candidates().slots
 	if slots >= g.need {
 		return nil
 	}

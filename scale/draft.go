@@ -20,25 +20,25 @@ type Draft struct {
 	edited  map[catalog.JobID]*catalog.Job
 	notes   []string
 
-	groups  []*Group
-	groupOf map[catalog.FragmentID]*Group
-	nodes   map[workerslot.WorkerID]*node
-	zones   map[string]*zone
-	all     []*node
-	reaches map[string]*reach
+	groups      []*Group
+	groupOf     map[catalog.FragmentID]*Group
+	nodes       map[workerslot.WorkerID]*node
+	zones       map[string]*zone
+	all         []*node
+	byPlacement map[string]*candidates
 }
 
 // NewDraft returns a draft that changes nothing yet.
 func NewDraft(c Cluster) *Draft {
 	return &Draft{
-		cluster: c,
-		catalog: c.Catalog,
-		next:    c.Next,
-		edited:  map[catalog.JobID]*catalog.Job{},
-		groupOf: map[catalog.FragmentID]*Group{},
-		nodes:   map[workerslot.WorkerID]*node{},
-		zones:   map[string]*zone{},
-		reaches: map[string]*reach{},
+		cluster:     c,
+		catalog:     c.Catalog,
+		next:        c.Next,
+		edited:      map[catalog.JobID]*catalog.Job{},
+		groupOf:     map[catalog.FragmentID]*Group{},
+		nodes:       map[workerslot.WorkerID]*node{},
+		zones:       map[string]*zone{},
+		byPlacement: map[string]*candidates{},
 	}
 }
 
@@ -95,6 +95,9 @@ func (d *Draft) notef(format string, args ...any) {
 
 // Plan checks the groups' counts, and derives the layouts and the splits' actors from them.
 func (d *Draft) Plan() (Plan, error) {
+	if err := d.checkSize(); err != nil {
+		return Plan{}, err
+	}
 	capped := false
 	for _, g := range d.groups {
 		if capped = capped || g.capped; !g.changed() {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/workerslot"
 )
 
@@ -12,6 +13,12 @@ import (
 // they take turns, and adaptive ones make way for those in need. If a group is still short, Fill
 // returns an ErrNoRoom error that says what stands in the way, and the draft is of no more use.
 func Fill(groups []*Group) error {
+	if len(groups) == 0 {
+		return nil
+	}
+	if err := groups[0].draft.checkSize(); err != nil {
+		return err
+	}
 	start := make([]workerslot.Counts, len(groups))
 	for i, g := range groups {
 		start[i] = maps.Clone(g.counts)
@@ -36,7 +43,7 @@ func Fill(groups []*Group) error {
 // a group. It fills up the workers with the least room first, and so keeps the large gaps whole.
 func pack(groups []*Group) {
 	for _, c := range slices.Concat(byDifficulty(choosers(groups, (*Group).short))...) {
-		g, nodes := c.group, slices.Concat(c.reach.tiers...)
+		g, nodes := c.group, slices.Concat(c.candidates.tiers...)
 		slices.SortFunc(nodes, func(a, b *node) int { return cmp.Or(cmp.Compare(a.room(), b.room()), cmp.Compare(a.ID, b.ID)) })
 		for _, n := range nodes {
 			if fit := min(g.need-g.total, n.room()/g.cost()); fit > 0 {
@@ -48,7 +55,7 @@ func pack(groups []*Group) {
 
 func (g *Group) short() bool { return g.total < g.need }
 
-func (g *Group) hungry() bool { return g.total < g.want }
+func (g *Group) belowTarget() bool { return g.total < g.want }
 
 func fill(groups []*Group) {
 	// An adaptive group that has grown elsewhere can give up a place that was its only one.
@@ -57,21 +64,27 @@ func fill(groups []*Group) {
 			takeTurns(class, (*Group).short)
 		}
 		evicted := evictFor(groups)
-		growing := choosers(groups, (*Group).hungry)
-		grew := takeTurns(growing, (*Group).hungry)
+		growing := choosers(groups, (*Group).belowTarget)
+		grew := takeTurns(growing, (*Group).belowTarget)
 		again = (evicted || grew) && slices.ContainsFunc(groups, (*Group).short)
 		for _, c := range growing {
-			c.group.capped = c.group.Adaptive() && c.group.hungry() && c.hasFreeSlot()
+			c.group.capped = c.group.Adaptive() && c.group.belowTarget() && c.hasFreeSlot()
 		}
 	}
 }
 
 func choosers(groups []*Group, lacks func(*Group) bool) []*chooser {
 	var all []*chooser
-	companies := companies{}
+	hosts := map[*catalog.Job]*hostSet{} // shared by the groups of one job
 	for _, g := range groups {
 		if lacks(g) {
-			c := &chooser{company: companies.of(g, groups)}
+			c := &chooser{}
+			if g.candidates().workers > fewWorkers {
+				if hosts[g.decider] == nil {
+					hosts[g.decider] = hostsOf(g, groups)
+				}
+				c.hosts = hosts[g.decider]
+			}
 			c.reset(g, anyLoad)
 			all = append(all, c)
 		}
@@ -83,7 +96,7 @@ func choosers(groups []*Group, lacks func(*Group) bool) []*chooser {
 // to choose from, then those with the most members.
 func byDifficulty(all []*chooser) (classes [][]*chooser) {
 	harder := func(a, b *chooser) int {
-		return cmp.Or(cmp.Compare(a.reach.workers, b.reach.workers), cmp.Compare(b.group.cost(), a.group.cost()))
+		return cmp.Or(cmp.Compare(a.candidates.workers, b.candidates.workers), cmp.Compare(b.group.cost(), a.group.cost()))
 	}
 	slices.SortStableFunc(all, harder)
 	start := 0

@@ -37,8 +37,8 @@ type Group struct {
 	keepActors bool
 	// capped says that max_actors has kept an adaptive group from what it wants.
 	capped bool
-	// refuges are the draining workers that may gain actors; see consolidate.
-	refuges []*node
+	// lastHosts are the draining workers that may gain actors; see consolidate.
+	lastHosts []*node
 }
 
 // open adds a group to the draft. It starts as it is, and aims to keep its size.
@@ -95,10 +95,10 @@ func (g *Group) Aim(actors int) {
 func (g *Group) KeepActors() { g.keepActors = true }
 
 // Admits reports whether a worker has the labels that all the members' jobs ask for.
-func (g *Group) Admits(w *catalog.Worker) bool { return g.objector(w) == nil }
+func (g *Group) Admits(w *catalog.Worker) bool { return g.excludedBy(w) == nil }
 
-// objector returns a job whose placement rules the worker out, or nil.
-func (g *Group) objector(w *catalog.Worker) *catalog.Job {
+// excludedBy returns a job whose placement rules the worker out, or nil.
+func (g *Group) excludedBy(w *catalog.Worker) *catalog.Job {
 	for _, job := range g.placed {
 		if !w.Labels.Match(job.Placement) {
 			return job
@@ -157,7 +157,7 @@ func (g *Group) adapt() {
 			g.add(n, n.weight-count)
 		}
 	}
-	g.want = g.decider.VNodes
+	g.want = g.maxAdaptive()
 }
 
 // respread lifts the group's actors, for Fill to share out this many. Cordoned workers keep

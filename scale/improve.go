@@ -5,12 +5,17 @@ import (
 	"slices"
 )
 
-// improve shares out each group again, and reports whether any changed.
+// improve shares out each group again, and reports whether any changed. A job's hosts count as less
+// loaded, as they do when it is created, so it takes on another worker only if that is clearly emptier.
+// The worker that an actor leaves is always a host, so no move makes the true loads less even.
 func improve(groups []*Group, tolerance float64) (changed bool) {
 	var c chooser
-	for _, g := range groups {
-		if c.mayImprove(g, tolerance) {
-			changed = c.reshare(g, tolerance) || changed
+	for siblings := range byJob(groups) {
+		c.hosts = hostsOf(siblings[0], siblings)
+		for _, g := range siblings {
+			if c.mayImprove(g, tolerance) && c.reshare(g, tolerance) {
+				c.hosts, changed = hostsOf(g, siblings), true
+			}
 		}
 	}
 	return changed
@@ -39,7 +44,7 @@ func (c *chooser) mayImprove(g *Group, tolerance float64) bool {
 	}
 	// A move within a zone leaves the zone's count alone, so it is rated apart from those across zones.
 	across, within := trade{}, make([]trade, len(c.zoneCounts))
-	for _, tier := range c.reach.tiers {
+	for _, tier := range c.candidates.tiers {
 		zone := tier[0].zone.index
 		from, to, overfull := c.extremes(tier)
 		if overfull {
@@ -65,19 +70,19 @@ func (c *chooser) extremes(t tier) (worst, best place, overfull bool) {
 		count := int(c.counts[n.index])
 		if count > 0 {
 			overfull = overfull || n.room() < 0
-			if p := (place{n, count - 1, n.actors - cost, true}); worst.node == nil || worst.emptier(p) {
+			if p := (place{n, count - 1, n.actors - cost, true}); worst.node == nil || c.emptier(worst, p) {
 				worst = p
 			}
 		}
-		if p := (place{n, count, n.actors, false}); (best.node == nil || p.emptier(best)) && c.open(n) {
+		if p := (place{n, count, n.actors, false}); (best.node == nil || c.emptier(p, best)) && c.open(n) {
 			best = p
 		}
 	}
 	return worst, best, overfull
 }
 
-func (p place) emptier(other place) bool {
-	return p.count < other.count || p.count == other.count && p.others < other.others
+func (c *chooser) emptier(p, other place) bool {
+	return p.count < other.count || p.count == other.count && c.burden(p) < c.burden(other)
 }
 
 // A trade is the worst place that a group could leave, and the best that it could take instead.

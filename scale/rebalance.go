@@ -1,6 +1,7 @@
 package scale
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/metad/metad/catalog"
@@ -9,7 +10,7 @@ import (
 // Rebalance evens out all unfinished jobs: each group is shared out again by the workers' weights,
 // zones and loads, and adaptive ones follow the cluster. Custom groups stay unless includeCustom,
 // and so does a group that finds no room. An actor moves only if that makes things better, so once
-// the plan is applied, the next is empty.
+// the plan is applied, the next is empty. Like [Create], it keeps a job's groups on the same workers.
 func Rebalance(c Cluster, includeCustom bool) (Plan, error) {
 	d := NewDraft(c)
 	var movable, adaptive []*Group
@@ -52,17 +53,27 @@ func (d *Draft) meanLoad() float64 {
 func grow(groups []*Group) (grew bool) {
 	var c chooser
 	groups = slices.DeleteFunc(slices.Clone(groups), func(g *Group) bool {
-		g.want = g.decider.VNodes
+		g.want = g.maxAdaptive()
 		c.turnTo(g, anyLoad)
-		return !g.hungry() || !c.hasFreeSlot()
+		return !g.belowTarget() || !c.hasFreeSlot()
 	})
-	for len(groups) > 0 {
-		end := slices.IndexFunc(groups, func(g *Group) bool { return g.decider != groups[0].decider })
-		if end < 0 {
-			end = len(groups)
-		}
-		grew = takeTurns(choosers(groups[:end], (*Group).hungry), (*Group).hungry) || grew
-		groups = groups[end:]
+	for siblings := range byJob(groups) {
+		grew = takeTurns(choosers(siblings, (*Group).belowTarget), (*Group).belowTarget) || grew
 	}
 	return grew
+}
+
+// byJob yields each run of groups that one job decides for.
+func byJob(groups []*Group) iter.Seq[[]*Group] {
+	return func(yield func([]*Group) bool) {
+		for start, end := 0, 1; end <= len(groups); end++ {
+			if end < len(groups) && groups[end].decider == groups[start].decider {
+				continue
+			}
+			if !yield(groups[start:end]) {
+				return
+			}
+			start = end
+		}
+	}
 }

@@ -17,7 +17,7 @@ import (
 func Settle(c Cluster, job catalog.JobID, autoScale bool) (plan Plan, waiting error) {
 	d := NewDraft(c)
 	groups := d.Groups(job)
-	if !slices.ContainsFunc(groups, func(g *Group) bool { return g.restless(autoScale) }) {
+	if !slices.ContainsFunc(groups, func(g *Group) bool { return g.mayChange(autoScale) }) {
 		return Plan{Next: c.Next}, nil
 	}
 	drained := make([]workerslot.Counts, len(groups))
@@ -49,13 +49,13 @@ func Settle(c Cluster, job catalog.JobID, autoScale bool) (plan Plan, waiting er
 	return plan, waiting
 }
 
-// restless reports whether Settle may have work with the group. With most, it has none.
-func (g *Group) restless(autoScale bool) bool {
+// mayChange reports whether Settle may have work with the group. With most, it has none.
+func (g *Group) mayChange(autoScale bool) bool {
 	if !autoScale || !g.Adaptive() {
 		return g.onAny((*catalog.Worker).Draining)
 	}
 	return g.onAny(func(w *catalog.Worker) bool { return w.Draining() || g.counts[w.ID] > weightOf(w) }) ||
-		g.total < g.decider.VNodes && g.hasFreeSlot()
+		g.total < g.maxAdaptive() && g.hasFreeSlot()
 }
 
 func (g *Group) onLost() (count int) {
@@ -109,36 +109,36 @@ func (g *Group) putBack(drained workerslot.Counts) {
 func (d *Draft) consolidate(stuck []*Group) {
 	for moved := len(stuck) > 0; moved; {
 		moved = false
-		refuges := d.refuges()
+		lastHosts := d.lastHosts()
 		for _, g := range stuck {
-			moved = slices.ContainsFunc(d.allNodes(), g.mayUse) && g.retreat(refuges) || moved
+			moved = slices.ContainsFunc(d.allNodes(), g.mayUse) && g.moveTo(lastHosts) || moved
 		}
 	}
 }
 
-// refuges returns the last draining workers that can hold the actors of all, or nil if none can.
-func (d *Draft) refuges() []*node {
+// lastHosts returns the last draining workers that can hold the actors of all, or nil if none can.
+func (d *Draft) lastHosts() []*node {
 	hosts := drainOrder(slices.DeleteFunc(slices.Clone(d.allNodes()), func(n *node) bool { return !n.Draining() || n.actors == 0 }))
-	homeless := 0
+	unplaced := 0
 	for _, n := range hosts {
-		homeless += n.actors
+		unplaced += n.actors
 	}
 	for i, n := range slices.Backward(hosts) {
 		if n.Leaving || n.Lost {
 			break
 		}
-		if homeless -= n.actors + max(n.room(), 0); homeless <= 0 {
+		if unplaced -= n.actors + max(n.room(), 0); unplaced <= 0 {
 			return hosts[i:]
 		}
 	}
 	return nil
 }
 
-// retreat moves the group's actors from other draining workers to the refuges, and reports whether any moved.
-func (g *Group) retreat(refuges []*node) (moved bool) {
-	open := refuges
+// moveTo moves the group's actors from other draining workers to those that stay longest, and reports whether any moved.
+func (g *Group) moveTo(lastHosts []*node) (moved bool) {
+	open := lastHosts
 	for _, from := range g.draft.drainingAmong(g.counts) {
-		if len(refuges) == 0 || slices.Contains(refuges, from) {
+		if len(lastHosts) == 0 || slices.Contains(lastHosts, from) {
 			break
 		}
 		for len(open) > 0 && g.counts[from.ID] > 0 {
@@ -150,7 +150,7 @@ func (g *Group) retreat(refuges []*node) (moved bool) {
 			}
 			g.add(from, -count)
 			g.add(to, count)
-			g.refuges, moved = append(g.refuges, to), true
+			g.lastHosts, moved = append(g.lastHosts, to), true
 		}
 	}
 	return moved

@@ -73,14 +73,14 @@ func (d *Draft) deal(splits []catalog.Split, before, after *workerslot.Layout) {
 		arrivals[r.node.ID] = true
 	}
 
-	var homeless []*catalog.Split
+	var unplaced []*catalog.Split
 	for _, s := range deal.largestFirst(splits) {
 		if a, ok := before.Actor(s.Actor); ok {
 			d.node(a.Worker).splits--
 		}
 		r, preferred := readers[s.Actor], deal.preferred(s)
 		if r == nil || r.node.ID != preferred && arrivals[preferred] && !s.Withdrawn {
-			homeless = append(homeless, s)
+			unplaced = append(unplaced, s)
 			continue
 		}
 		deal.give(s, r)
@@ -89,10 +89,10 @@ func (d *Draft) deal(splits []catalog.Split, before, after *workerslot.Layout) {
 		}
 	}
 	everyone := newPool(all)
-	homeless = deal.keepLocal(homeless, before, everyone, deal.meanSize*ratio(len(splits), len(all)))
+	unplaced = deal.keepLocal(unplaced, before, everyone, deal.meanSize*ratio(len(splits), len(all)))
 	// Splits that have no choice go first, so that the others can even out what they leave.
 	for _, bound := range []bool{true, false} {
-		for _, s := range homeless {
+		for _, s := range unplaced {
 			if preferred := deal.preferred(s); everyone.has(preferred) == bound {
 				deal.give(s, everyone.idlest(preferred))
 			}
@@ -103,12 +103,12 @@ func (d *Draft) deal(splits []catalog.Split, before, after *workerslot.Layout) {
 
 // keepLocal hands the splits of actors that go to others on the same worker, as far as that keeps the
 // readers even, and returns the rest. It leaves all alone if sizes or preferred workers must decide.
-func (d dealer) keepLocal(homeless []*catalog.Split, before *workerslot.Layout, readers pool, fair float64) []*catalog.Split {
-	if slices.ContainsFunc(homeless, func(s *catalog.Split) bool { return s.Size > 0 || s.Preferred != "" }) {
-		return homeless
+func (d dealer) keepLocal(unplaced []*catalog.Split, before *workerslot.Layout, readers pool, fair float64) []*catalog.Split {
+	if slices.ContainsFunc(unplaced, func(s *catalog.Split) bool { return s.Size > 0 || s.Preferred != "" }) {
+		return unplaced
 	}
 	keepIf := func(suits func(*reader) bool) {
-		homeless = slices.DeleteFunc(homeless, func(s *catalog.Split) bool {
+		unplaced = slices.DeleteFunc(unplaced, func(s *catalog.Split) bool {
 			was, _ := before.Actor(s.Actor)
 			kept := readers.has(was.Worker) && suits(readers.idlest(was.Worker))
 			if kept {
@@ -119,7 +119,7 @@ func (d dealer) keepLocal(homeless []*catalog.Split, before *workerslot.Layout, 
 	}
 	keepIf(func(r *reader) bool { return r.load+d.meanSize <= fair })
 	keepIf(func(r *reader) bool { return r.load == readers.idlest(0).load })
-	return homeless
+	return unplaced
 }
 
 // share moves splits from the busiest readers to new ones, as long as that leaves the giver no less.

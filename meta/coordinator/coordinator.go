@@ -27,7 +27,14 @@ type Config struct {
 	CheckpointTimeout  time.Duration
 	WorkerTimeout      time.Duration
 	AutoScale          bool
+	// MaxInlinePlan, unless 0, is the size of the largest plan that a step makes itself. Larger ones are
+	// left to the driver, in Effects.Plans. A plan's size is about the vnodes of all the fragments that it
+	// may change, and SmallPlan is a good limit.
+	MaxInlinePlan int
 }
+
+// SmallPlan is the size of a plan that takes a few milliseconds at most.
+const SmallPlan = 16384
 
 // A Coordinator leads a cluster for one term. It is not safe for concurrent use.
 type Coordinator struct {
@@ -65,13 +72,13 @@ func New(cfg Config, stored *catalog.Catalog, now time.Time) *Coordinator {
 		Clock: c.clock, Journal: c.journal, Members: c.members, Feeds: c.feeds, Pins: c.pins, Tally: &c.tally,
 	})
 	c.queue = requests.NewQueue(c.clock, c.journal, c.flows, &c.tally)
-	c.planner = planning.New(c.journal, c.flows)
+	c.planner = planning.New(c.clock, c.journal, c.flows, cfg.MaxInlinePlan)
 	c.control = control.New(control.Config{
 		AutoScale: cfg.AutoScale,
 		Clock:     c.clock, Journal: c.journal, Members: c.members, Flows: c.flows, Queue: c.queue, Planner: c.planner,
 	})
 	c.commands = &commands.Commands{
-		Journal: c.journal, Members: c.members, Pins: c.pins, Flows: c.flows, Planner: c.planner, Control: c.control,
+		Journal: c.journal, Members: c.members, Pins: c.pins, Flows: c.flows, Queue: c.queue, Planner: c.planner, Control: c.control,
 	}
 	return c
 }
@@ -95,6 +102,9 @@ func (c *Coordinator) Step(now time.Time, events ...Event) Effects {
 	effects.Snapshot = c.pins.PinForSnapshot()
 	effects.Store = c.journal.Flush()
 	effects.Sends, effects.Answers = c.outbox.Flush(), c.queue.TakeAnswers()
+	for _, run := range c.planner.EndStep() {
+		effects.Plans = append(effects.Plans, Planning{run})
+	}
 	effects.Wake, effects.Resign = c.clock.Wake(), c.journal.LowOnStamps()
 	effects.Tally, c.tally = c.tally, Tally{}
 	return effects

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/meta/coordinator/internal/planning"
 	"github.com/metad/metad/meta/coordinator/internal/requests"
 	"github.com/metad/metad/meta/coordinator/internal/tally"
 	"github.com/metad/metad/meta/coordinator/internal/wire"
@@ -20,12 +21,28 @@ type Effects struct {
 	Snapshot bool
 	Sends    []Send
 	Answers  []Answer
+	// Plans are to be run on other goroutines. At most two are out at a time, and none without Config.MaxInlinePlan.
+	Plans []Planning
 	// Wake is when to step again if no event comes first.
 	Wake time.Time
 	// Resign says that the term is running out of epochs, and a new one is needed.
 	Resign bool
 	Tally  Tally
 }
+
+// A Planning is a plan that is too large to make within a step.
+type Planning struct{ run *planning.Run }
+
+// Run makes the plan, and returns the event to hand to a later step. It shares nothing that the
+// coordinator changes, so it may run beside it.
+func (p Planning) Run() Event {
+	p.run.Do()
+	return planned(p)
+}
+
+type planned Planning
+
+func (e planned) happen(c *Coordinator) { c.planner.Finish(e.run) }
 
 type (
 	// A Send is a Message for the worker of a Session. With Close, the stream then ends, and there may

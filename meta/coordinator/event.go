@@ -88,7 +88,15 @@ type Requested struct {
 	Request Request
 }
 
-func (e Requested) happen(c *Coordinator) { c.queue.Add(e.Caller, e.Request) }
+func (e Requested) happen(c *Coordinator) { e.Measured().happen(c) }
+
+// Measured returns the same event, with the work done that grows with the request's size. A driver
+// calls it on the caller's goroutine, so that a large request does not hold up a step.
+func (e Requested) Measured() Event { return measured{requests.NewCall(e.Caller, e.Request)} }
+
+type measured struct{ call requests.Call }
+
+func (e measured) happen(c *Coordinator) { c.queue.Add(e.call) }
 
 // Cancelled says that a caller has stopped waiting. A change that has begun goes on.
 type Cancelled struct{ Caller CallerID }

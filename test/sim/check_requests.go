@@ -45,7 +45,9 @@ func (a *audit) checkRequests(w *write) {
 		}
 		// A later change in the same write may hide its effect.
 		last := catalog.Revision(r.outcome.GetRevision()) == w.after.Header().Revision
-		if last && !tookEffect(w, r) {
+		// A rebalance stores each dataflow's part by itself, and its receipt after the last.
+		_, inParts := r.request.(*metadv1.RebalanceRequest)
+		if last && !inParts && !tookEffect(w, r) {
 			a.failf(exactlyOnce, "%s has its receipt, but not its whole effect", r.id)
 		}
 		w.applied = append(w.applied, r)

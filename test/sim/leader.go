@@ -109,6 +109,10 @@ func (l *leader) step() {
 			c.answered(answer)
 		}
 	}
+	for _, planning := range effects.Plans {
+		l.note("planned off the loop", l.name)
+		l.after(l.delay(2*ms, l.weather.slowPlan), func() { l.do(func() { l.post(planning.Run()) }) })
+	}
 	l.wake = effects.Wake.Sub(dawn)
 	l.setAlarm()
 }

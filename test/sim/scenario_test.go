@@ -31,6 +31,7 @@ type scene struct {
 func newScene(t *testing.T, workers ...string) scene {
 	s := scene{t: t, world: newWorld(1, coordinator.Config{
 		CheckpointInterval: interval, CheckpointTimeout: checkpointTimeout, WorkerTimeout: workerTimeout, AutoScale: true,
+		MaxInlinePlan: coordinator.SmallPlan,
 	})}
 	if *traceFlag {
 		s.trace = os.Stdout

@@ -117,7 +117,7 @@ var mustReach = []string{
 
 	"event: auto_scale", "event: drain", "event: reschedule_failed", "event: job_finished",
 	"event: recovery", "event: recovery_blocked", "event: worker_lost", "event: worker_restarted", "event: worker_returned",
-	"movement measured", "actors moved whole", "jobs joined", "jobs joined by no_shuffle",
+	"planned off the loop", "event: rebalance", "movement measured", "actors moved whole", "jobs joined", "jobs joined by no_shuffle",
 
 	"split resumed", "split withdrawn", "finished split listed again", "listing failed", "source waited for its turn",
 }

@@ -4,7 +4,7 @@ import "time"
 
 // weather is how often small things go wrong. In the zero weather, nothing does.
 type weather struct {
-	slowMessage, slowDial, slowWrite, slowElection, slowBuild, slowActor hazard
+	slowMessage, slowDial, slowWrite, slowElection, slowBuild, slowActor, slowPlan hazard
 
 	brokenStream, doubtfulWrite            hazard
 	failedBuild, stuckBuild, failedListing hazard
@@ -39,6 +39,7 @@ func (w *world) drawWeather() weather {
 	return weather{
 		slowMessage: draw(20, timeout/3), slowDial: draw(1, timeout), slowWrite: draw(5, timeout*3/2),
 		slowElection: draw(1, 2*timeout), slowBuild: draw(4, timeout/2), slowActor: draw(15, timeout/3),
+		slowPlan:     draw(2, timeout/2),
 		brokenStream: draw(20, 0), doubtfulWrite: draw(25, 0),
 		failedBuild: draw(25, 0), stuckBuild: draw(150, 0), failedListing: draw(4, 0),
 		impatientClient: draw(2, 0), lostAnswer: draw(3, 0),

@@ -55,19 +55,14 @@ func newTerm(ctx context.Context, leadership *store.Leadership, log *slog.Logger
 func (t *Term) run(stored *catalog.Catalog, cfg coordinator.Config, ready func()) (err error) {
 	var writer sync.WaitGroup
 	defer writer.Wait()
-	defer func() {
-		// A bug costs the term and no more: the next one starts from the store, and restarts nothing.
-		if p := recover(); p != nil {
-			t.log.Error("the coordinator panicked", "panic", p, "stack", string(debug.Stack()))
-			t.end(errors.Newf("the coordinator panicked: %v", p))
-		}
-		err = context.Cause(t.ctx)
-	}()
+	defer func() { err = context.Cause(t.ctx) }()
+	defer t.endOnPanic()
 	writer.Go(t.write)
 
 	for e := range stored.Events(0) {
 		t.logged = e.Sequence
 	}
+	cfg.MaxInlinePlan = coordinator.SmallPlan
 	c := coordinator.New(cfg, stored, time.Now())
 	ready = sync.OnceFunc(ready)
 	alarm := time.NewTimer(0)
@@ -97,6 +92,14 @@ func (t *Term) run(stored *catalog.Catalog, cfg coordinator.Config, ready func()
 	}
 }
 
+// endOnPanic makes a bug cost the term and no more. The next one starts from the store, and restarts nothing.
+func (t *Term) endOnPanic() {
+	if p := recover(); p != nil {
+		t.log.Error("the coordinator panicked", "panic", p, "stack", string(debug.Stack()))
+		t.end(errors.Newf("the coordinator panicked: %v", p))
+	}
+}
+
 func (t *Term) perform(effects coordinator.Effects) {
 	t.meter.Stepped(effects.Tally) // first, so that whoever is answered finds it counted
 	if effects.View != nil {
@@ -116,6 +119,13 @@ func (t *Term) perform(effects coordinator.Effects) {
 		}
 	}
 	t.mu.Unlock()
+	for _, planning := range effects.Plans {
+		// The term does not wait for these. They touch nothing outside, and the next term should begin at once.
+		go func() {
+			defer t.endOnPanic()
+			t.post(planning.Run())
+		}()
+	}
 	if effects.View != nil {
 		t.logEvents(effects.View.Catalog)
 	}
@@ -185,7 +195,7 @@ func (t *Term) Submit(ctx context.Context, request coordinator.Request) coordina
 		t.mu.Unlock()
 	}()
 
-	t.post(coordinator.Requested{Caller: caller, Request: request})
+	t.post(coordinator.Requested{Caller: caller, Request: request}.Measured())
 	select {
 	case answer := <-answers:
 		return answer

@@ -1,4 +1,4 @@
-// Package commands says what each kind of request means. It keeps no state of its own.
+// Package commands says what each kind of request means.
 //
 // A command is called when its task's turn comes, and again from the start each time that it returns
 // requests.ErrNotYet, so it must change nothing before it has all that it needs. It then returns a
@@ -17,7 +17,6 @@ import (
 	"github.com/metad/metad/meta/coordinator/internal/planning"
 	"github.com/metad/metad/meta/coordinator/internal/requests"
 	"github.com/metad/metad/meta/coordinator/internal/retain"
-	"github.com/metad/metad/scale"
 )
 
 // Commands carries out requests on these parts of the leader.
@@ -26,6 +25,7 @@ type Commands struct {
 	Members *members.Registry
 	Pins    *retain.Pins
 	Flows   *flow.Set
+	Queue   *requests.Queue
 	Planner *planning.Planner
 	Control *control.Controller
 }
@@ -47,7 +47,7 @@ func (c *Commands) Begin(t *requests.Task) error {
 	case *metadv1.RestartJobRequest:
 		return c.restartJob(t, r)
 	case *metadv1.RescheduleRequest:
-		return c.reschedule(t, r)
+		return c.change(t, "reschedule", planning.Reschedule{Request: r})
 	case *metadv1.ScaleJobRequest:
 		return c.scaleJob(t, r)
 	case *metadv1.RebalanceRequest:
@@ -88,15 +88,29 @@ func (c *Commands) claimJob(t *requests.Task, ref string) (*catalog.Job, error) 
 	return j, err
 }
 
-// apply carries out a request's plan, whose events will be of this kind.
-func (c *Commands) apply(t *requests.Task, kind string, plan scale.Plan) error {
+// change plans a request, and carries the plan out. Its events will be of this kind.
+func (c *Commands) change(t *requests.Task, kind string, intent planning.Intent) error {
+	proposal, err := c.Planner.Propose(t, intent)
+	if err == nil {
+		c.apply(t, kind, proposal)
+	}
+	return err
+}
+
+func (c *Commands) apply(t *requests.Task, kind string, proposal *planning.Proposal) {
 	t.EventKind = kind
-	if plan.Capped && !t.DryRun {
-		for _, j := range plan.Jobs {
+	c.Planner.Apply(t, proposal)
+	if t.DryRun {
+		return
+	}
+	for _, j := range proposal.Plan.Jobs {
+		if proposal.Plan.Capped {
 			c.Control.NoteCapped(j.ID)
 		}
+		if proposal.Late { // the controller may have missed the job when some worker came or went
+			c.Control.Review(j.ID)
+		}
 	}
-	return c.Planner.Apply(t, plan, kind == "job_updated")
 }
 
 func (c *Commands) confirmBackup(t *requests.Task, b *metadv1.Backup) error {

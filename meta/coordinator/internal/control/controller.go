@@ -62,8 +62,9 @@ type Controller struct {
 	// reviews has the jobs that are to be reviewed, and queued the order of those that can be.
 	reviews map[catalog.JobID]review
 	queued  []catalog.JobID
-	// changes counts those under way, and failures those that have failed in a row.
-	changes, failures int
+	// changing has the jobs whose review is under way, and failures counts those that have failed in a row.
+	changing map[catalog.JobID]bool
+	failures int
 
 	// blocked holds why jobs cannot leave a draining worker.
 	blocked map[catalog.JobID]string
@@ -79,7 +80,7 @@ func New(cfg Config) *Controller {
 	c := &Controller{
 		autoScale: cfg.AutoScale, clock: cfg.Clock, journal: cfg.Journal, members: cfg.Members,
 		flows: cfg.Flows, queue: cfg.Queue, planner: cfg.Planner,
-		reviews: map[catalog.JobID]review{}, blocked: map[catalog.JobID]string{},
+		reviews: map[catalog.JobID]review{}, changing: map[catalog.JobID]bool{}, blocked: map[catalog.JobID]string{},
 	}
 	for w := range c.journal.Head().Workers() {
 		c.watchLeaver(w)
@@ -151,11 +152,11 @@ func (c *Controller) Run() {
 	if !c.sweepAt.IsZero() && c.clock.Due(c.sweepAt) {
 		c.sweep()
 	}
-	for n := min(len(c.queued), reviewsPerStep); n > 0 && c.changes < maxChanges; n-- {
+	for n := min(len(c.queued), reviewsPerStep); n > 0 && len(c.changing) < maxChanges; n-- {
 		c.reviewNext()
 		c.Observe()
 	}
-	if c.changes < maxChanges && (len(c.queued) > 0 || c.roomFreed) {
+	if len(c.changing) < maxChanges && (len(c.queued) > 0 || c.roomFreed) {
 		c.clock.WakeNow()
 	}
 	c.leavers = slices.DeleteFunc(c.leavers, c.dismiss)

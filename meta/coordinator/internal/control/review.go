@@ -7,7 +7,8 @@ import (
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/internal/retry"
 	"github.com/metad/metad/meta/coordinator/internal/flow"
-	"github.com/metad/metad/scale"
+	"github.com/metad/metad/meta/coordinator/internal/planning"
+	"github.com/metad/metad/meta/coordinator/internal/requests"
 )
 
 // After a change has failed, the next sweep comes after a pause that grows from the first to the last.
@@ -40,53 +41,66 @@ func (c *Controller) enqueue(job catalog.JobID) {
 func (c *Controller) reviewNext() {
 	j := c.flows.Job(c.queued[0])
 	c.queued = c.queued[1:]
-	switch {
-	case j == nil:
-	case j.Dataflow().Busy() || j.Dataflow().Claimed():
-		c.reviews[j.ID()] = review{stage: deferred, swept: c.reviews[j.ID()].swept}
-	default:
-		c.review(j)
+	if j == nil {
+		return
 	}
-}
-
-func (c *Controller) review(j *flow.Job) {
-	id := j.ID()
+	id, f := j.ID(), j.Dataflow()
+	if f.Busy() || f.Claimed() || c.changing[id] {
+		c.reviews[id] = review{stage: deferred, swept: c.reviews[id].swept}
+		return
+	}
 	// While workers are still arriving, following the cluster is left to the sweep that they have asked for.
-	follow := c.autoScale && j.Dataflow().State() == flow.Up && (c.reviews[id].swept || c.sweepAt.IsZero())
+	follow := c.autoScale && (c.reviews[id].swept || c.sweepAt.IsZero())
 	delete(c.reviews, id)
-	if c.journal.Head().Job(id).State == catalog.Finished {
-		c.setBlocked(id, nil)
-		return
-	}
-	plan, blocked := scale.Settle(c.journal.Cluster(), id, follow)
-	c.setBlocked(id, blocked)
-	if plan.Capped {
-		c.capped.Insert(id)
-	}
-	if len(plan.Jobs) == 0 {
-		return
-	}
-	c.changes++
-	t := c.queue.NewTask()
-	t.EventKind, t.Observer = "auto_scale", change{c, id}
-	if slices.ContainsFunc(j.Hosts(), c.members.IsDraining) {
-		t.EventKind = "drain"
-	}
-	if err := c.planner.Apply(t, plan, false); err != nil {
-		t.Observer.TaskEnded(err)
-	}
+	c.changing[id] = true
+	c.queue.Start(&change{controller: c, job: id, follow: follow})
 }
 
-// A change is one that a review has begun.
+// Review has a job looked at soon.
+func (c *Controller) Review(job catalog.JobID) { c.enqueue(job) }
+
+// A change is the work of one review: it plans the job as it should be, and applies that plan.
 type change struct {
 	controller *Controller
 	job        catalog.JobID
+	follow     bool
+	// begun says that the review has found something to do, or has had to wait.
+	begun bool
 }
 
-func (ch change) TaskEnded(err error) {
+func (ch *change) Begin(t *requests.Task) error {
+	c, id := ch.controller, ch.job
+	if stored := c.journal.Head().Job(id); stored == nil || stored.State == catalog.Finished {
+		c.setBlocked(id, nil)
+		t.End(nil)
+		return nil
+	}
+	j := c.flows.Job(id)
+	proposal, err := c.planner.Propose(t, planning.Settle{Job: id, Follow: ch.follow && j.Dataflow().State() == flow.Up})
+	if ch.begun = ch.begun || err != nil || !proposal.Empty(); err != nil {
+		return err
+	}
+	c.setBlocked(id, proposal.Blocked)
+	if proposal.Plan.Capped {
+		c.capped.Insert(id)
+	}
+	t.EventKind = "auto_scale"
+	if slices.ContainsFunc(j.Hosts(), c.members.IsDraining) {
+		t.EventKind = "drain"
+	}
+	c.planner.Apply(t, proposal)
+	return nil
+}
+
+func (ch *change) Ended(err error) {
 	c := ch.controller
-	c.changes--
-	c.clock.WakeNow()
+	if delete(c.changing, ch.job); c.reviews[ch.job].stage == deferred {
+		c.enqueue(ch.job)
+	}
+	if !ch.begun {
+		return
+	}
+	c.clock.WakeNow() // there is room for another change
 	if err == nil {
 		c.failures = 0
 		return

@@ -24,6 +24,30 @@ func Of(plan scale.Plan) *metadv1.Outcome {
 	return o
 }
 
+// Rebased returns the outcome of a plan that has been rebased, from the outcome that it had before.
+// It reuses that one's parts.
+// Only ids and the moves of splits can differ, so that costs much less than Of.
+func Rebased(was *metadv1.Outcome, plan scale.Plan) *metadv1.Outcome {
+	known := make(map[string]*metadv1.FragmentChange, len(was.GetFragments()))
+	for _, d := range was.GetFragments() {
+		known[d.GetName()] = d
+	}
+	o := Of(scale.Plan{Jobs: plan.Jobs, Notes: slices.Clone(plan.Notes)})
+	for _, fc := range plan.Changes {
+		d := known[fc.Name]
+		if d == nil || fc.Before != nil && fc.After.Source != nil {
+			d = describeChange(fc)
+		}
+		// New actors have the highest ids, so they come last.
+		actors := fc.After.Layout.Actors()
+		for i, a := range actors[len(actors)-len(d.GetAddedActors()):] {
+			d.AddedActors[i] = uint32(a.ID)
+		}
+		d.FragmentId, o.Fragments = uint32(fc.After.ID), append(o.Fragments, d)
+	}
+	return o
+}
+
 // Changes describes each fragment that a plan changes.
 func Changes(plan scale.Plan) []*metadv1.FragmentChange {
 	changes := make([]*metadv1.FragmentChange, len(plan.Changes))

@@ -75,13 +75,13 @@ func NewQueue(c *clock.Clock, j *journal.Journal, flows *flow.Set, t *tally.Tall
 }
 
 // Add takes a call. A retry joins the first attempt, or is answered from its receipt.
-func (q *Queue) Add(caller CallerID, request Request) {
-	t := q.NewTask()
-	t.Request, t.callers = request, []CallerID{caller}
-	if dry, ok := request.(interface{ GetDryRun() bool }); ok && dry.GetDryRun() {
+func (q *Queue) Add(call Call) {
+	caller := call.caller
+	t := &Task{queue: q, Request: call.request, Size: call.size, Outcome: &metadv1.Outcome{}, callers: []CallerID{caller}}
+	if dry, ok := t.Request.(interface{ GetDryRun() bool }); ok && dry.GetDryRun() {
 		t.DryRun, t.Outcome.DryRun = true, true
 	} else {
-		t.id, t.digest = catalog.RequestID(request.GetRequestId()), digest(request)
+		t.id, t.digest = catalog.RequestID(t.Request.GetRequestId()), call.digest
 	}
 	first, receipt := q.byID[t.id], q.journal.Head().Receipt(t.id)
 	switch {
@@ -107,7 +107,7 @@ func (q *Queue) Add(caller CallerID, request Request) {
 }
 
 func (q *Queue) enqueue(t *Task) {
-	if q.waiting = append(q.waiting, t); t.id != "" {
+	if q.waiting, t.queued = append(q.waiting, t), true; t.id != "" {
 		q.byID[t.id] = t
 	}
 }
@@ -116,7 +116,7 @@ func (q *Queue) reject(caller CallerID, err error) {
 	q.answers = append(q.answers, Answer{Caller: caller, Err: err})
 }
 
-// Cancel forgets a caller that has stopped waiting. Its request is dropped only if it has not begun.
+// Cancel forgets a caller that has stopped waiting. Its request is dropped only if it is still in the queue.
 func (q *Queue) Cancel(caller CallerID) {
 	t := q.byCaller[caller]
 	if t == nil {
@@ -124,16 +124,29 @@ func (q *Queue) Cancel(caller CallerID) {
 	}
 	delete(q.byCaller, caller)
 	t.callers = slices.DeleteFunc(t.callers, func(id CallerID) bool { return id == caller })
-	if i := slices.Index(q.waiting, t); i >= 0 && len(t.callers) == 0 {
-		q.waiting = slices.Delete(q.waiting, i, i+1)
-		delete(q.byID, t.id)
+	if len(t.callers) == 0 {
+		t.Withdraw()
 	}
+}
+
+// Start makes a task of work that no caller waits for. It begins at once if it can, and otherwise queues.
+func (q *Queue) Start(work Work) *Task {
+	t := &Task{queue: q, Work: work, Outcome: &metadv1.Outcome{}}
+	if !t.try(nil) {
+		q.enqueue(t)
+	}
+	return t
 }
 
 // Run begins every request whose turn has come, oldest first.
 func (q *Queue) Run(begin Handler) {
-	earlier := q.claims.reset()
-	q.waiting = slices.DeleteFunc(q.waiting, func(t *Task) bool { return t.try(begin) })
+	earlier, waiting := q.claims.reset(), q.waiting
+	q.waiting = nil // beginning one task may queue others
+	for _, t := range waiting {
+		if t.queued = t.queued && !t.try(begin); t.queued {
+			q.waiting = append(q.waiting, t)
+		}
+	}
 	for _, f := range earlier {
 		if q.claims.byFlow[f] == nil {
 			f.Unclaim()

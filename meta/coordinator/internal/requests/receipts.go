@@ -1,8 +1,6 @@
 package requests
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -25,14 +23,6 @@ type receipts struct {
 	clock    *clock.Clock
 	head     *catalog.Catalog
 	expireAt time.Time
-}
-
-// digest tells a retry from another request with the same id.
-func digest(request Request) uint64 {
-	// A request that came off the wire can be encoded again.
-	encoded, _ := proto.MarshalOptions{Deterministic: true}.MarshalAppend([]byte(proto.MessageName(request)), request)
-	sum := sha256.Sum256(encoded)
-	return binary.BigEndian.Uint64(sum[:])
 }
 
 func (r *receipts) put(t *Task) {

@@ -1,6 +1,7 @@
 package requests
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/cockroachdb/errors"
@@ -14,10 +15,12 @@ import (
 
 // A Task is a request, or a change that the leader makes by itself, until it has ended.
 type Task struct {
-	// Request is nil in a change that nobody asked for. Such a change has an Observer instead.
-	Request  Request
-	Observer Observer
-	DryRun   bool
+	// Request is nil in a change that nobody asked for. Size is its length in bytes.
+	Request Request
+	Size    int
+	DryRun  bool
+	// Work, unless nil, takes the place of the queue's Handler. It is for a task that has state of its own.
+	Work Work
 	// Outcome is the answer so far.
 	Outcome *metadv1.Outcome
 	// EventKind, unless empty, has Record log an event of this kind for each job of the outcome.
@@ -28,6 +31,9 @@ type Task struct {
 	digest  uint64
 	callers []CallerID // a retry can come while the first call still waits
 
+	// queued says that it is in the queue, and paused that it is not to be begun before Resume.
+	queued, paused bool
+	over           bool
 	// scope is the jobs whose dataflows it needs to itself.
 	scope []catalog.JobID
 	// restarting is the dataflow whose rebuild it waits for. Until then there is no use in beginning it again.
@@ -36,20 +42,24 @@ type Task struct {
 	starting catalog.JobID
 }
 
-// An Observer hears how a task ends.
-type Observer interface{ TaskEnded(error) }
-
-// NewTask returns a task that is not in the queue.
-func (q *Queue) NewTask() *Task { return &Task{queue: q, Outcome: &metadv1.Outcome{}} }
+// Work is what one task does.
+type Work interface {
+	// Begin is a Handler.
+	Begin(*Task) error
+	// Ended is called when the task ends, unless it is withdrawn.
+	Ended(error)
+}
 
 // try begins the task if its turn has come, and reports whether it can leave the queue.
 func (t *Task) try(begin Handler) bool {
-	if (t.restarting != nil && t.restarting.RestartsSoon()) || !t.Claim() {
+	if t.paused || (t.restarting != nil && t.restarting.RestartsSoon()) || !t.Claim() {
 		return false
 	}
 	t.scope, t.restarting = nil, nil // it starts from the beginning, since the jobs may have changed
 	if t.starting != 0 {
 		begin = (*Task).resumeWaiting
+	} else if t.Work != nil {
+		begin = t.Work.Begin
 	}
 	err := begin(t)
 	if errors.Is(err, ErrNotYet) {
@@ -60,6 +70,38 @@ func (t *Task) try(begin Handler) bool {
 	}
 	return true
 }
+
+// Pause returns ErrNotYet, and leaves the task in the queue until Resume. It holds nothing up
+// meanwhile: it gives up its claims, so its dataflows go on, and later tasks may go first.
+func (t *Task) Pause() error {
+	t.scope, t.paused = nil, true
+	return ErrNotYet
+}
+
+// Resume has a paused task begun again, in this step or right after it.
+func (t *Task) Resume() {
+	t.paused = false
+	t.queue.clock.WakeNow()
+}
+
+// Requeue puts a task that has begun back in the queue, ahead of all others, to be begun again.
+func (t *Task) Requeue() {
+	t.queued, t.queue.waiting = true, slices.Insert(t.queue.waiting, 0, t)
+	t.Resume()
+}
+
+// Withdraw takes the task out of the queue with no answer, and reports whether it was there.
+func (t *Task) Withdraw() bool {
+	if !t.queued {
+		return false
+	}
+	t.queued, t.over = false, true
+	delete(t.queue.byID, t.id)
+	return true
+}
+
+// Over reports whether the task has ended or was withdrawn.
+func (t *Task) Over() bool { return t.over }
 
 // ActsOn names a job in the outcome.
 func (t *Task) ActsOn(j *catalog.Job) { t.Outcome.Jobs = append(t.Outcome.Jobs, outcome.JobName(j)) }
@@ -72,9 +114,8 @@ func (t *Task) Warn(warning string) {
 // Record adds the task's receipt and events to the edits that carry it out, so that all are stored or none.
 func (t *Task) Record() {
 	q := t.queue
-	t.Outcome.Revision = uint64(q.journal.Head().Header().Revision)
+	t.RecordAnswer()
 	q.tally.MovedVNodes += tally.Moved(t.Outcome.GetFragments())
-	q.receipts.put(t)
 	if t.EventKind != "" {
 		for _, j := range t.Outcome.GetJobs() {
 			q.journal.Logf(t.EventKind, j.GetName(), "%s", outcome.Summary(t.Outcome.GetFragments(), j.GetName()))
@@ -82,10 +123,16 @@ func (t *Task) Record() {
 	}
 }
 
+// RecordAnswer adds only the receipt. It is for a task whose changes other tasks have made.
+func (t *Task) RecordAnswer() {
+	t.Outcome.Revision = uint64(t.queue.journal.Head().Header().Revision)
+	t.queue.receipts.put(t)
+}
+
 // End answers the task's callers, with its outcome or an error, once all edits so far are durable.
 func (t *Task) End(err error) {
-	if t.Observer != nil {
-		t.Observer.TaskEnded(err)
+	if t.over = true; t.Work != nil {
+		t.Work.Ended(err)
 	}
 	reply := Reply{task: t, err: err}
 	if !t.queue.journal.Defer(reply) {

@@ -2,10 +2,10 @@ package scale
 
 import "fmt"
 
-// A reach is the workers that a group may add actors to. Groups with equal placements share one.
-type reach struct {
-	// seats is by the nodes' indexes, and zoneSlots by the zones'.
-	seats          []seat
+// candidates are the workers that a group may add actors to. Groups with equal placements share them.
+type candidates struct {
+	// positions is by the nodes' indexes, and zoneSlots by the zones'.
+	positions      []position
 	zoneSlots      []int
 	workers, slots int
 	tiers          []tier
@@ -14,27 +14,27 @@ type reach struct {
 // A tier is workers of one zone and weight, in id order. Only their loads tell them apart.
 type tier []*node
 
-// A seat is where a node is among the tiers, if it is in reach.
-type seat struct {
-	taken       bool
+// A position is where a node is among the tiers, if it is a candidate.
+type position struct {
+	listed      bool
 	tier, index int32
 }
 
-func (g *Group) reach() *reach {
+func (g *Group) candidates() *candidates {
 	var key string
 	for _, job := range g.placed {
 		key += fmt.Sprintf("%q", job.Placement)
 	}
 	d := g.draft
-	if d.reaches[key] == nil {
-		d.reaches[key] = newReach(g)
+	if d.byPlacement[key] == nil {
+		d.byPlacement[key] = newCandidates(g)
 	}
-	return d.reaches[key]
+	return d.byPlacement[key]
 }
 
-func newReach(g *Group) *reach {
+func newCandidates(g *Group) *candidates {
 	nodes := g.draft.allNodes()
-	r := &reach{seats: make([]seat, len(nodes)), zoneSlots: make([]int, len(g.draft.zones))}
+	r := &candidates{positions: make([]position, len(nodes)), zoneSlots: make([]int, len(g.draft.zones))}
 	tierOf := map[[2]int32]int{}
 	for _, n := range nodes {
 		if !g.mayUse(n) {
@@ -49,16 +49,16 @@ func newReach(g *Group) *reach {
 			i = len(r.tiers)
 			tierOf[kind], r.tiers = i, append(r.tiers, nil)
 		}
-		r.seats[n.index] = seat{taken: true, tier: int32(i), index: int32(len(r.tiers[i]))}
+		r.positions[n.index] = position{listed: true, tier: int32(i), index: int32(len(r.tiers[i]))}
 		r.tiers[i] = append(r.tiers[i], n)
 	}
 	return r
 }
 
-func (r *reach) contains(n *node) bool { return !n.Lost && r.seats[n.index].taken }
+func (r *candidates) contains(n *node) bool { return !n.Lost && r.positions[n.index].listed }
 
 // hasFreeSlot reports whether the group has fewer actors than its weight on a worker that it may use.
-// Unlike a reach, it needs no worker's load.
+// Unlike finding its candidates, that needs no worker's load.
 func (g *Group) hasFreeSlot() bool {
 	for w := range g.draft.catalog.Workers() {
 		if w.Schedulable() && g.Admits(w) && g.counts[w.ID] < weightOf(w) {
