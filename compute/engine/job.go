@@ -70,7 +70,7 @@ func (j *job) call(work func() error) error {
 
 // Prepare checks the operators; package compute then pings the new peers. An actor is only a goroutine,
 // and is made at the barrier.
-func (j *job) Prepare(_ context.Context, change *compute.Change) error {
+func (j *job) Prepare(ctx context.Context, change *compute.Change) error {
 	return j.call(func() error {
 		if change.Before == nil {
 			for _, definition := range change.After.Fragments {
@@ -93,7 +93,7 @@ func (j *job) Prepare(_ context.Context, change *compute.Change) error {
 			return err
 		}
 		j.engine.node.Redial()
-		return nil
+		return j.checkJoinable(ctx, change)
 	})
 }
 

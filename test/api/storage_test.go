@@ -8,7 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
 
+	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/compute"
+	"github.com/metad/metad/compute/engine"
 	"github.com/metad/metad/compute/snapshot"
 	"github.com/metad/metad/meta"
 )
@@ -29,4 +31,18 @@ func TestAnyEngineCanHaveItsStorageChecked(t *testing.T) {
 	c.requireNoRestart("j")
 	_, err := os.Stat(missing)
 	require.ErrorIs(t, err, os.ErrNotExist)
+}
+
+func TestANodeWithAStateFolderOfItsOwnIsTheOneThatRefuses(t *testing.T) {
+	c := start(t, meta.Config{NoAutoScale: true})
+	c.engines("A")
+	load := c.startLoad()
+	c.engineWith(engine.Config{Name: "B", StateDir: t.TempDir()})
+	c.refused(codes.FailedPrecondition, "worker B cannot run job wordcount: "+otherStorage, c.rescheduling("wordcount/count:[B:+1]"))
+
+	c.Must(c.Cluster.UncordonWorkers(c.Ctx(), &metadv1.UncordonWorkersRequest{Workers: []string{"B"}}))
+	_, err := c.creating(graph("j", "", "f"))()
+	require.ErrorContains(t, err, "worker B cannot run job j: "+otherStorage)
+	load.RequireExact(c.Admin)
+	c.requireNoRestart("wordcount")
 }
