@@ -52,7 +52,7 @@ func (d *dialer) stayAttached(ctx context.Context) error {
 		if d.attached.Swap(false) {
 			pauses.Reset()
 			warned = time.Time{}
-			if firstAttach {
+			if firstAttach && !errors.Is(err, errSilent) {
 				continue // metad closes the first stream of a process that takes over a known name, and expects another.
 			}
 		}
