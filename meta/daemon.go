@@ -61,7 +61,7 @@ func Start(ctx context.Context, cfg Config) (_ *Daemon, err error) {
 	var seat *driver.Seat
 	loads := monitor.New(cfg.LoadInterval, func() *catalog.Catalog { return latestCatalog(seat) })
 	meter := metrics.NewMeter()
-	seat = driver.NewSeat(st, cfg.driver(cmp.Or(cfg.Advertise, reachable(d.rpcListener.Addr())), meter))
+	seat = driver.NewSeat(st, cfg.driver(cmp.Or(cfg.Advertise, reachable(d.rpcListener.Addr())), stepMeter{meter, loads}))
 
 	var running context.Context
 	running, d.stop = context.WithCancel(context.WithoutCancel(ctx))

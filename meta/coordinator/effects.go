@@ -52,6 +52,8 @@ type (
 	Answer = requests.Answer
 	// A Tally is what one step adds to the figures that operators watch. No decision depends on it.
 	Tally = tally.Tally
+	// A JobEpoch is one job's share of an epoch that was committed. Its SavedBytes is negative if unknown.
+	JobEpoch = tally.JobEpoch
 	// A FaultKind says in a word why a dataflow had to recover.
 	FaultKind = tally.FaultKind
 )

@@ -51,6 +51,7 @@ type audit struct {
 
 	lastEvent uint64
 	byID      map[catalog.RequestID]*call
+	sizes     sizeLedger
 	identities
 	epochLedger
 	splitLedger
@@ -61,7 +62,7 @@ type audit struct {
 func newAudit(w *world) *audit {
 	return &audit{
 		world: w, byID: map[catalog.RequestID]*call{}, identities: newIdentities(), epochLedger: newEpochLedger(),
-		splitLedger: splitLedger{}, restartLedger: newRestartLedger(), placementLedger: newPlacementLedger(),
+		splitLedger: splitLedger{}, restartLedger: newRestartLedger(), placementLedger: newPlacementLedger(), sizes: sizeLedger{},
 	}
 }
 

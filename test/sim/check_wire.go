@@ -46,6 +46,7 @@ func (a *audit) stepped(l *leader, events int, effects coordinator.Effects) {
 			sent[p] = true
 		}
 	}
+	a.checkTally(effects.Tally.Epochs)
 	if l.idleSteps++; events > 0 || effects.Wake.After(dawn.Add(a.now)) {
 		l.idleSteps = 0
 	} else if l.idleSteps > maxIdleSteps {

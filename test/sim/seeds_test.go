@@ -108,7 +108,7 @@ var mustReach = []string{
 	"election in mid-change", "barrier finished by the next leader", "leader frozen", "order from a deposed leader",
 	"write fenced off", "write landed after its term", "write of unknown outcome",
 
-	"answer lost", "call cancelled", "call retried", "warned of unpublished output", "fragment forgotten",
+	"answer lost", "call cancelled", "call retried", "warned of unpublished output", "fragment forgotten", "size of an epoch tallied",
 	"applied: CreateJobRequest", "applied: UpdateJobRequest", "applied: DropJobRequest",
 	"applied: SuspendJobRequest", "applied: ResumeJobRequest", "applied: RestartJobRequest",
 	"applied: RescheduleRequest", "applied: ScaleJobRequest", "applied: RebalanceRequest",

@@ -77,11 +77,13 @@ func (c *cluster) join(cfg compute.Config) (kill func()) {
 	return kill
 }
 
-func (c *cluster) launch(cfg compute.Config) (kill func()) {
+func (c *cluster) launch(cfg compute.Config) (kill func()) { return c.launchOn(&c.engine, cfg) }
+
+func (c *cluster) launchOn(engine compute.Engine, cfg compute.Config) (kill func()) {
 	cfg.Addrs, cfg.Logger = []string{c.Addr}, slog.New(slog.DiscardHandler)
 	ctx, cancel := context.WithCancel(c.tb.Context())
 	var running sync.WaitGroup
-	running.Go(func() { _ = compute.Run(ctx, cfg, &c.engine) }) // a worker that fails is missed by the test
+	running.Go(func() { _ = compute.Run(ctx, cfg, engine) }) // a worker that fails is missed by the test
 	c.tb.Cleanup(running.Wait)
 	return func() {
 		cancel()

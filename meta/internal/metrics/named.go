@@ -128,7 +128,9 @@ func (n *named) job(j *catalog.Job) *group {
 	if checkpoints := n.monitor.Checkpoints(j.ID); len(checkpoints) > 0 {
 		last := checkpoints[len(checkpoints)-1]
 		g.gauge(jobCheckpointDuration, last.Duration.Seconds())
-		g.figure(jobCheckpointSize, last.Bytes)
+		if last.SavedBytes >= 0 {
+			g.gauge(jobCheckpointSize, float64(last.SavedBytes))
+		}
 	}
 	g.figure(jobRecords, n.reading.Job(j).Records)
 	return g

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/meta/coordinator"
 	"github.com/metad/metad/meta/internal/load"
-	"github.com/metad/metad/workerslot"
 )
 
 const (
@@ -22,19 +22,12 @@ type Point struct {
 	Records, Lag load.Figure
 }
 
-// A Checkpoint is one job's share of an epoch that was committed.
-type Checkpoint struct {
-	Job      catalog.JobID
-	Slowest  workerslot.WorkerID
-	Epoch    catalog.Epoch
-	Time     time.Time
-	Duration time.Duration
-	Bytes    load.Figure
-}
-
 // Checkpointed notes checkpoints, and keeps the slice. It never waits: if Run is far behind, the
 // history goes without them.
-func (m *Monitor) Checkpointed(checkpoints []Checkpoint) {
+func (m *Monitor) Checkpointed(checkpoints []coordinator.JobEpoch) {
+	if len(checkpoints) == 0 {
+		return
+	}
 	select {
 	case m.checkpoints <- checkpoints:
 	default:
@@ -42,7 +35,7 @@ func (m *Monitor) Checkpointed(checkpoints []Checkpoint) {
 }
 
 // Checkpoints returns a job's latest checkpoints, oldest first.
-func (m *Monitor) Checkpoints(id catalog.JobID) []Checkpoint {
+func (m *Monitor) Checkpoints(id catalog.JobID) []coordinator.JobEpoch {
 	r := m.record(id)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -57,7 +50,7 @@ func (m *Monitor) Points(id catalog.JobID) []Point {
 	return slices.Clone(r.points)
 }
 
-func (m *Monitor) addCheckpoints(checkpoints []Checkpoint) {
+func (m *Monitor) addCheckpoints(checkpoints []coordinator.JobEpoch) {
 	for _, checkpoint := range checkpoints {
 		r := m.record(checkpoint.Job)
 		r.mu.Lock()

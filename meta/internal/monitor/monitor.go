@@ -8,6 +8,7 @@ import (
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/meta/coordinator"
 	"github.com/metad/metad/meta/internal/load"
 	"github.com/metad/metad/workerslot"
 )
@@ -29,7 +30,7 @@ type Monitor struct {
 	// vnodeRoom is what the records have left of maxVNodes.
 	vnodeRoom atomic.Int64
 
-	checkpoints       chan []Checkpoint
+	checkpoints       chan []coordinator.JobEpoch
 	outdated, invalid atomic.Uint64
 }
 
@@ -38,7 +39,7 @@ type Monitor struct {
 func New(interval time.Duration, latest func() *catalog.Catalog) *Monitor {
 	m := &Monitor{
 		interval: interval, latest: latest,
-		jobs: map[catalog.JobID]*record{}, checkpoints: make(chan []Checkpoint, checkpointBacklog),
+		jobs: map[catalog.JobID]*record{}, checkpoints: make(chan []coordinator.JobEpoch, checkpointBacklog),
 	}
 	m.vnodeRoom.Store(maxVNodes)
 	return m

@@ -7,6 +7,7 @@ import (
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/meta/coordinator"
 	"github.com/metad/metad/meta/internal/load"
 )
 
@@ -22,7 +23,7 @@ type record struct {
 	vnodes int64
 
 	points      []Point
-	checkpoints []Checkpoint
+	checkpoints []coordinator.JobEpoch
 }
 
 // follow brings the record up to a version of its job. Callers read the catalog before they take the

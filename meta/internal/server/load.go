@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
@@ -74,10 +75,13 @@ func (s loadService) ListCheckpoints(_ context.Context, r *metadv1.ListCheckpoin
 	}
 	list := &metadv1.ListCheckpointsResponse{}
 	for _, c := range slices.Backward(s.monitor.Checkpoints(j.ID)) {
-		list.Checkpoints = append(list.Checkpoints, &metadv1.Checkpoint{
-			Epoch: uint64(c.Epoch), CommittedAt: timestamppb.New(c.Time), Duration: durationpb.New(c.Duration),
-			Bytes: figure(c.Bytes), SlowestWorkerId: uint32(c.Slowest),
-		})
+		described := &metadv1.Checkpoint{
+			Epoch: uint64(c.Epoch), CommittedAt: timestamppb.New(c.DurableAt), Duration: durationpb.New(c.Duration), SlowestWorkerId: uint32(c.Slowest),
+		}
+		if c.SavedBytes >= 0 {
+			described.Bytes = wrapperspb.Double(float64(c.SavedBytes))
+		}
+		list.Checkpoints = append(list.Checkpoints, described)
 	}
 	return list, nil
 }

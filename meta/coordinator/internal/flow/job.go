@@ -28,6 +28,7 @@ type Job struct {
 	awaited  bitset.BitSet // by index in participants
 	prepares map[workerslot.WorkerID]*metadv1.Prepare
 	holdups  map[workerslot.WorkerID][]workerslot.ActorID
+	acks     acks
 }
 
 // A StartWatcher waits for a job that is down to run again.

@@ -110,9 +110,19 @@ func (from reporter) acknowledged(ack *metadv1.Ack) {
 			}
 		}
 	}
-	for _, id := range ack.GetJobIds() {
-		if j := from.set.byID[catalog.JobID(id)]; j != nil && j.flow.round.passes(epoch) {
-			j.flow.round.answered(j, from.worker)
+	sizes := ack.GetSavedBytes()
+	for i, id := range ack.GetJobIds() {
+		j, r := from.awaitedBy(id)
+		if !r.passes(epoch) {
+			continue
+		}
+		saved := int64(tally.UnknownBytes)
+		if len(sizes) == len(ack.GetJobIds()) {
+			saved = sizes[i]
+		}
+		j.acks.add(r, from.worker, saved)
+		if r.answered(j, from.worker); r.stage == committing {
+			r.tallyWhenDurable()
 		}
 	}
 }

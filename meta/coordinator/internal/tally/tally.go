@@ -5,12 +5,16 @@ import (
 	"time"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
+	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/workerslot"
 )
 
 // A Tally is the figures of one step.
 type Tally struct {
 	// Checkpoints holds, for each that became durable, the time since its barrier was sent.
 	Checkpoints []time.Duration
+	// Epochs holds, by job, every epoch that became durable: those of checkpoints, and those of changes.
+	Epochs []JobEpoch
 	// Reschedules holds, for each change of running layouts that workers confirmed, the time since it began.
 	Reschedules []time.Duration
 	// MovedVNodes counts the vnodes that changed worker, in changes and recoveries alike.
@@ -18,6 +22,22 @@ type Tally struct {
 	// Faults holds the kind of each fault that took a dataflow down.
 	Faults []FaultKind
 }
+
+// A JobEpoch is one job's share of an epoch that was committed.
+type JobEpoch struct {
+	Job catalog.JobID
+	// Slowest is the last of the job's workers to acknowledge the barrier.
+	Slowest workerslot.WorkerID
+	Epoch   catalog.Epoch
+	// Duration is from sending the barrier until DurableAt.
+	Duration  time.Duration
+	DurableAt time.Time
+	// SavedBytes is the sum over the job's workers, or UnknownBytes unless all of them gave a size.
+	SavedBytes int64
+}
+
+// UnknownBytes stands for a size that is not known.
+const UnknownBytes = -1
 
 // A FaultKind says in a word why a dataflow had to recover.
 type FaultKind string
