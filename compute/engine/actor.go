@@ -2,11 +2,11 @@ package engine
 
 import (
 	"context"
-	"sync/atomic"
 	"time"
 
 	"github.com/metad/metad/compute/engine/internal/exchange"
 	"github.com/metad/metad/compute/engine/internal/operator"
+	"github.com/metad/metad/vnode"
 	"github.com/metad/metad/workerslot"
 )
 
@@ -21,9 +21,11 @@ type actor struct {
 	queue chan exchange.Batch
 	woken chan struct{}
 	halts chan rest
+	meter *meter
 
-	busy    atomic.Bool // It is in its task, and not waiting for input or room.
-	removed bool        // Written only while it rests.
+	// These are written only while it rests.
+	vnodeCount int
+	removed    bool
 }
 
 // rest is a barrier, as an actor sees it.
@@ -33,9 +35,10 @@ type rest struct {
 }
 
 func newActor(id workerslot.ActorID, op operator.Operator, outlet *exchange.Outlet) *actor {
-	out := outlet.NewWriter(id)
+	out, meter := outlet.NewWriter(id), newMeter()
+	out.Blocked = func() { meter.begin(blocked) }
 	return &actor{
-		id: id, task: op.Task(id, out.Write), out: out,
+		id: id, task: op.Task(id, out.Write), out: out, meter: meter,
 		queue: make(chan exchange.Batch, queueLength), woken: make(chan struct{}, 1), halts: make(chan rest, 1),
 	}
 }
@@ -89,23 +92,39 @@ func (a *actor) run(ctx context.Context) error {
 
 // process takes a batch, and others that are at hand, so that output is batched under load.
 func (a *actor) process(ctx context.Context, batch exchange.Batch) error {
-	process := func(record []byte) error { return a.task.Process(ctx, record) }
-	a.busy.Store(true)
-	err := batch.Each(process)
+	a.meter.begin(working)
+	err := a.processBatch(ctx, batch)
 	for more := len(a.queue); more > 0 && err == nil && !a.out.Full(); more-- {
-		err = (<-a.queue).Each(process)
+		err = a.processBatch(ctx, <-a.queue)
 	}
-	a.busy.Store(false)
 	if err != nil {
 		return err
 	}
+	return a.flush(ctx)
+}
+
+func (a *actor) processBatch(ctx context.Context, batch exchange.Batch) error {
+	records := 0
+	err := batch.Each(func(record []byte) error {
+		if records++; a.meter.due() {
+			a.meter.sample(vnode.Of(record, a.vnodeCount))
+		}
+		return a.task.Process(ctx, record)
+	})
+	a.meter.count(records, 0)
+	return err
+}
+
+// flush ends a spell of work.
+func (a *actor) flush(ctx context.Context) error {
+	defer a.meter.begin(idle)
+	a.meter.count(0, a.out.Written())
 	return a.out.Flush(ctx)
 }
 
 func (a *actor) poll(ctx context.Context, alarm *time.Timer) error {
-	a.busy.Store(true)
+	a.meter.begin(working)
 	next, err := a.task.Poll()
-	a.busy.Store(false)
 	if err != nil {
 		return err
 	}
@@ -114,7 +133,7 @@ func (a *actor) poll(ctx context.Context, alarm *time.Timer) error {
 	} else {
 		alarm.Reset(next)
 	}
-	return a.out.Flush(ctx)
+	return a.flush(ctx)
 }
 
 func (a *actor) rest(ctx context.Context, r rest, alarm *time.Timer) error {

@@ -4,6 +4,7 @@
 //
 //	pass       forwards its input; the default
 //	words      emits each run of bytes between ASCII white space
+//	delay      forwards each record after being busy for each, such as 2ms, without using the CPU
 //	count      emits each record, a tab, and how often it has come; needs hashed input, or one actor
 //	sink       writes lines to *.out files under path, as their epochs commit
 //	files      a source: the lines of each file under path; follow looks for new files,

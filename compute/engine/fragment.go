@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 
 	"github.com/cockroachdb/errors"
@@ -24,6 +25,10 @@ type fragment struct {
 
 	// awaited are the actors, while a barrier has yet to pass them.
 	awaited atomic.Pointer[[]*actor]
+	// measured has each actor by its id, for the load reports, which come beside the other calls.
+	measured sync.Map
+	// saved is the size of the last checkpoint, until it is reported.
+	saved atomic.Uint64
 }
 
 func newFragment(j *job, definition compute.Fragment, op operator.Operator) *fragment {
@@ -57,7 +62,13 @@ func (f *fragment) barrier(ctx context.Context, b compute.Barrier) error {
 	}
 	resume()
 	f.inlet.Resume()
-	return save()
+	if err := save(); err != nil {
+		return err
+	}
+	if saver, ok := f.op.(operator.Saver); ok && len(actors) > 0 {
+		f.saved.Store(saver.SavedBytes())
+	}
+	return nil
 }
 
 // switchTo takes on a change at an epoch, while the actors rest. New links are named by since.
@@ -70,15 +81,19 @@ func (f *fragment) switchTo(change *compute.Change, epoch, since compute.Epoch) 
 		old[a.id], a.removed = a, true
 	}
 	f.actors = nil
+	f.measured.Clear()
+	after := change.After.Fragment(f.id)
 	var added []*actor
 	queues := exchange.Queues{}
-	for _, planned := range change.After.Fragment(f.id).Actors {
+	for _, planned := range after.Actors {
 		a := old[planned.ID]
 		if a == nil {
 			a = newActor(planned.ID, f.op, f.outlet)
 			added = append(added, a)
 		}
 		f.actors, queues[a.id], a.removed = append(f.actors, a), a.queue, false
+		a.vnodeCount = after.Layout.VNodeCount()
+		f.measured.Store(a.id, a)
 	}
 	f.inlet.Rewire(change.After, since, queues)
 	for _, a := range added {
@@ -126,7 +141,7 @@ func (f *fragment) busy() []workerslot.ActorID {
 	var ids []workerslot.ActorID
 	if actors := f.awaited.Load(); actors != nil {
 		for _, a := range *actors {
-			if a.busy.Load() {
+			if a.meter.isWorking() {
 				ids = append(ids, a.id)
 			}
 		}

@@ -70,3 +70,13 @@ type ResumableReader = operator.ResumableReader
 //	// the update. It should be quick, and reach nothing outside.
 //	CheckUpdate(old Source, was compute.Redefinition) error
 type UpdatableSource = operator.UpdatableSource
+
+// LagSource is a Source that knows how far behind its readers are, for the load reports.
+//
+//	// LagUnit says what Lag counts.
+//	LagUnit() compute.LagUnit
+//
+//	// Lag returns how much of a split lies after an offset. The split may not be open yet.
+//	// It is called beside the Reads, and should be quick.
+//	Lag(id string, data []byte, offset int64) (lag uint64, known bool)
+type LagSource = operator.LagSource

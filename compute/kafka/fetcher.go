@@ -50,6 +50,7 @@ type fetcher struct {
 func (f *fetcher) run(ctx context.Context) error {
 	for {
 		err := f.follow(ctx)
+		f.forgetEnd()
 		if f.failing.IsZero() {
 			f.failing = time.Now()
 		}
@@ -102,6 +103,7 @@ func (f *fetcher) follow(ctx context.Context) error {
 		if b, err = f.decode(entries); err != nil {
 			return err
 		}
+		f.noteEnd(entries.HighWatermark)
 		f.failing = time.Time{}
 	}
 }
@@ -174,12 +176,16 @@ func (f *fetcher) send(ctx context.Context, b batch) error {
 	if b.next == f.at {
 		return nil
 	}
-	select {
-	case f.batches <- b:
-		f.at = b.next
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
+	for {
+		select {
+		case f.batches <- b:
+			f.at = b.next
+			return nil
+		case <-time.After(endInterval):
+			f.askEnd(ctx)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
 }
 

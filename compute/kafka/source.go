@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -23,11 +24,13 @@ type source struct {
 
 	// patience is how long a reader tries again after errors that may pass.
 	patience time.Duration
+	// ends has the offset at which each partition that is being read was last seen to end, by split id.
+	ends *sync.Map
 }
 
 // New is an engine.NewSource.
 func New(config []byte) (engine.Source, error) {
-	s := source{patience: defaultPatience}
+	s := source{patience: defaultPatience, ends: &sync.Map{}}
 	decoder := json.NewDecoder(bytes.NewReader(config))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&s); err != nil {

@@ -42,7 +42,7 @@ func (n *Node) NewOutlet(ctx context.Context, at Endpoint, fragment compute.Frag
 func (o *Outlet) Barrier(epoch compute.Epoch) {
 	frame := &enginepb.Frame{Barrier: uint64(epoch)}
 	for _, link := range o.links {
-		_ = link.push(o.ctx, frame) // Only a wait for room can fail.
+		_ = link.push(o.ctx, frame, nil) // Only a wait for room can fail.
 	}
 }
 
@@ -91,10 +91,14 @@ func (o *Outlet) Commit() {
 
 // Writer gathers one actor's output.
 type Writer struct {
+	// Blocked is called when Flush begins to wait for room.
+	Blocked func()
+
 	outlet  *Outlet
 	actor   workerslot.ActorID
 	batches map[target]*Batch
 	bytes   int
+	records int
 }
 
 type target struct {
@@ -104,11 +108,12 @@ type target struct {
 
 // NewWriter returns the writer of an actor. It stays good across a Rewire.
 func (o *Outlet) NewWriter(actor workerslot.ActorID) *Writer {
-	return &Writer{outlet: o, actor: actor, batches: map[target]*Batch{}}
+	return &Writer{Blocked: func() {}, outlet: o, actor: actor, batches: map[target]*Batch{}}
 }
 
 // Write copies a record to each edge. It never blocks, and sends nothing until Flush.
 func (w *Writer) Write(record []byte) {
+	w.records++
 	for i := range w.outlet.routes {
 		switch r := &w.outlet.routes[i]; r.kind {
 		case metadv1.EdgeType_EDGE_TYPE_BROADCAST:
@@ -137,17 +142,20 @@ func (w *Writer) add(to target, record []byte) {
 	w.bytes += len(record) + 1
 }
 
+// Written returns the number of records since the last Flush.
+func (w *Writer) Written() int { return w.records }
+
 // Full reports whether there is enough to flush, even though more input is at hand.
 func (w *Writer) Full() bool { return w.bytes >= window/4 }
 
 // Flush sends all that was written, and waits for room where there is none.
 func (w *Writer) Flush(ctx context.Context) error {
 	for to, batch := range w.batches {
-		if err := to.link.push(ctx, &enginepb.Frame{ActorId: uint32(to.actor), Records: *batch}); err != nil {
+		if err := to.link.push(ctx, &enginepb.Frame{ActorId: uint32(to.actor), Records: *batch}, w.Blocked); err != nil {
 			return err
 		}
 	}
 	clear(w.batches)
-	w.bytes = 0
+	w.bytes, w.records = 0, 0
 	return nil
 }

@@ -38,8 +38,8 @@ func (n *Node) startSender(ctx context.Context, at Endpoint, id linkID) *sender 
 	return s
 }
 
-// push queues a frame. Records wait for room; a barrier never does.
-func (s *sender) push(ctx context.Context, frame *enginepb.Frame) error {
+// push queues a frame. Records wait for room, and call blocked before they do; a barrier never waits.
+func (s *sender) push(ctx context.Context, frame *enginepb.Frame, blocked func()) error {
 	s.mu.Lock()
 	for s.bytes >= window && frame.GetBarrier() == 0 {
 		if s.room == nil {
@@ -47,6 +47,7 @@ func (s *sender) push(ctx context.Context, frame *enginepb.Frame) error {
 		}
 		room := s.room
 		s.mu.Unlock()
+		blocked()
 		select {
 		case <-room:
 		case <-ctx.Done():

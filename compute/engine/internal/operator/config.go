@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/cockroachdb/errors"
 
@@ -81,6 +82,14 @@ func (c *config) parse(name, text string) float64 {
 		return 0
 	}
 	return n
+}
+
+func (c *config) duration(name string) time.Duration {
+	d, err := time.ParseDuration(c.text(name))
+	if err != nil || d < 0 || d > time.Hour {
+		c.fail(errors.Newf("config field %s must be a duration from 0 to 1h, such as 2ms", name))
+	}
+	return d
 }
 
 // path takes the field of that name. It need not exist yet, but must lie within root.

@@ -37,6 +37,8 @@ func (c *count) Task(actor workerslot.ActorID, emit func([]byte)) Task {
 
 func (c *count) Cut(b compute.Barrier) func() error { return c.counts.Barrier(b) }
 
+func (c *count) SavedBytes() uint64 { return c.counts.Stats().CheckpointBytes }
+
 func (c *count) Switch(change *compute.Change, _ compute.Epoch) {
 	f := change.After.Fragment(c.env.State.Fragment)
 	c.owners = make([]workerslot.ActorID, f.Layout.VNodeCount())
@@ -95,6 +97,13 @@ func (t *countTask) Poll() (time.Duration, error) {
 		return Never, t.settle()
 	default:
 		return Never, nil
+	}
+}
+
+func (t *countTask) Measure(a workerslot.Actor, load *compute.ActorLoad) {
+	sizes := t.counts.Stats().VNodeBytes
+	for v := range a.VNodes.All() {
+		load.VNodeStateBytes = append(load.VNodeStateBytes, sizes[v])
 	}
 }
 

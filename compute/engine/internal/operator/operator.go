@@ -41,6 +41,18 @@ type Task interface {
 	Poll() (next time.Duration, err error)
 }
 
+// MeasuredTask is a Task that knows more of its load than its actor does.
+type MeasuredTask interface {
+	// Measure adds to an actor's load. It is called beside all other calls, one at a time.
+	Measure(workerslot.Actor, *compute.ActorLoad)
+}
+
+// Saver is an Operator that saves state.
+type Saver interface {
+	// SavedBytes returns what the save of the last Cut wrote.
+	SavedBytes() uint64
+}
+
 // Never is what Poll returns when only an event can bring more work.
 const Never = time.Duration(math.MaxInt64)
 
@@ -64,7 +76,7 @@ func New(env Env, f compute.Fragment) (Operator, error) {
 	}
 	op := build(env, name, c)
 	if op == nil && c.err == nil {
-		known := slices.AppendSeq([]string{"count", "files", "pass", "sequence", "sink", "words"}, maps.Keys(env.Sources))
+		known := slices.AppendSeq([]string{"count", "delay", "files", "pass", "sequence", "sink", "words"}, maps.Keys(env.Sources))
 		slices.Sort(known)
 		return nil, errors.Newf("fragment %s: unknown operator %q; this engine has %s", f.Name, name, strings.Join(known, ", "))
 	}
@@ -87,6 +99,8 @@ func build(env Env, name string, c *config) Operator {
 		return transform{apply: func(record []byte, emit func([]byte)) { emit(record) }}
 	case "words":
 		return transform{apply: words}
+	case "delay":
+		return delay{each: c.duration("each")}
 	case "count":
 		return &count{env: env}
 	case "sink":
@@ -111,11 +125,8 @@ func build(env Env, name string, c *config) Operator {
 
 // HasState reports whether an operator expects to find what it saved.
 func HasState(op Operator) bool {
-	switch op.(type) {
-	case *count, *Reading:
-		return true
-	}
-	return false
+	_, saves := op.(Saver)
+	return saves
 }
 
 // removedActors returns this worker's actors that a change takes away.

@@ -25,6 +25,7 @@ type split struct {
 	at     Position
 	done   bool
 	reader Reader
+	progress
 }
 
 // readTask reads an actor's splits: all the endless ones and one bounded one, in turns.
@@ -37,6 +38,7 @@ type readTask struct {
 	mu        sync.Mutex
 	posted    []*split
 	withdrawn []string
+	held      map[string]*split // All that are neither finished nor dropped.
 
 	waiting []*split
 	open    []*split // The first has the next turn.
@@ -54,6 +56,18 @@ func (t *readTask) post(splits []*split, withdrawn []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.posted, t.withdrawn = append(t.posted, splits...), append(t.withdrawn, withdrawn...)
+	for _, s := range splits {
+		s.offset.Store(s.at.Offset)
+		t.held[s.id] = s
+	}
+}
+
+func (t *readTask) forget(ids ...string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, id := range ids {
+		delete(t.held, id)
+	}
 }
 
 // Process forwards the input of a source that has one.
@@ -111,6 +125,7 @@ func (t *readTask) openNext() error {
 	s := t.waiting[0]
 	t.waiting = t.waiting[1:]
 	if s.done {
+		t.forget(s.id)
 		t.finished = append(t.finished, s.id)
 		return nil
 	}
@@ -123,6 +138,7 @@ func (t *readTask) openNext() error {
 	if err != nil {
 		return errors.Wrapf(err, "open split %s", s.id)
 	}
+	s.opened.Store(true)
 	t.open, t.bounded, t.idle = append(t.open, s), !s.reader.Endless(), 0
 	return nil
 }
@@ -134,8 +150,10 @@ func (t *readTask) turn(limit int) (int, error) {
 		n++
 		t.emit(record)
 	})
+	s.records.Add(int64(n))
 	switch {
 	case errors.Is(err, io.EOF):
+		t.forget(s.id)
 		t.open, t.finished = t.open[1:], append(t.finished, s.id)
 		t.release(s)
 		return n, nil
@@ -163,6 +181,7 @@ func (t *readTask) askPositions() {
 func (t *readTask) move(s *split, to Position) {
 	if to != s.at {
 		s.at, t.moved[s.id] = to, to
+		s.offset.Store(to.Offset)
 	}
 }
 
@@ -171,6 +190,7 @@ func (t *readTask) drop(ids []string) {
 	if len(ids) == 0 {
 		return
 	}
+	t.forget(ids...)
 	gone := map[string]bool{}
 	for _, id := range ids {
 		gone[id] = true

@@ -84,7 +84,9 @@ func (r *Reading) Finished() []string {
 
 // Task implements Operator.
 func (r *Reading) Task(actor workerslot.ActorID, emit func([]byte)) Task {
-	r.tasks[actor] = &readTask{source: r.Source, emit: emit, hungry: r.env.Hungry, pace: pace{rate: r.rate}, moved: map[string]Position{}}
+	r.tasks[actor] = &readTask{
+		source: r.Source, emit: emit, hungry: r.env.Hungry, pace: pace{rate: r.rate}, moved: map[string]Position{}, held: map[string]*split{},
+	}
 	return r.tasks[actor]
 }
 
@@ -104,6 +106,9 @@ func (r *Reading) Cut(b compute.Barrier) func() error {
 	}
 	return r.positions.Cut(b)
 }
+
+// SavedBytes implements Saver.
+func (r *Reading) SavedBytes() uint64 { return r.positions.SavedBytes() }
 
 // Switch implements Operator.
 func (r *Reading) Switch(change *compute.Change, _ compute.Epoch) {

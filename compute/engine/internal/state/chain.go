@@ -23,6 +23,7 @@ type chain struct {
 	base, previous, last    compute.Epoch
 	length                  int
 	baseWeight, deltaWeight int
+	saved                   int             // The size of the last file.
 	kept                    []compute.Epoch // As of the last sweep.
 }
 
@@ -41,7 +42,7 @@ func (c *chain) append(b compute.Barrier, base bool, vnodes vnode.Bitmap, checkp
 		checkpoint.PreviousEpoch = uint64(c.last)
 	}
 	size, err := c.write(chainID{worker: c.Worker, base: c.base}, b.Epoch, checkpoint)
-	if base {
+	if c.saved = size; base {
 		c.baseWeight = size
 	} else {
 		c.deltaWeight += max(size, minWeight)

@@ -146,6 +146,9 @@ func (p *Positions) Cut(b compute.Barrier) (save func() error) {
 	return func() error { return p.chain.append(b, base, vnodes, checkpoint) }
 }
 
+// SavedBytes returns the size of the last file that was saved.
+func (p *Positions) SavedBytes() uint64 { return uint64(p.chain.saved) }
+
 // Commit takes note of a committed epoch, and of the change that came with it.
 func (p *Positions) Commit(commit compute.Commit) error {
 	p.committed = commit.Epoch
