@@ -10,7 +10,7 @@ import (
 
 const (
 	// Format is the number of the stored form that this package reads and writes.
-	Format = 1
+	Format = 2
 	// FormatKey is the key of the record that holds a store's format number, in decimal.
 	FormatKey = "format"
 )

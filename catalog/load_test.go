@@ -89,7 +89,7 @@ func TestNonsenseIsNamed(t *testing.T) {
 	}
 	up, down, actors := jobKey(1), jobKey(2), layoutKey(2)
 	for _, d := range []damage{
-		{FormatKey, "reads format 1", func([]byte) []byte { return []byte("2") }},
+		{FormatKey, "reads format 2", func([]byte) []byte { return []byte("3") }},
 		{headerKey, "empty", func([]byte) []byte { return nil }},
 		rewrite(t, workerKey(0), "id 0", func(m *worker) { m.Name = "w0" }),
 		rewrite(t, workerKey(1), "not a valid name", func(m *worker) { m.Name = "\x1b" }),

@@ -27,7 +27,15 @@ type Step struct {
 }
 
 // Current returns this release. A change to the stored form raises catalog.Format, and adds its step here.
-func Current() Release { return Release{Format: catalog.Format} }
+func Current() Release {
+	return Release{Format: catalog.Format, Steps: []Step{
+		// Format 2 only adds fields and kinds of record, so each record of format 1 is valid as it is.
+		// The new number keeps a daemon of format 1 from dropping what it does not know.
+		{Summary: "allow the fields and records of format 2", Apply: unchanged},
+	}}
+}
+
+func unchanged(records []catalog.Record) ([]catalog.Record, error) { return records, nil }
 
 // Due returns the steps that a store needs, or an error if the release cannot use it. It takes the
 // value of the record under catalog.FormatKey, and whether there is one. A store without it passes

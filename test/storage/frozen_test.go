@@ -19,7 +19,10 @@ import (
 // eachFrozen runs a test on a copy of each format's frozen site.
 func eachFrozen(t *testing.T, test func(*site)) {
 	t.Parallel()
-	for format := 1; format <= catalog.Format; format++ {
+	frozen, err := filepath.Glob("testdata/format*.zip")
+	require.NoError(t, err)
+	require.GreaterOrEqual(t, len(frozen), catalog.Format-1, "only the format that is not released yet may lack its frozen store")
+	for format := 1; format <= len(frozen); format++ {
 		t.Run(fmt.Sprint("format", format), func(t *testing.T) {
 			s := newSite(t)
 			archive, err := zip.OpenReader(frozenPath(format))
