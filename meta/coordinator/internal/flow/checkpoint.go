@@ -19,5 +19,5 @@ func (f *Dataflow) beginCheckpoint(t *tick) {
 func (checkpoint) stages() []stage { return []stage{passing, committing, notifying} }
 
 func (checkpoint) complete(r *round) {
-	r.set.tally.Checkpoints = append(r.set.tally.Checkpoints, r.set.clock.Since(r.began))
+	r.set.tally.Checkpoints = append(r.set.tally.Checkpoints, r.set.clock.Since(r.barrierAt))
 }

@@ -55,6 +55,7 @@ type round struct {
 	remaining []stage
 	began     time.Time
 	since     time.Time // when the stage began
+	barrierAt time.Time // when this leader sent the barrier
 	awaited   int       // answers that the stage still needs
 	over      bool
 
@@ -129,8 +130,11 @@ func (n nextStage) Resume()    { n.round.advance() }
 
 // orderAll sends the stage's orders, and awaits their answers.
 func (r *round) orderAll() {
-	if r.stage == passing && r.epoch == 0 {
-		r.epoch = catalog.Epoch(r.set.journal.Stamp())
+	if r.stage == passing {
+		r.barrierAt = r.since
+		if r.epoch == 0 {
+			r.epoch = catalog.Epoch(r.set.journal.Stamp())
+		}
 	}
 	for _, j := range r.jobs {
 		stored := r.set.journal.Durable().Job(j.id)
