@@ -1,4 +1,4 @@
-// Package legacy is the step from format 0 to format 1: it drops parallel units.
+// Package legacy is the step from format 0 to the current format: it drops parallel units.
 //
 // Format 0 is how RisingWave kept workers and jobs in etcd up to mid-2024. Each worker had stored,
 // global parallel units, each actor was bound to one, and each fragment stored a mapping from

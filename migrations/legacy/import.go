@@ -17,7 +17,7 @@ import (
 
 // A Result is a converted store, and an account of it for people.
 type Result struct {
-	// Records are a whole store in format 1, sorted by key.
+	// Records are a whole store in the current format, sorted by key.
 	Records            []catalog.Record
 	Converted, LeftOut []string
 	// Warnings say where the dump's records disagree, and which of them was believed.

@@ -22,6 +22,9 @@ type leader struct {
 	streams map[coordinator.SessionID]*stream
 	callers map[coordinator.CallerID]*call
 
+	// planners make the large plans. A scenario freezes them to keep a plan from coming back.
+	planners life
+
 	inbox []coordinator.Event
 	// wake is when the coordinator wants its next step, and alarm when the next timer is set for.
 	wake, alarm time.Duration
@@ -111,7 +114,8 @@ func (l *leader) step() {
 	}
 	for _, planning := range effects.Plans {
 		l.note("planned off the loop", l.name)
-		l.after(l.delay(2*ms, l.weather.slowPlan), func() { l.do(func() { l.post(planning.Run()) }) })
+		finish := func() { l.do(func() { l.post(planning.Run()) }) }
+		l.after(l.delay(2*ms, l.weather.slowPlan), func() { l.planners.do(finish) })
 	}
 	l.wake = effects.Wake.Sub(dawn)
 	l.setAlarm()
