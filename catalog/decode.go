@@ -51,6 +51,12 @@ func decodeJob(m *storedv1.Job) (*Job, error) {
 		State: State(slices.Index(storedStates, m.State)), Revision: Revision(m.Revision), Run: Run(m.Run),
 		Restarts: int(m.Restarts), LastError: m.LastError,
 	}
+	if m.BalanceByLoad {
+		j.Balance = BalanceLoad
+	}
+	if a := m.Autoscale; a != nil {
+		j.Autoscale = Autoscale{Min: int(a.Min), Max: int(a.Max), Target: a.Target, DownAfter: time.Duration(a.DownAfterNanos)}
+	}
 	switch {
 	case j.ID == 0:
 		return nil, errZeroID
@@ -69,7 +75,8 @@ func decodeJob(m *storedv1.Job) (*Job, error) {
 		}
 		j.Edges = append(j.Edges, edge)
 	}
-	if err := cmp.Or(checkName("name", j.Name), checkRange("vnodes", j.VNodes, 1, vnode.MaxCount), checkStoredPolicy(j.Policy, j.VNodes)); err != nil {
+	if err := cmp.Or(checkName("name", j.Name), checkRange("vnodes", j.VNodes, 1, vnode.MaxCount), checkStoredPolicy(j.Policy, j.VNodes),
+		j.Autoscale.validate(j.VNodes)); err != nil {
 		return nil, err
 	}
 	return j, decodeFragments(j, m.Fragments)
@@ -102,7 +109,7 @@ func decodeFragments(j *Job, stored []*storedv1.Fragment) error {
 }
 
 func checkStoredPolicy(p Policy, vnodes int) error {
-	return checkRange("parallelism", int(p), int(Custom), vnodes)
+	return checkRange("parallelism", int(p), int(ByLoad), vnodes)
 }
 
 // A layoutDecoder keeps its buffers from one layout to the next.

@@ -50,6 +50,8 @@ type Settings struct {
 	SplitBatch    int
 	// CheckpointInterval is zero for the daemon's.
 	CheckpointInterval time.Duration
+	Balance            Balance
+	Autoscale          Autoscale
 }
 
 // A Fragment is one stage of a job.

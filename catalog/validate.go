@@ -90,6 +90,8 @@ func (s Settings) validate() error {
 		checkRange("vnodes", s.VNodes, 1, vnode.MaxCount),
 		s.Policy.validate(s.VNodes),
 		s.Placement.validate("placement"),
+		checkRange("balance", int(s.Balance), int(BalanceCount), int(BalanceLoad)),
+		s.Autoscale.validate(s.VNodes),
 		checkRange("max_concurrent", s.MaxConcurrent, 0, MaxFragments),
 		checkRange("split_batch", s.SplitBatch, 1, MaxSplitBatch),
 	)
@@ -97,8 +99,8 @@ func (s Settings) validate() error {
 
 func (p Policy) validate(vnodes int) error {
 	switch {
-	case p < Adaptive:
-		return Refuse(ErrInvalid, "give a number of actors, or adaptive", "parallelism %s cannot be asked for", p)
+	case p == Custom || p < ByLoad:
+		return Refuse(ErrInvalid, "give a number of actors, adaptive or load", "parallelism %s cannot be asked for", p)
 	case int(p) > vnodes:
 		return Refuse(ErrInvalid, "each actor needs a vnode: lower the parallelism, or create the job with more vnodes",
 			"parallelism %s is above the vnode count, %d", p, vnodes)

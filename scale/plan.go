@@ -13,6 +13,8 @@ type Cluster struct {
 	Prepared workerslot.Counts
 	// Next is the first free id of each kind.
 	Next catalog.IDs
+	// Load is nil if it is unknown or stale.
+	Load *Load
 }
 
 // A Plan is a checked change to some jobs. One without jobs has nothing to do.

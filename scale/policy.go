@@ -49,7 +49,7 @@ func checkPolicy(j *catalog.Job, job catalog.JobID, fragment catalog.FragmentID,
 	case fragment != 0 && j.Fragment(fragment) == nil:
 		return catalog.Refuse(catalog.ErrNotFound, "see its fragments with: metad job show "+j.Name,
 			"job %s has no fragment %d", j.Name, fragment)
-	case policy <= catalog.Custom || policy == catalog.Unset && fragment == 0:
+	case policy == catalog.Custom || policy < catalog.ByLoad || policy == catalog.Unset && fragment == 0:
 		return catalog.Refuse(catalog.ErrInvalid, "a group becomes custom by: metad reschedule",
 			"parallelism must be adaptive or a number of actors")
 	case int(policy) > j.VNodes:

@@ -19,6 +19,7 @@ type Client struct {
 	Scale   metadv1.ScaleServiceClient
 	Backups metadv1.BackupServiceClient
 	Load    metadv1.LoadServiceClient
+	Balance metadv1.BalanceServiceClient
 
 	conn *conn
 }
@@ -72,6 +73,7 @@ func New(addrs []string, opts ...Option) (*Client, error) {
 		Scale:   metadv1.NewScaleServiceClient(c),
 		Backups: metadv1.NewBackupServiceClient(c),
 		Load:    metadv1.NewLoadServiceClient(c),
+		Balance: metadv1.NewBalanceServiceClient(c),
 		conn:    c,
 	}, nil
 }

@@ -130,7 +130,9 @@ type Status struct {
 	StoreBytes      uint64 `protobuf:"varint,9,opt,name=store_bytes,json=storeBytes,proto3" json:"store_bytes,omitempty"`
 	StoreQuotaBytes uint64 `protobuf:"varint,10,opt,name=store_quota_bytes,json=storeQuotaBytes,proto3" json:"store_quota_bytes,omitempty"`
 	// What needs an operator's attention.
-	Warnings      []string `protobuf:"bytes,11,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Warnings []string `protobuf:"bytes,11,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// How many slots the jobs need for their load. A cluster autoscaler may follow it.
+	SlotsWanted   uint32 `protobuf:"varint,12,opt,name=slots_wanted,json=slotsWanted,proto3" json:"slots_wanted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -240,6 +242,13 @@ func (x *Status) GetWarnings() []string {
 		return x.Warnings
 	}
 	return nil
+}
+
+func (x *Status) GetSlotsWanted() uint32 {
+	if x != nil {
+		return x.SlotsWanted
+	}
+	return 0
 }
 
 // Worker is a compute node.
@@ -939,7 +948,7 @@ var File_metad_v1_cluster_proto protoreflect.FileDescriptor
 const file_metad_v1_cluster_proto_rawDesc = "" +
 	"\n" +
 	"\x16metad/v1/cluster.proto\x12\bmetad.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14metad/v1/types.proto\"\x12\n" +
-	"\x10GetStatusRequest\"\xc1\x02\n" +
+	"\x10GetStatusRequest\"\xe4\x02\n" +
 	"\x06Status\x12\x16\n" +
 	"\x06leader\x18\x01 \x01(\tR\x06leader\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\x04R\x04term\x12\x1a\n" +
@@ -954,7 +963,8 @@ const file_metad_v1_cluster_proto_rawDesc = "" +
 	"storeBytes\x12*\n" +
 	"\x11store_quota_bytes\x18\n" +
 	" \x01(\x04R\x0fstoreQuotaBytes\x12\x1a\n" +
-	"\bwarnings\x18\v \x03(\tR\bwarnings\"\x95\x03\n" +
+	"\bwarnings\x18\v \x03(\tR\bwarnings\x12!\n" +
+	"\fslots_wanted\x18\f \x01(\rR\vslotsWanted\"\x95\x03\n" +
 	"\x06Worker\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +

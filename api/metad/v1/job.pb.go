@@ -196,7 +196,7 @@ type JobSpec struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Letters, digits, '-', '_' and '.', and not all digits.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// "adaptive" (the default), or a number of actors per fragment.
+	// "adaptive" (the default), "load", or a number of actors per fragment.
 	Parallelism string `protobuf:"bytes,2,opt,name=parallelism,proto3" json:"parallelism,omitempty"`
 	// 1 to 32,768; 256 by default. It never changes.
 	Vnodes *uint32 `protobuf:"varint,3,opt,name=vnodes,proto3,oneof" json:"vnodes,omitempty"`
@@ -211,8 +211,12 @@ type JobSpec struct {
 	CheckpointInterval *durationpb.Duration `protobuf:"bytes,8,opt,name=checkpoint_interval,json=checkpointInterval,proto3" json:"checkpoint_interval,omitempty"`
 	Fragments          []*FragmentSpec      `protobuf:"bytes,9,rep,name=fragments,proto3" json:"fragments,omitempty"`
 	Edges              []*EdgeSpec          `protobuf:"bytes,10,rep,name=edges,proto3" json:"edges,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// By count, by default.
+	Balance Balance `protobuf:"varint,11,opt,name=balance,proto3,enum=metad.v1.Balance" json:"balance,omitempty"`
+	// For the groups whose parallelism is "load".
+	Autoscale     *Autoscale `protobuf:"bytes,12,opt,name=autoscale,proto3" json:"autoscale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *JobSpec) Reset() {
@@ -315,6 +319,93 @@ func (x *JobSpec) GetEdges() []*EdgeSpec {
 	return nil
 }
 
+func (x *JobSpec) GetBalance() Balance {
+	if x != nil {
+		return x.Balance
+	}
+	return Balance_BALANCE_UNSPECIFIED
+}
+
+func (x *JobSpec) GetAutoscale() *Autoscale {
+	if x != nil {
+		return x.Autoscale
+	}
+	return nil
+}
+
+// Autoscale bounds and tunes the number of actors of each group whose parallelism is "load".
+type Autoscale struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// 1 by default.
+	Min *uint32 `protobuf:"varint,1,opt,name=min,proto3,oneof" json:"min,omitempty"`
+	// The cluster's slots, by default.
+	Max *uint32 `protobuf:"varint,2,opt,name=max,proto3,oneof" json:"max,omitempty"`
+	// The share of its time that an actor should be busy; 0.9 by default.
+	Target *float64 `protobuf:"fixed64,3,opt,name=target,proto3,oneof" json:"target,omitempty"`
+	// How long a group must have wanted fewer actors before it shrinks; 5 minutes by default.
+	DownAfter     *durationpb.Duration `protobuf:"bytes,4,opt,name=down_after,json=downAfter,proto3" json:"down_after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Autoscale) Reset() {
+	*x = Autoscale{}
+	mi := &file_metad_v1_job_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Autoscale) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Autoscale) ProtoMessage() {}
+
+func (x *Autoscale) ProtoReflect() protoreflect.Message {
+	mi := &file_metad_v1_job_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Autoscale.ProtoReflect.Descriptor instead.
+func (*Autoscale) Descriptor() ([]byte, []int) {
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Autoscale) GetMin() uint32 {
+	if x != nil && x.Min != nil {
+		return *x.Min
+	}
+	return 0
+}
+
+func (x *Autoscale) GetMax() uint32 {
+	if x != nil && x.Max != nil {
+		return *x.Max
+	}
+	return 0
+}
+
+func (x *Autoscale) GetTarget() float64 {
+	if x != nil && x.Target != nil {
+		return *x.Target
+	}
+	return 0
+}
+
+func (x *Autoscale) GetDownAfter() *durationpb.Duration {
+	if x != nil {
+		return x.DownAfter
+	}
+	return nil
+}
+
 // FragmentSpec is one stage of a job.
 type FragmentSpec struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -334,7 +425,7 @@ type FragmentSpec struct {
 
 func (x *FragmentSpec) Reset() {
 	*x = FragmentSpec{}
-	mi := &file_metad_v1_job_proto_msgTypes[1]
+	mi := &file_metad_v1_job_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -346,7 +437,7 @@ func (x *FragmentSpec) String() string {
 func (*FragmentSpec) ProtoMessage() {}
 
 func (x *FragmentSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[1]
+	mi := &file_metad_v1_job_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -359,7 +450,7 @@ func (x *FragmentSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FragmentSpec.ProtoReflect.Descriptor instead.
 func (*FragmentSpec) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{1}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *FragmentSpec) GetName() string {
@@ -417,7 +508,7 @@ type EdgeSpec struct {
 
 func (x *EdgeSpec) Reset() {
 	*x = EdgeSpec{}
-	mi := &file_metad_v1_job_proto_msgTypes[2]
+	mi := &file_metad_v1_job_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -429,7 +520,7 @@ func (x *EdgeSpec) String() string {
 func (*EdgeSpec) ProtoMessage() {}
 
 func (x *EdgeSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[2]
+	mi := &file_metad_v1_job_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -442,7 +533,7 @@ func (x *EdgeSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EdgeSpec.ProtoReflect.Descriptor instead.
 func (*EdgeSpec) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{2}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *EdgeSpec) GetFrom() string {
@@ -472,7 +563,7 @@ type Job struct {
 	Id    uint32                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	State JobState               `protobuf:"varint,3,opt,name=state,proto3,enum=metad.v1.JobState" json:"state,omitempty"`
-	// "adaptive" or a number; "custom" if any of its no_shuffle groups is.
+	// "adaptive", "load" or a number; "custom" if any of its no_shuffle groups is.
 	Parallelism    string `protobuf:"bytes,4,opt,name=parallelism,proto3" json:"parallelism,omitempty"`
 	CommittedEpoch uint64 `protobuf:"varint,5,opt,name=committed_epoch,json=committedEpoch,proto3" json:"committed_epoch,omitempty"`
 	// How often it was rebuilt from a checkpoint. Resuming does not count.
@@ -489,14 +580,17 @@ type Job struct {
 	Holdups []*BarrierHoldup  `protobuf:"bytes,13,rep,name=holdups,proto3" json:"holdups,omitempty"`
 	Sources []*SourceProgress `protobuf:"bytes,14,rep,name=sources,proto3" json:"sources,omitempty"`
 	// Left out where fragments are.
-	Edges         []*EdgeSpec `protobuf:"bytes,15,rep,name=edges,proto3" json:"edges,omitempty"`
+	Edges   []*EdgeSpec `protobuf:"bytes,15,rep,name=edges,proto3" json:"edges,omitempty"`
+	Balance Balance     `protobuf:"varint,16,opt,name=balance,proto3,enum=metad.v1.Balance" json:"balance,omitempty"`
+	// The settings in force. Set only if the job has given some, or a group's parallelism is "load".
+	Autoscale     *Autoscale `protobuf:"bytes,17,opt,name=autoscale,proto3" json:"autoscale,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_metad_v1_job_proto_msgTypes[3]
+	mi := &file_metad_v1_job_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -508,7 +602,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[3]
+	mi := &file_metad_v1_job_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -521,7 +615,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{3}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Job) GetId() uint32 {
@@ -629,6 +723,20 @@ func (x *Job) GetEdges() []*EdgeSpec {
 	return nil
 }
 
+func (x *Job) GetBalance() Balance {
+	if x != nil {
+		return x.Balance
+	}
+	return Balance_BALANCE_UNSPECIFIED
+}
+
+func (x *Job) GetAutoscale() *Autoscale {
+	if x != nil {
+		return x.Autoscale
+	}
+	return nil
+}
+
 // Fragment is one stage of a job, and its actors. Its config is never returned.
 type Fragment struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
@@ -638,7 +746,7 @@ type Fragment struct {
 	Operator     string                 `protobuf:"bytes,4,opt,name=operator,proto3" json:"operator,omitempty"`
 	Distribution Distribution           `protobuf:"varint,5,opt,name=distribution,proto3,enum=metad.v1.Distribution" json:"distribution,omitempty"`
 	Source       bool                   `protobuf:"varint,6,opt,name=source,proto3" json:"source,omitempty"`
-	// The policy of its no_shuffle group: "adaptive", "custom" or a number.
+	// The policy of its no_shuffle group: "adaptive", "load", "custom" or a number.
 	Parallelism string `protobuf:"bytes,7,opt,name=parallelism,proto3" json:"parallelism,omitempty"`
 	// The fragment that a reschedule of its no_shuffle group names.
 	GroupRootId   uint32 `protobuf:"varint,8,opt,name=group_root_id,json=groupRootId,proto3" json:"group_root_id,omitempty"`
@@ -648,7 +756,7 @@ type Fragment struct {
 
 func (x *Fragment) Reset() {
 	*x = Fragment{}
-	mi := &file_metad_v1_job_proto_msgTypes[4]
+	mi := &file_metad_v1_job_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -660,7 +768,7 @@ func (x *Fragment) String() string {
 func (*Fragment) ProtoMessage() {}
 
 func (x *Fragment) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[4]
+	mi := &file_metad_v1_job_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -673,7 +781,7 @@ func (x *Fragment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fragment.ProtoReflect.Descriptor instead.
 func (*Fragment) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{4}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Fragment) GetId() uint32 {
@@ -746,7 +854,7 @@ type Actor struct {
 
 func (x *Actor) Reset() {
 	*x = Actor{}
-	mi := &file_metad_v1_job_proto_msgTypes[5]
+	mi := &file_metad_v1_job_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -758,7 +866,7 @@ func (x *Actor) String() string {
 func (*Actor) ProtoMessage() {}
 
 func (x *Actor) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[5]
+	mi := &file_metad_v1_job_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -771,7 +879,7 @@ func (x *Actor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Actor.ProtoReflect.Descriptor instead.
 func (*Actor) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{5}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Actor) GetId() uint32 {
@@ -819,7 +927,7 @@ type BarrierHoldup struct {
 
 func (x *BarrierHoldup) Reset() {
 	*x = BarrierHoldup{}
-	mi := &file_metad_v1_job_proto_msgTypes[6]
+	mi := &file_metad_v1_job_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -831,7 +939,7 @@ func (x *BarrierHoldup) String() string {
 func (*BarrierHoldup) ProtoMessage() {}
 
 func (x *BarrierHoldup) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[6]
+	mi := &file_metad_v1_job_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -844,7 +952,7 @@ func (x *BarrierHoldup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BarrierHoldup.ProtoReflect.Descriptor instead.
 func (*BarrierHoldup) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{6}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *BarrierHoldup) GetEpoch() uint64 {
@@ -895,7 +1003,7 @@ type SourceProgress struct {
 
 func (x *SourceProgress) Reset() {
 	*x = SourceProgress{}
-	mi := &file_metad_v1_job_proto_msgTypes[7]
+	mi := &file_metad_v1_job_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -907,7 +1015,7 @@ func (x *SourceProgress) String() string {
 func (*SourceProgress) ProtoMessage() {}
 
 func (x *SourceProgress) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[7]
+	mi := &file_metad_v1_job_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -920,7 +1028,7 @@ func (x *SourceProgress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SourceProgress.ProtoReflect.Descriptor instead.
 func (*SourceProgress) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{7}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *SourceProgress) GetFragmentId() uint32 {
@@ -990,7 +1098,7 @@ type CreateJobRequest struct {
 
 func (x *CreateJobRequest) Reset() {
 	*x = CreateJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[8]
+	mi := &file_metad_v1_job_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1002,7 +1110,7 @@ func (x *CreateJobRequest) String() string {
 func (*CreateJobRequest) ProtoMessage() {}
 
 func (x *CreateJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[8]
+	mi := &file_metad_v1_job_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1015,7 +1123,7 @@ func (x *CreateJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateJobRequest.ProtoReflect.Descriptor instead.
 func (*CreateJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{8}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CreateJobRequest) GetSpec() *JobSpec {
@@ -1046,7 +1154,7 @@ type UpdateJobRequest struct {
 
 func (x *UpdateJobRequest) Reset() {
 	*x = UpdateJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[9]
+	mi := &file_metad_v1_job_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1058,7 +1166,7 @@ func (x *UpdateJobRequest) String() string {
 func (*UpdateJobRequest) ProtoMessage() {}
 
 func (x *UpdateJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[9]
+	mi := &file_metad_v1_job_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1071,7 +1179,7 @@ func (x *UpdateJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateJobRequest.ProtoReflect.Descriptor instead.
 func (*UpdateJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{9}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *UpdateJobRequest) GetSpec() *JobSpec {
@@ -1116,7 +1224,7 @@ type DropJobRequest struct {
 
 func (x *DropJobRequest) Reset() {
 	*x = DropJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[10]
+	mi := &file_metad_v1_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1128,7 +1236,7 @@ func (x *DropJobRequest) String() string {
 func (*DropJobRequest) ProtoMessage() {}
 
 func (x *DropJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[10]
+	mi := &file_metad_v1_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1141,7 +1249,7 @@ func (x *DropJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DropJobRequest.ProtoReflect.Descriptor instead.
 func (*DropJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{10}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *DropJobRequest) GetJob() string {
@@ -1178,7 +1286,7 @@ type SuspendJobRequest struct {
 
 func (x *SuspendJobRequest) Reset() {
 	*x = SuspendJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[11]
+	mi := &file_metad_v1_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1190,7 +1298,7 @@ func (x *SuspendJobRequest) String() string {
 func (*SuspendJobRequest) ProtoMessage() {}
 
 func (x *SuspendJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[11]
+	mi := &file_metad_v1_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1203,7 +1311,7 @@ func (x *SuspendJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SuspendJobRequest.ProtoReflect.Descriptor instead.
 func (*SuspendJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{11}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *SuspendJobRequest) GetJob() string {
@@ -1238,7 +1346,7 @@ type ResumeJobRequest struct {
 
 func (x *ResumeJobRequest) Reset() {
 	*x = ResumeJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[12]
+	mi := &file_metad_v1_job_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1250,7 +1358,7 @@ func (x *ResumeJobRequest) String() string {
 func (*ResumeJobRequest) ProtoMessage() {}
 
 func (x *ResumeJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[12]
+	mi := &file_metad_v1_job_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1263,7 +1371,7 @@ func (x *ResumeJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeJobRequest.ProtoReflect.Descriptor instead.
 func (*ResumeJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{12}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ResumeJobRequest) GetJob() string {
@@ -1291,7 +1399,7 @@ type RestartJobRequest struct {
 
 func (x *RestartJobRequest) Reset() {
 	*x = RestartJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[13]
+	mi := &file_metad_v1_job_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1303,7 +1411,7 @@ func (x *RestartJobRequest) String() string {
 func (*RestartJobRequest) ProtoMessage() {}
 
 func (x *RestartJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[13]
+	mi := &file_metad_v1_job_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1316,7 +1424,7 @@ func (x *RestartJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestartJobRequest.ProtoReflect.Descriptor instead.
 func (*RestartJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{13}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RestartJobRequest) GetJob() string {
@@ -1343,7 +1451,7 @@ type GetJobRequest struct {
 
 func (x *GetJobRequest) Reset() {
 	*x = GetJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[14]
+	mi := &file_metad_v1_job_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1355,7 +1463,7 @@ func (x *GetJobRequest) String() string {
 func (*GetJobRequest) ProtoMessage() {}
 
 func (x *GetJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[14]
+	mi := &file_metad_v1_job_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1368,7 +1476,7 @@ func (x *GetJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetJobRequest.ProtoReflect.Descriptor instead.
 func (*GetJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{14}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetJobRequest) GetJob() string {
@@ -1387,7 +1495,7 @@ type ListJobsRequest struct {
 
 func (x *ListJobsRequest) Reset() {
 	*x = ListJobsRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[15]
+	mi := &file_metad_v1_job_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1399,7 +1507,7 @@ func (x *ListJobsRequest) String() string {
 func (*ListJobsRequest) ProtoMessage() {}
 
 func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[15]
+	mi := &file_metad_v1_job_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1412,7 +1520,7 @@ func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsRequest.ProtoReflect.Descriptor instead.
 func (*ListJobsRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{15}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{16}
 }
 
 // ListJobsResponse is one page of jobs, in id order. There is at least one page.
@@ -1426,7 +1534,7 @@ type ListJobsResponse struct {
 
 func (x *ListJobsResponse) Reset() {
 	*x = ListJobsResponse{}
-	mi := &file_metad_v1_job_proto_msgTypes[16]
+	mi := &file_metad_v1_job_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1438,7 +1546,7 @@ func (x *ListJobsResponse) String() string {
 func (*ListJobsResponse) ProtoMessage() {}
 
 func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[16]
+	mi := &file_metad_v1_job_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1451,7 +1559,7 @@ func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsResponse.ProtoReflect.Descriptor instead.
 func (*ListJobsResponse) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{16}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListJobsResponse) GetJobs() []*Job {
@@ -1478,7 +1586,7 @@ type WatchJobRequest struct {
 
 func (x *WatchJobRequest) Reset() {
 	*x = WatchJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[17]
+	mi := &file_metad_v1_job_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1490,7 +1598,7 @@ func (x *WatchJobRequest) String() string {
 func (*WatchJobRequest) ProtoMessage() {}
 
 func (x *WatchJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[17]
+	mi := &file_metad_v1_job_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1503,7 +1611,7 @@ func (x *WatchJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchJobRequest.ProtoReflect.Descriptor instead.
 func (*WatchJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{17}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *WatchJobRequest) GetJob() string {
@@ -1517,7 +1625,7 @@ var File_metad_v1_job_proto protoreflect.FileDescriptor
 
 const file_metad_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x12metad/v1/job.proto\x12\bmetad.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14metad/v1/types.proto\"\xb0\x04\n" +
+	"\x12metad/v1/job.proto\x12\bmetad.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14metad/v1/types.proto\"\x90\x05\n" +
 	"\aJobSpec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vparallelism\x18\x02 \x01(\tR\vparallelism\x12\x1b\n" +
@@ -1530,13 +1638,24 @@ const file_metad_v1_job_proto_rawDesc = "" +
 	"\x13checkpoint_interval\x18\b \x01(\v2\x19.google.protobuf.DurationR\x12checkpointInterval\x124\n" +
 	"\tfragments\x18\t \x03(\v2\x16.metad.v1.FragmentSpecR\tfragments\x12(\n" +
 	"\x05edges\x18\n" +
-	" \x03(\v2\x12.metad.v1.EdgeSpecR\x05edges\x1a<\n" +
+	" \x03(\v2\x12.metad.v1.EdgeSpecR\x05edges\x12+\n" +
+	"\abalance\x18\v \x01(\x0e2\x11.metad.v1.BalanceR\abalance\x121\n" +
+	"\tautoscale\x18\f \x01(\v2\x13.metad.v1.AutoscaleR\tautoscale\x1a<\n" +
 	"\x0ePlacementEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\t\n" +
 	"\a_vnodesB\x11\n" +
 	"\x0f_max_concurrentB\x0e\n" +
-	"\f_split_batch\"\xcc\x01\n" +
+	"\f_split_batch\"\xab\x01\n" +
+	"\tAutoscale\x12\x15\n" +
+	"\x03min\x18\x01 \x01(\rH\x00R\x03min\x88\x01\x01\x12\x15\n" +
+	"\x03max\x18\x02 \x01(\rH\x01R\x03max\x88\x01\x01\x12\x1b\n" +
+	"\x06target\x18\x03 \x01(\x01H\x02R\x06target\x88\x01\x01\x128\n" +
+	"\n" +
+	"down_after\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\tdownAfterB\x06\n" +
+	"\x04_minB\x06\n" +
+	"\x04_maxB\t\n" +
+	"\a_target\"\xcc\x01\n" +
 	"\fFragmentSpec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\boperator\x18\x02 \x01(\tR\boperator\x12\x16\n" +
@@ -1547,7 +1666,7 @@ const file_metad_v1_job_proto_rawDesc = "" +
 	"\bEdgeSpec\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\tR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\tR\x02to\x12&\n" +
-	"\x04type\x18\x03 \x01(\x0e2\x12.metad.v1.EdgeTypeR\x04type\"\xb9\x04\n" +
+	"\x04type\x18\x03 \x01(\x0e2\x12.metad.v1.EdgeTypeR\x04type\"\x99\x05\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12(\n" +
@@ -1567,7 +1686,9 @@ const file_metad_v1_job_proto_rawDesc = "" +
 	"\fcommitted_at\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\vcommittedAt\x121\n" +
 	"\aholdups\x18\r \x03(\v2\x17.metad.v1.BarrierHoldupR\aholdups\x122\n" +
 	"\asources\x18\x0e \x03(\v2\x18.metad.v1.SourceProgressR\asources\x12(\n" +
-	"\x05edges\x18\x0f \x03(\v2\x12.metad.v1.EdgeSpecR\x05edges\"\x8d\x02\n" +
+	"\x05edges\x18\x0f \x03(\v2\x12.metad.v1.EdgeSpecR\x05edges\x12+\n" +
+	"\abalance\x18\x10 \x01(\x0e2\x11.metad.v1.BalanceR\abalance\x121\n" +
+	"\tautoscale\x18\x11 \x01(\v2\x13.metad.v1.AutoscaleR\tautoscale\"\x8d\x02\n" +
 	"\bFragment\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12'\n" +
@@ -1676,81 +1797,88 @@ func file_metad_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_metad_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_metad_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_metad_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_metad_v1_job_proto_goTypes = []any{
 	(Deploy)(0),                   // 0: metad.v1.Deploy
 	(JobState)(0),                 // 1: metad.v1.JobState
 	(SourcePhase)(0),              // 2: metad.v1.SourcePhase
 	(*JobSpec)(nil),               // 3: metad.v1.JobSpec
-	(*FragmentSpec)(nil),          // 4: metad.v1.FragmentSpec
-	(*EdgeSpec)(nil),              // 5: metad.v1.EdgeSpec
-	(*Job)(nil),                   // 6: metad.v1.Job
-	(*Fragment)(nil),              // 7: metad.v1.Fragment
-	(*Actor)(nil),                 // 8: metad.v1.Actor
-	(*BarrierHoldup)(nil),         // 9: metad.v1.BarrierHoldup
-	(*SourceProgress)(nil),        // 10: metad.v1.SourceProgress
-	(*CreateJobRequest)(nil),      // 11: metad.v1.CreateJobRequest
-	(*UpdateJobRequest)(nil),      // 12: metad.v1.UpdateJobRequest
-	(*DropJobRequest)(nil),        // 13: metad.v1.DropJobRequest
-	(*SuspendJobRequest)(nil),     // 14: metad.v1.SuspendJobRequest
-	(*ResumeJobRequest)(nil),      // 15: metad.v1.ResumeJobRequest
-	(*RestartJobRequest)(nil),     // 16: metad.v1.RestartJobRequest
-	(*GetJobRequest)(nil),         // 17: metad.v1.GetJobRequest
-	(*ListJobsRequest)(nil),       // 18: metad.v1.ListJobsRequest
-	(*ListJobsResponse)(nil),      // 19: metad.v1.ListJobsResponse
-	(*WatchJobRequest)(nil),       // 20: metad.v1.WatchJobRequest
-	nil,                           // 21: metad.v1.JobSpec.PlacementEntry
-	(*durationpb.Duration)(nil),   // 22: google.protobuf.Duration
-	(Distribution)(0),             // 23: metad.v1.Distribution
-	(EdgeType)(0),                 // 24: metad.v1.EdgeType
-	(*timestamppb.Timestamp)(nil), // 25: google.protobuf.Timestamp
-	(*VnodeRange)(nil),            // 26: metad.v1.VnodeRange
-	(*Outcome)(nil),               // 27: metad.v1.Outcome
+	(*Autoscale)(nil),             // 4: metad.v1.Autoscale
+	(*FragmentSpec)(nil),          // 5: metad.v1.FragmentSpec
+	(*EdgeSpec)(nil),              // 6: metad.v1.EdgeSpec
+	(*Job)(nil),                   // 7: metad.v1.Job
+	(*Fragment)(nil),              // 8: metad.v1.Fragment
+	(*Actor)(nil),                 // 9: metad.v1.Actor
+	(*BarrierHoldup)(nil),         // 10: metad.v1.BarrierHoldup
+	(*SourceProgress)(nil),        // 11: metad.v1.SourceProgress
+	(*CreateJobRequest)(nil),      // 12: metad.v1.CreateJobRequest
+	(*UpdateJobRequest)(nil),      // 13: metad.v1.UpdateJobRequest
+	(*DropJobRequest)(nil),        // 14: metad.v1.DropJobRequest
+	(*SuspendJobRequest)(nil),     // 15: metad.v1.SuspendJobRequest
+	(*ResumeJobRequest)(nil),      // 16: metad.v1.ResumeJobRequest
+	(*RestartJobRequest)(nil),     // 17: metad.v1.RestartJobRequest
+	(*GetJobRequest)(nil),         // 18: metad.v1.GetJobRequest
+	(*ListJobsRequest)(nil),       // 19: metad.v1.ListJobsRequest
+	(*ListJobsResponse)(nil),      // 20: metad.v1.ListJobsResponse
+	(*WatchJobRequest)(nil),       // 21: metad.v1.WatchJobRequest
+	nil,                           // 22: metad.v1.JobSpec.PlacementEntry
+	(*durationpb.Duration)(nil),   // 23: google.protobuf.Duration
+	(Balance)(0),                  // 24: metad.v1.Balance
+	(Distribution)(0),             // 25: metad.v1.Distribution
+	(EdgeType)(0),                 // 26: metad.v1.EdgeType
+	(*timestamppb.Timestamp)(nil), // 27: google.protobuf.Timestamp
+	(*VnodeRange)(nil),            // 28: metad.v1.VnodeRange
+	(*Outcome)(nil),               // 29: metad.v1.Outcome
 }
 var file_metad_v1_job_proto_depIdxs = []int32{
-	21, // 0: metad.v1.JobSpec.placement:type_name -> metad.v1.JobSpec.PlacementEntry
+	22, // 0: metad.v1.JobSpec.placement:type_name -> metad.v1.JobSpec.PlacementEntry
 	0,  // 1: metad.v1.JobSpec.deploy:type_name -> metad.v1.Deploy
-	22, // 2: metad.v1.JobSpec.checkpoint_interval:type_name -> google.protobuf.Duration
-	4,  // 3: metad.v1.JobSpec.fragments:type_name -> metad.v1.FragmentSpec
-	5,  // 4: metad.v1.JobSpec.edges:type_name -> metad.v1.EdgeSpec
-	23, // 5: metad.v1.FragmentSpec.distribution:type_name -> metad.v1.Distribution
-	24, // 6: metad.v1.EdgeSpec.type:type_name -> metad.v1.EdgeType
-	1,  // 7: metad.v1.Job.state:type_name -> metad.v1.JobState
-	7,  // 8: metad.v1.Job.fragments:type_name -> metad.v1.Fragment
-	25, // 9: metad.v1.Job.committed_at:type_name -> google.protobuf.Timestamp
-	9,  // 10: metad.v1.Job.holdups:type_name -> metad.v1.BarrierHoldup
-	10, // 11: metad.v1.Job.sources:type_name -> metad.v1.SourceProgress
-	5,  // 12: metad.v1.Job.edges:type_name -> metad.v1.EdgeSpec
-	8,  // 13: metad.v1.Fragment.actors:type_name -> metad.v1.Actor
-	23, // 14: metad.v1.Fragment.distribution:type_name -> metad.v1.Distribution
-	26, // 15: metad.v1.Actor.vnodes:type_name -> metad.v1.VnodeRange
-	2,  // 16: metad.v1.SourceProgress.phase:type_name -> metad.v1.SourcePhase
-	3,  // 17: metad.v1.CreateJobRequest.spec:type_name -> metad.v1.JobSpec
-	3,  // 18: metad.v1.UpdateJobRequest.spec:type_name -> metad.v1.JobSpec
-	6,  // 19: metad.v1.ListJobsResponse.jobs:type_name -> metad.v1.Job
-	11, // 20: metad.v1.JobService.CreateJob:input_type -> metad.v1.CreateJobRequest
-	12, // 21: metad.v1.JobService.UpdateJob:input_type -> metad.v1.UpdateJobRequest
-	13, // 22: metad.v1.JobService.DropJob:input_type -> metad.v1.DropJobRequest
-	14, // 23: metad.v1.JobService.SuspendJob:input_type -> metad.v1.SuspendJobRequest
-	15, // 24: metad.v1.JobService.ResumeJob:input_type -> metad.v1.ResumeJobRequest
-	16, // 25: metad.v1.JobService.RestartJob:input_type -> metad.v1.RestartJobRequest
-	17, // 26: metad.v1.JobService.GetJob:input_type -> metad.v1.GetJobRequest
-	18, // 27: metad.v1.JobService.ListJobs:input_type -> metad.v1.ListJobsRequest
-	20, // 28: metad.v1.JobService.WatchJob:input_type -> metad.v1.WatchJobRequest
-	27, // 29: metad.v1.JobService.CreateJob:output_type -> metad.v1.Outcome
-	27, // 30: metad.v1.JobService.UpdateJob:output_type -> metad.v1.Outcome
-	27, // 31: metad.v1.JobService.DropJob:output_type -> metad.v1.Outcome
-	27, // 32: metad.v1.JobService.SuspendJob:output_type -> metad.v1.Outcome
-	27, // 33: metad.v1.JobService.ResumeJob:output_type -> metad.v1.Outcome
-	27, // 34: metad.v1.JobService.RestartJob:output_type -> metad.v1.Outcome
-	6,  // 35: metad.v1.JobService.GetJob:output_type -> metad.v1.Job
-	19, // 36: metad.v1.JobService.ListJobs:output_type -> metad.v1.ListJobsResponse
-	6,  // 37: metad.v1.JobService.WatchJob:output_type -> metad.v1.Job
-	29, // [29:38] is the sub-list for method output_type
-	20, // [20:29] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	23, // 2: metad.v1.JobSpec.checkpoint_interval:type_name -> google.protobuf.Duration
+	5,  // 3: metad.v1.JobSpec.fragments:type_name -> metad.v1.FragmentSpec
+	6,  // 4: metad.v1.JobSpec.edges:type_name -> metad.v1.EdgeSpec
+	24, // 5: metad.v1.JobSpec.balance:type_name -> metad.v1.Balance
+	4,  // 6: metad.v1.JobSpec.autoscale:type_name -> metad.v1.Autoscale
+	23, // 7: metad.v1.Autoscale.down_after:type_name -> google.protobuf.Duration
+	25, // 8: metad.v1.FragmentSpec.distribution:type_name -> metad.v1.Distribution
+	26, // 9: metad.v1.EdgeSpec.type:type_name -> metad.v1.EdgeType
+	1,  // 10: metad.v1.Job.state:type_name -> metad.v1.JobState
+	8,  // 11: metad.v1.Job.fragments:type_name -> metad.v1.Fragment
+	27, // 12: metad.v1.Job.committed_at:type_name -> google.protobuf.Timestamp
+	10, // 13: metad.v1.Job.holdups:type_name -> metad.v1.BarrierHoldup
+	11, // 14: metad.v1.Job.sources:type_name -> metad.v1.SourceProgress
+	6,  // 15: metad.v1.Job.edges:type_name -> metad.v1.EdgeSpec
+	24, // 16: metad.v1.Job.balance:type_name -> metad.v1.Balance
+	4,  // 17: metad.v1.Job.autoscale:type_name -> metad.v1.Autoscale
+	9,  // 18: metad.v1.Fragment.actors:type_name -> metad.v1.Actor
+	25, // 19: metad.v1.Fragment.distribution:type_name -> metad.v1.Distribution
+	28, // 20: metad.v1.Actor.vnodes:type_name -> metad.v1.VnodeRange
+	2,  // 21: metad.v1.SourceProgress.phase:type_name -> metad.v1.SourcePhase
+	3,  // 22: metad.v1.CreateJobRequest.spec:type_name -> metad.v1.JobSpec
+	3,  // 23: metad.v1.UpdateJobRequest.spec:type_name -> metad.v1.JobSpec
+	7,  // 24: metad.v1.ListJobsResponse.jobs:type_name -> metad.v1.Job
+	12, // 25: metad.v1.JobService.CreateJob:input_type -> metad.v1.CreateJobRequest
+	13, // 26: metad.v1.JobService.UpdateJob:input_type -> metad.v1.UpdateJobRequest
+	14, // 27: metad.v1.JobService.DropJob:input_type -> metad.v1.DropJobRequest
+	15, // 28: metad.v1.JobService.SuspendJob:input_type -> metad.v1.SuspendJobRequest
+	16, // 29: metad.v1.JobService.ResumeJob:input_type -> metad.v1.ResumeJobRequest
+	17, // 30: metad.v1.JobService.RestartJob:input_type -> metad.v1.RestartJobRequest
+	18, // 31: metad.v1.JobService.GetJob:input_type -> metad.v1.GetJobRequest
+	19, // 32: metad.v1.JobService.ListJobs:input_type -> metad.v1.ListJobsRequest
+	21, // 33: metad.v1.JobService.WatchJob:input_type -> metad.v1.WatchJobRequest
+	29, // 34: metad.v1.JobService.CreateJob:output_type -> metad.v1.Outcome
+	29, // 35: metad.v1.JobService.UpdateJob:output_type -> metad.v1.Outcome
+	29, // 36: metad.v1.JobService.DropJob:output_type -> metad.v1.Outcome
+	29, // 37: metad.v1.JobService.SuspendJob:output_type -> metad.v1.Outcome
+	29, // 38: metad.v1.JobService.ResumeJob:output_type -> metad.v1.Outcome
+	29, // 39: metad.v1.JobService.RestartJob:output_type -> metad.v1.Outcome
+	7,  // 40: metad.v1.JobService.GetJob:output_type -> metad.v1.Job
+	20, // 41: metad.v1.JobService.ListJobs:output_type -> metad.v1.ListJobsResponse
+	7,  // 42: metad.v1.JobService.WatchJob:output_type -> metad.v1.Job
+	34, // [34:43] is the sub-list for method output_type
+	25, // [25:34] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_metad_v1_job_proto_init() }
@@ -1760,13 +1888,14 @@ func file_metad_v1_job_proto_init() {
 	}
 	file_metad_v1_types_proto_init()
 	file_metad_v1_job_proto_msgTypes[0].OneofWrappers = []any{}
+	file_metad_v1_job_proto_msgTypes[1].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_metad_v1_job_proto_rawDesc), len(file_metad_v1_job_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   19,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

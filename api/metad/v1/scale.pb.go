@@ -160,7 +160,7 @@ func (x *WorkerDeltas) GetDeltas() map[uint32]int32 {
 type ScaleJobRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Job   string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
-	// "adaptive", or a number, which may exceed the cluster's slots.
+	// "adaptive", "load", or a number, which may exceed the cluster's slots.
 	Parallelism string `protobuf:"bytes,2,opt,name=parallelism,proto3" json:"parallelism,omitempty"`
 	// A fragment's name, to scale only its no_shuffle group.
 	Fragment      string `protobuf:"bytes,3,opt,name=fragment,proto3" json:"fragment,omitempty"`
@@ -235,13 +235,17 @@ func (x *ScaleJobRequest) GetDryRun() bool {
 	return false
 }
 
-// RebalanceRequest covers every job that has not finished.
+// RebalanceRequest says which jobs to even out, and by what.
 type RebalanceRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Also even out custom groups, keeping their number of actors.
 	IncludeCustom bool   `protobuf:"varint,1,opt,name=include_custom,json=includeCustom,proto3" json:"include_custom,omitempty"`
 	RequestId     string `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	DryRun        bool   `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// Names or ids. With none, every job that has not finished.
+	Jobs []string `protobuf:"bytes,4,rep,name=jobs,proto3" json:"jobs,omitempty"`
+	// If unspecified, by count, except that jobs balanced by load keep their vnodes' and splits' shares.
+	By            Balance `protobuf:"varint,5,opt,name=by,proto3,enum=metad.v1.Balance" json:"by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -295,6 +299,20 @@ func (x *RebalanceRequest) GetDryRun() bool {
 		return x.DryRun
 	}
 	return false
+}
+
+func (x *RebalanceRequest) GetJobs() []string {
+	if x != nil {
+		return x.Jobs
+	}
+	return nil
+}
+
+func (x *RebalanceRequest) GetBy() Balance {
+	if x != nil {
+		return x.By
+	}
+	return Balance_BALANCE_UNSPECIFIED
 }
 
 // GetMappingRequest names a fragment.
@@ -859,12 +877,14 @@ const file_metad_v1_scale_proto_rawDesc = "" +
 	"\bfragment\x18\x03 \x01(\tR\bfragment\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x04 \x01(\tR\trequestId\x12\x17\n" +
-	"\adry_run\x18\x05 \x01(\bR\x06dryRun\"q\n" +
+	"\adry_run\x18\x05 \x01(\bR\x06dryRun\"\xa8\x01\n" +
 	"\x10RebalanceRequest\x12%\n" +
 	"\x0einclude_custom\x18\x01 \x01(\bR\rincludeCustom\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x02 \x01(\tR\trequestId\x12\x17\n" +
-	"\adry_run\x18\x03 \x01(\bR\x06dryRun\"/\n" +
+	"\adry_run\x18\x03 \x01(\bR\x06dryRun\x12\x12\n" +
+	"\x04jobs\x18\x04 \x03(\tR\x04jobs\x12!\n" +
+	"\x02by\x18\x05 \x01(\x0e2\x11.metad.v1.BalanceR\x02by\"/\n" +
 	"\x11GetMappingRequest\x12\x1a\n" +
 	"\bfragment\x18\x01 \x01(\tR\bfragment\"\xc4\x01\n" +
 	"\aMapping\x12\x1f\n" +
@@ -946,33 +966,35 @@ var file_metad_v1_scale_proto_goTypes = []any{
 	(*Location)(nil),            // 11: metad.v1.Location
 	nil,                         // 12: metad.v1.RescheduleRequest.PlanEntry
 	nil,                         // 13: metad.v1.WorkerDeltas.DeltasEntry
-	(*Outcome)(nil),             // 14: metad.v1.Outcome
+	(Balance)(0),                // 14: metad.v1.Balance
+	(*Outcome)(nil),             // 15: metad.v1.Outcome
 }
 var file_metad_v1_scale_proto_depIdxs = []int32{
 	12, // 0: metad.v1.RescheduleRequest.plan:type_name -> metad.v1.RescheduleRequest.PlanEntry
 	13, // 1: metad.v1.WorkerDeltas.deltas:type_name -> metad.v1.WorkerDeltas.DeltasEntry
-	6,  // 2: metad.v1.Mapping.runs:type_name -> metad.v1.MappingRun
-	7,  // 3: metad.v1.Mapping.workers:type_name -> metad.v1.WorkerAddress
-	6,  // 4: metad.v1.MappingUpdate.runs:type_name -> metad.v1.MappingRun
-	7,  // 5: metad.v1.MappingUpdate.workers:type_name -> metad.v1.WorkerAddress
-	1,  // 6: metad.v1.RescheduleRequest.PlanEntry.value:type_name -> metad.v1.WorkerDeltas
-	0,  // 7: metad.v1.ScaleService.Reschedule:input_type -> metad.v1.RescheduleRequest
-	2,  // 8: metad.v1.ScaleService.ScaleJob:input_type -> metad.v1.ScaleJobRequest
-	3,  // 9: metad.v1.ScaleService.Rebalance:input_type -> metad.v1.RebalanceRequest
-	4,  // 10: metad.v1.ScaleService.GetMapping:input_type -> metad.v1.GetMappingRequest
-	8,  // 11: metad.v1.ScaleService.WatchMapping:input_type -> metad.v1.WatchMappingRequest
-	10, // 12: metad.v1.ScaleService.Locate:input_type -> metad.v1.LocateRequest
-	14, // 13: metad.v1.ScaleService.Reschedule:output_type -> metad.v1.Outcome
-	14, // 14: metad.v1.ScaleService.ScaleJob:output_type -> metad.v1.Outcome
-	14, // 15: metad.v1.ScaleService.Rebalance:output_type -> metad.v1.Outcome
-	5,  // 16: metad.v1.ScaleService.GetMapping:output_type -> metad.v1.Mapping
-	9,  // 17: metad.v1.ScaleService.WatchMapping:output_type -> metad.v1.MappingUpdate
-	11, // 18: metad.v1.ScaleService.Locate:output_type -> metad.v1.Location
-	13, // [13:19] is the sub-list for method output_type
-	7,  // [7:13] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	14, // 2: metad.v1.RebalanceRequest.by:type_name -> metad.v1.Balance
+	6,  // 3: metad.v1.Mapping.runs:type_name -> metad.v1.MappingRun
+	7,  // 4: metad.v1.Mapping.workers:type_name -> metad.v1.WorkerAddress
+	6,  // 5: metad.v1.MappingUpdate.runs:type_name -> metad.v1.MappingRun
+	7,  // 6: metad.v1.MappingUpdate.workers:type_name -> metad.v1.WorkerAddress
+	1,  // 7: metad.v1.RescheduleRequest.PlanEntry.value:type_name -> metad.v1.WorkerDeltas
+	0,  // 8: metad.v1.ScaleService.Reschedule:input_type -> metad.v1.RescheduleRequest
+	2,  // 9: metad.v1.ScaleService.ScaleJob:input_type -> metad.v1.ScaleJobRequest
+	3,  // 10: metad.v1.ScaleService.Rebalance:input_type -> metad.v1.RebalanceRequest
+	4,  // 11: metad.v1.ScaleService.GetMapping:input_type -> metad.v1.GetMappingRequest
+	8,  // 12: metad.v1.ScaleService.WatchMapping:input_type -> metad.v1.WatchMappingRequest
+	10, // 13: metad.v1.ScaleService.Locate:input_type -> metad.v1.LocateRequest
+	15, // 14: metad.v1.ScaleService.Reschedule:output_type -> metad.v1.Outcome
+	15, // 15: metad.v1.ScaleService.ScaleJob:output_type -> metad.v1.Outcome
+	15, // 16: metad.v1.ScaleService.Rebalance:output_type -> metad.v1.Outcome
+	5,  // 17: metad.v1.ScaleService.GetMapping:output_type -> metad.v1.Mapping
+	9,  // 18: metad.v1.ScaleService.WatchMapping:output_type -> metad.v1.MappingUpdate
+	11, // 19: metad.v1.ScaleService.Locate:output_type -> metad.v1.Location
+	14, // [14:20] is the sub-list for method output_type
+	8,  // [8:14] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_metad_v1_scale_proto_init() }

@@ -41,7 +41,9 @@ type ScaleServiceClient interface {
 	Reschedule(ctx context.Context, in *RescheduleRequest, opts ...grpc.CallOption) (*Outcome, error)
 	// ScaleJob sets the policy of a job or of one fragment, and applies it.
 	ScaleJob(ctx context.Context, in *ScaleJobRequest, opts ...grpc.CallOption) (*Outcome, error)
-	// Rebalance evens out fixed jobs and single fragments over the workers.
+	// Rebalance by count evens out fixed jobs and single fragments over the workers,
+	// and vnodes and splits over the actors. By load it keeps the actors, and moves
+	// vnodes and splits until the busiest is within 2% of the best possible.
 	Rebalance(ctx context.Context, in *RebalanceRequest, opts ...grpc.CallOption) (*Outcome, error)
 	// GetMapping derives a fragment's mapping from its actors.
 	GetMapping(ctx context.Context, in *GetMappingRequest, opts ...grpc.CallOption) (*Mapping, error)
@@ -144,7 +146,9 @@ type ScaleServiceServer interface {
 	Reschedule(context.Context, *RescheduleRequest) (*Outcome, error)
 	// ScaleJob sets the policy of a job or of one fragment, and applies it.
 	ScaleJob(context.Context, *ScaleJobRequest) (*Outcome, error)
-	// Rebalance evens out fixed jobs and single fragments over the workers.
+	// Rebalance by count evens out fixed jobs and single fragments over the workers,
+	// and vnodes and splits over the actors. By load it keeps the actors, and moves
+	// vnodes and splits until the busiest is within 2% of the best possible.
 	Rebalance(context.Context, *RebalanceRequest) (*Outcome, error)
 	// GetMapping derives a fragment's mapping from its actors.
 	GetMapping(context.Context, *GetMappingRequest) (*Mapping, error)

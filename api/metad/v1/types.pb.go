@@ -137,6 +137,59 @@ func (Distribution) EnumDescriptor() ([]byte, []int) {
 	return file_metad_v1_types_proto_rawDescGZIP(), []int{1}
 }
 
+// Balance says what the actors of a fragment should have equal shares of.
+type Balance int32
+
+const (
+	// In a job spec, the same as count.
+	Balance_BALANCE_UNSPECIFIED Balance = 0
+	// Vnodes, and splits.
+	Balance_BALANCE_COUNT Balance = 1
+	// The load that workers report for them.
+	Balance_BALANCE_LOAD Balance = 2
+)
+
+// Enum value maps for Balance.
+var (
+	Balance_name = map[int32]string{
+		0: "BALANCE_UNSPECIFIED",
+		1: "BALANCE_COUNT",
+		2: "BALANCE_LOAD",
+	}
+	Balance_value = map[string]int32{
+		"BALANCE_UNSPECIFIED": 0,
+		"BALANCE_COUNT":       1,
+		"BALANCE_LOAD":        2,
+	}
+)
+
+func (x Balance) Enum() *Balance {
+	p := new(Balance)
+	*p = x
+	return p
+}
+
+func (x Balance) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Balance) Descriptor() protoreflect.EnumDescriptor {
+	return file_metad_v1_types_proto_enumTypes[2].Descriptor()
+}
+
+func (Balance) Type() protoreflect.EnumType {
+	return &file_metad_v1_types_proto_enumTypes[2]
+}
+
+func (x Balance) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Balance.Descriptor instead.
+func (Balance) EnumDescriptor() ([]byte, []int) {
+	return file_metad_v1_types_proto_rawDescGZIP(), []int{2}
+}
+
 // VnodeRange is a run of consecutive vnodes, both ends included.
 type VnodeRange struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -210,7 +263,11 @@ type Outcome struct {
 	// What may have been given up, such as output that was not published.
 	Warnings []string `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// Nothing was changed: this is what the request would do.
-	DryRun        bool `protobuf:"varint,6,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	DryRun bool `protobuf:"varint,6,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// In a rebalance by load or a move: each group that changes.
+	Balances []*BalanceChange `protobuf:"bytes,7,rep,name=balances,proto3" json:"balances,omitempty"`
+	// Only in a dry run of one of those: what to pass to Move, with revision, to get exactly this change.
+	Transfers     []*Transfer `protobuf:"bytes,8,rep,name=transfers,proto3" json:"transfers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -287,6 +344,198 @@ func (x *Outcome) GetDryRun() bool {
 	return false
 }
 
+func (x *Outcome) GetBalances() []*BalanceChange {
+	if x != nil {
+		return x.Balances
+	}
+	return nil
+}
+
+func (x *Outcome) GetTransfers() []*Transfer {
+	if x != nil {
+		return x.Transfers
+	}
+	return nil
+}
+
+// Transfer hands vnodes, splits or both to one actor of a fragment.
+type Transfer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "job/fragment", or a fragment's id in decimal.
+	Fragment string        `protobuf:"bytes,1,opt,name=fragment,proto3" json:"fragment,omitempty"`
+	Vnodes   []*VnodeRange `protobuf:"bytes,2,rep,name=vnodes,proto3" json:"vnodes,omitempty"`
+	Splits   []string      `protobuf:"bytes,3,rep,name=splits,proto3" json:"splits,omitempty"`
+	// A worker's name, or its id in decimal. It must have an actor of the fragment.
+	Worker string `protobuf:"bytes,4,opt,name=worker,proto3" json:"worker,omitempty"`
+	// One of the fragment's actors on that worker. With 0, metad picks the least loaded.
+	ActorId       uint32 `protobuf:"varint,5,opt,name=actor_id,json=actorId,proto3" json:"actor_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Transfer) Reset() {
+	*x = Transfer{}
+	mi := &file_metad_v1_types_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Transfer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Transfer) ProtoMessage() {}
+
+func (x *Transfer) ProtoReflect() protoreflect.Message {
+	mi := &file_metad_v1_types_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Transfer.ProtoReflect.Descriptor instead.
+func (*Transfer) Descriptor() ([]byte, []int) {
+	return file_metad_v1_types_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Transfer) GetFragment() string {
+	if x != nil {
+		return x.Fragment
+	}
+	return ""
+}
+
+func (x *Transfer) GetVnodes() []*VnodeRange {
+	if x != nil {
+		return x.Vnodes
+	}
+	return nil
+}
+
+func (x *Transfer) GetSplits() []string {
+	if x != nil {
+		return x.Splits
+	}
+	return nil
+}
+
+func (x *Transfer) GetWorker() string {
+	if x != nil {
+		return x.Worker
+	}
+	return ""
+}
+
+func (x *Transfer) GetActorId() uint32 {
+	if x != nil {
+		return x.ActorId
+	}
+	return 0
+}
+
+// BalanceChange is what moving vnodes or splits does to one no_shuffle group.
+type BalanceChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The member that stands for the group, as "job/fragment".
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The busiest actor's load over the mean, before and as predicted after. 0 if the load is unknown.
+	SkewBefore float64 `protobuf:"fixed64,2,opt,name=skew_before,json=skewBefore,proto3" json:"skew_before,omitempty"`
+	SkewAfter  float64 `protobuf:"fixed64,3,opt,name=skew_after,json=skewAfter,proto3" json:"skew_after,omitempty"`
+	// The least skew that any layout could have. It is above 1 if one vnode or split outweighs the mean.
+	SkewBound float64 `protobuf:"fixed64,4,opt,name=skew_bound,json=skewBound,proto3" json:"skew_bound,omitempty"`
+	// How many vnodes change actor within a worker, and how many change worker.
+	VnodesWithinWorkers uint32 `protobuf:"varint,5,opt,name=vnodes_within_workers,json=vnodesWithinWorkers,proto3" json:"vnodes_within_workers,omitempty"`
+	VnodesAcrossWorkers uint32 `protobuf:"varint,6,opt,name=vnodes_across_workers,json=vnodesAcrossWorkers,proto3" json:"vnodes_across_workers,omitempty"`
+	// How many splits change actor.
+	Splits        uint32 `protobuf:"varint,7,opt,name=splits,proto3" json:"splits,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BalanceChange) Reset() {
+	*x = BalanceChange{}
+	mi := &file_metad_v1_types_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BalanceChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BalanceChange) ProtoMessage() {}
+
+func (x *BalanceChange) ProtoReflect() protoreflect.Message {
+	mi := &file_metad_v1_types_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BalanceChange.ProtoReflect.Descriptor instead.
+func (*BalanceChange) Descriptor() ([]byte, []int) {
+	return file_metad_v1_types_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *BalanceChange) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *BalanceChange) GetSkewBefore() float64 {
+	if x != nil {
+		return x.SkewBefore
+	}
+	return 0
+}
+
+func (x *BalanceChange) GetSkewAfter() float64 {
+	if x != nil {
+		return x.SkewAfter
+	}
+	return 0
+}
+
+func (x *BalanceChange) GetSkewBound() float64 {
+	if x != nil {
+		return x.SkewBound
+	}
+	return 0
+}
+
+func (x *BalanceChange) GetVnodesWithinWorkers() uint32 {
+	if x != nil {
+		return x.VnodesWithinWorkers
+	}
+	return 0
+}
+
+func (x *BalanceChange) GetVnodesAcrossWorkers() uint32 {
+	if x != nil {
+		return x.VnodesAcrossWorkers
+	}
+	return 0
+}
+
+func (x *BalanceChange) GetSplits() uint32 {
+	if x != nil {
+		return x.Splits
+	}
+	return 0
+}
+
 // JobName identifies a job to people and to programs.
 type JobName struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -298,7 +547,7 @@ type JobName struct {
 
 func (x *JobName) Reset() {
 	*x = JobName{}
-	mi := &file_metad_v1_types_proto_msgTypes[2]
+	mi := &file_metad_v1_types_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -310,7 +559,7 @@ func (x *JobName) String() string {
 func (*JobName) ProtoMessage() {}
 
 func (x *JobName) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_types_proto_msgTypes[2]
+	mi := &file_metad_v1_types_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -323,7 +572,7 @@ func (x *JobName) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobName.ProtoReflect.Descriptor instead.
 func (*JobName) Descriptor() ([]byte, []int) {
-	return file_metad_v1_types_proto_rawDescGZIP(), []int{2}
+	return file_metad_v1_types_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *JobName) GetId() uint32 {
@@ -364,7 +613,7 @@ type FragmentChange struct {
 
 func (x *FragmentChange) Reset() {
 	*x = FragmentChange{}
-	mi := &file_metad_v1_types_proto_msgTypes[3]
+	mi := &file_metad_v1_types_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -376,7 +625,7 @@ func (x *FragmentChange) String() string {
 func (*FragmentChange) ProtoMessage() {}
 
 func (x *FragmentChange) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_types_proto_msgTypes[3]
+	mi := &file_metad_v1_types_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -389,7 +638,7 @@ func (x *FragmentChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FragmentChange.ProtoReflect.Descriptor instead.
 func (*FragmentChange) Descriptor() ([]byte, []int) {
-	return file_metad_v1_types_proto_rawDescGZIP(), []int{3}
+	return file_metad_v1_types_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *FragmentChange) GetFragmentId() uint32 {
@@ -462,7 +711,7 @@ type WorkerChange struct {
 
 func (x *WorkerChange) Reset() {
 	*x = WorkerChange{}
-	mi := &file_metad_v1_types_proto_msgTypes[4]
+	mi := &file_metad_v1_types_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -474,7 +723,7 @@ func (x *WorkerChange) String() string {
 func (*WorkerChange) ProtoMessage() {}
 
 func (x *WorkerChange) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_types_proto_msgTypes[4]
+	mi := &file_metad_v1_types_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -487,7 +736,7 @@ func (x *WorkerChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerChange.ProtoReflect.Descriptor instead.
 func (*WorkerChange) Descriptor() ([]byte, []int) {
-	return file_metad_v1_types_proto_rawDescGZIP(), []int{4}
+	return file_metad_v1_types_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *WorkerChange) GetWorkerId() uint32 {
@@ -538,7 +787,7 @@ type Move struct {
 
 func (x *Move) Reset() {
 	*x = Move{}
-	mi := &file_metad_v1_types_proto_msgTypes[5]
+	mi := &file_metad_v1_types_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -550,7 +799,7 @@ func (x *Move) String() string {
 func (*Move) ProtoMessage() {}
 
 func (x *Move) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_types_proto_msgTypes[5]
+	mi := &file_metad_v1_types_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -563,7 +812,7 @@ func (x *Move) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Move.ProtoReflect.Descriptor instead.
 func (*Move) Descriptor() ([]byte, []int) {
-	return file_metad_v1_types_proto_rawDescGZIP(), []int{5}
+	return file_metad_v1_types_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Move) GetFromWorkerId() uint32 {
@@ -624,7 +873,7 @@ type ErrorDetail struct {
 
 func (x *ErrorDetail) Reset() {
 	*x = ErrorDetail{}
-	mi := &file_metad_v1_types_proto_msgTypes[6]
+	mi := &file_metad_v1_types_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -636,7 +885,7 @@ func (x *ErrorDetail) String() string {
 func (*ErrorDetail) ProtoMessage() {}
 
 func (x *ErrorDetail) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_types_proto_msgTypes[6]
+	mi := &file_metad_v1_types_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -649,7 +898,7 @@ func (x *ErrorDetail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ErrorDetail.ProtoReflect.Descriptor instead.
 func (*ErrorDetail) Descriptor() ([]byte, []int) {
-	return file_metad_v1_types_proto_rawDescGZIP(), []int{6}
+	return file_metad_v1_types_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ErrorDetail) GetHint() string {
@@ -695,14 +944,33 @@ const file_metad_v1_types_proto_rawDesc = "" +
 	"\n" +
 	"VnodeRange\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\rR\x05first\x12\x12\n" +
-	"\x04last\x18\x02 \x01(\rR\x04last\"\xcf\x01\n" +
+	"\x04last\x18\x02 \x01(\rR\x04last\"\xb6\x02\n" +
 	"\aOutcome\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x126\n" +
 	"\tfragments\x18\x02 \x03(\v2\x18.metad.v1.FragmentChangeR\tfragments\x12%\n" +
 	"\x04jobs\x18\x03 \x03(\v2\x11.metad.v1.JobNameR\x04jobs\x12\x14\n" +
 	"\x05notes\x18\x04 \x03(\tR\x05notes\x12\x1a\n" +
 	"\bwarnings\x18\x05 \x03(\tR\bwarnings\x12\x17\n" +
-	"\adry_run\x18\x06 \x01(\bR\x06dryRun\"-\n" +
+	"\adry_run\x18\x06 \x01(\bR\x06dryRun\x123\n" +
+	"\bbalances\x18\a \x03(\v2\x17.metad.v1.BalanceChangeR\bbalances\x120\n" +
+	"\ttransfers\x18\b \x03(\v2\x12.metad.v1.TransferR\ttransfers\"\x9f\x01\n" +
+	"\bTransfer\x12\x1a\n" +
+	"\bfragment\x18\x01 \x01(\tR\bfragment\x12,\n" +
+	"\x06vnodes\x18\x02 \x03(\v2\x14.metad.v1.VnodeRangeR\x06vnodes\x12\x16\n" +
+	"\x06splits\x18\x03 \x03(\tR\x06splits\x12\x16\n" +
+	"\x06worker\x18\x04 \x01(\tR\x06worker\x12\x19\n" +
+	"\bactor_id\x18\x05 \x01(\rR\aactorId\"\x82\x02\n" +
+	"\rBalanceChange\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
+	"\vskew_before\x18\x02 \x01(\x01R\n" +
+	"skewBefore\x12\x1d\n" +
+	"\n" +
+	"skew_after\x18\x03 \x01(\x01R\tskewAfter\x12\x1d\n" +
+	"\n" +
+	"skew_bound\x18\x04 \x01(\x01R\tskewBound\x122\n" +
+	"\x15vnodes_within_workers\x18\x05 \x01(\rR\x13vnodesWithinWorkers\x122\n" +
+	"\x15vnodes_across_workers\x18\x06 \x01(\rR\x13vnodesAcrossWorkers\x12\x16\n" +
+	"\x06splits\x18\a \x01(\rR\x06splits\"-\n" +
 	"\aJobName\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"\xb3\x02\n" +
@@ -744,7 +1012,11 @@ const file_metad_v1_types_proto_rawDesc = "" +
 	"\fDistribution\x12\x1c\n" +
 	"\x18DISTRIBUTION_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11DISTRIBUTION_HASH\x10\x01\x12\x17\n" +
-	"\x13DISTRIBUTION_SINGLE\x10\x02B5Z3github.com/metad/metad/api/metad/v1;metadv1b\x06proto3"
+	"\x13DISTRIBUTION_SINGLE\x10\x02*G\n" +
+	"\aBalance\x12\x17\n" +
+	"\x13BALANCE_UNSPECIFIED\x10\x00\x12\x11\n" +
+	"\rBALANCE_COUNT\x10\x01\x12\x10\n" +
+	"\fBALANCE_LOAD\x10\x02B5Z3github.com/metad/metad/api/metad/v1;metadv1b\x06proto3"
 
 var (
 	file_metad_v1_types_proto_rawDescOnce sync.Once
@@ -758,29 +1030,35 @@ func file_metad_v1_types_proto_rawDescGZIP() []byte {
 	return file_metad_v1_types_proto_rawDescData
 }
 
-var file_metad_v1_types_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_metad_v1_types_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_metad_v1_types_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_metad_v1_types_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_metad_v1_types_proto_goTypes = []any{
 	(EdgeType)(0),          // 0: metad.v1.EdgeType
 	(Distribution)(0),      // 1: metad.v1.Distribution
-	(*VnodeRange)(nil),     // 2: metad.v1.VnodeRange
-	(*Outcome)(nil),        // 3: metad.v1.Outcome
-	(*JobName)(nil),        // 4: metad.v1.JobName
-	(*FragmentChange)(nil), // 5: metad.v1.FragmentChange
-	(*WorkerChange)(nil),   // 6: metad.v1.WorkerChange
-	(*Move)(nil),           // 7: metad.v1.Move
-	(*ErrorDetail)(nil),    // 8: metad.v1.ErrorDetail
+	(Balance)(0),           // 2: metad.v1.Balance
+	(*VnodeRange)(nil),     // 3: metad.v1.VnodeRange
+	(*Outcome)(nil),        // 4: metad.v1.Outcome
+	(*Transfer)(nil),       // 5: metad.v1.Transfer
+	(*BalanceChange)(nil),  // 6: metad.v1.BalanceChange
+	(*JobName)(nil),        // 7: metad.v1.JobName
+	(*FragmentChange)(nil), // 8: metad.v1.FragmentChange
+	(*WorkerChange)(nil),   // 9: metad.v1.WorkerChange
+	(*Move)(nil),           // 10: metad.v1.Move
+	(*ErrorDetail)(nil),    // 11: metad.v1.ErrorDetail
 }
 var file_metad_v1_types_proto_depIdxs = []int32{
-	5, // 0: metad.v1.Outcome.fragments:type_name -> metad.v1.FragmentChange
-	4, // 1: metad.v1.Outcome.jobs:type_name -> metad.v1.JobName
-	6, // 2: metad.v1.FragmentChange.workers:type_name -> metad.v1.WorkerChange
-	7, // 3: metad.v1.FragmentChange.moves:type_name -> metad.v1.Move
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	8,  // 0: metad.v1.Outcome.fragments:type_name -> metad.v1.FragmentChange
+	7,  // 1: metad.v1.Outcome.jobs:type_name -> metad.v1.JobName
+	6,  // 2: metad.v1.Outcome.balances:type_name -> metad.v1.BalanceChange
+	5,  // 3: metad.v1.Outcome.transfers:type_name -> metad.v1.Transfer
+	3,  // 4: metad.v1.Transfer.vnodes:type_name -> metad.v1.VnodeRange
+	9,  // 5: metad.v1.FragmentChange.workers:type_name -> metad.v1.WorkerChange
+	10, // 6: metad.v1.FragmentChange.moves:type_name -> metad.v1.Move
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_metad_v1_types_proto_init() }
@@ -793,8 +1071,8 @@ func file_metad_v1_types_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_metad_v1_types_proto_rawDesc), len(file_metad_v1_types_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   7,
+			NumEnums:      3,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

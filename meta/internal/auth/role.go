@@ -70,6 +70,7 @@ var needed = map[string]Role{
 	metadv1.ScaleService_Reschedule_FullMethodName:        Admin,
 	metadv1.ScaleService_ScaleJob_FullMethodName:          Admin,
 	metadv1.ScaleService_Rebalance_FullMethodName:         Admin,
+	metadv1.BalanceService_Move_FullMethodName:            Admin,
 
 	// A backup holds every config.
 	metadv1.BackupService_CreateBackup_FullMethodName:  Admin,

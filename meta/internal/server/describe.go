@@ -73,15 +73,20 @@ func summarizeJob(view *coordinator.View, j *catalog.Job) *metadv1.Job {
 	d := &metadv1.Job{
 		Id: uint32(j.ID), Name: j.Name, State: JobState(j, status), Parallelism: j.Policy.String(),
 		CommittedEpoch: uint64(j.Committed), Restarts: uint32(j.Restarts), LastError: cmp.Or(status.Error, j.LastError),
-		Revision: uint64(j.Revision), VnodeCount: uint32(j.VNodes),
+		Revision: uint64(j.Revision), VnodeCount: uint32(j.VNodes), Balance: balances[j.Balance],
 	}
 	if !j.CommittedAt.IsZero() {
 		d.CommittedAt = timestamppb.New(j.CommittedAt)
 	}
+	autoscaled := j.Autoscale != catalog.Autoscale{}
 	for _, group := range groupsOf(view.Catalog, j) {
 		if group.Policy == catalog.Custom {
 			d.Parallelism = catalog.Custom.String()
 		}
+		autoscaled = autoscaled || group.Policy == catalog.ByLoad
+	}
+	if autoscaled {
+		d.Autoscale = describeAutoscale(j.Autoscale.OrDefault())
 	}
 	d.Holdups = describeHoldups(status.Holdups, view.Disconnected(j))
 	phases := j.Phases()

@@ -6,12 +6,14 @@ import (
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/coordinator"
+	"github.com/metad/metad/meta/internal/monitor"
 	"github.com/metad/metad/vnode"
 )
 
 type scaleService struct {
 	metadv1.UnimplementedScaleServiceServer
 	leader
+	feed *monitor.Feed
 }
 
 func (s scaleService) Reschedule(ctx context.Context, r *metadv1.RescheduleRequest) (*metadv1.Outcome, error) {
@@ -23,6 +25,9 @@ func (s scaleService) ScaleJob(ctx context.Context, r *metadv1.ScaleJobRequest) 
 }
 
 func (s scaleService) Rebalance(ctx context.Context, r *metadv1.RebalanceRequest) (*metadv1.Outcome, error) {
+	if r.GetBy() == metadv1.Balance_BALANCE_LOAD {
+		s.feed.Refresh() // so that the plan knows all that the caller can have seen in top
+	}
 	return s.submit(ctx, r)
 }
 

@@ -46,6 +46,7 @@ type Config struct {
 	Tokens  auth.Source
 	Gate    *admission.Gate
 	Monitor *monitor.Monitor
+	Feed    *monitor.Feed
 	Logger  *slog.Logger
 }
 
@@ -65,7 +66,8 @@ func New(seat *driver.Seat, cfg Config) *grpc.Server {
 	metadv1.RegisterWorkerServiceServer(s, workerService{leader: l, monitor: cfg.Monitor})
 	metadv1.RegisterClusterServiceServer(s, clusterService{leader: l})
 	metadv1.RegisterJobServiceServer(s, jobService{leader: l})
-	metadv1.RegisterScaleServiceServer(s, scaleService{leader: l})
+	metadv1.RegisterScaleServiceServer(s, scaleService{leader: l, feed: cfg.Feed})
+	metadv1.RegisterBalanceServiceServer(s, balanceService{leader: l})
 	metadv1.RegisterLoadServiceServer(s, loadService{leader: l, monitor: cfg.Monitor})
 	metadv1.RegisterBackupServiceServer(s, backupService{leader: l, turn: make(chan struct{}, 1)})
 	grpc_health_v1.RegisterHealthServer(s, health.NewServer())

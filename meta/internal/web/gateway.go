@@ -45,6 +45,7 @@ func newGateway(api grpc.ClientConnInterface) http.Handler {
 	_ = routes.RegisterClusterServiceHandlerClient(ctx, mux, metadv1.NewClusterServiceClient(conn))
 	_ = routes.RegisterJobServiceHandlerClient(ctx, mux, metadv1.NewJobServiceClient(conn))
 	_ = routes.RegisterScaleServiceHandlerClient(ctx, mux, metadv1.NewScaleServiceClient(conn))
+	_ = routes.RegisterBalanceServiceHandlerClient(ctx, mux, metadv1.NewBalanceServiceClient(conn))
 	_ = routes.RegisterLoadServiceHandlerClient(ctx, mux, metadv1.NewLoadServiceClient(conn))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r, err := withQuery(r); err != nil {

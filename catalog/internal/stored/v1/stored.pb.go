@@ -363,7 +363,7 @@ type Job struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    uint32                 `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
 	Name  string                 `protobuf:"bytes,2,opt,name=name" json:"name,omitempty"`
-	// A number of actors; or 0 for unset, -1 for adaptive, -2 for custom.
+	// A number of actors; or 0 for unset, -1 for adaptive, -2 for custom, -3 for load.
 	Policy                  int32             `protobuf:"zigzag32,3,opt,name=policy" json:"policy,omitempty"`
 	Vnodes                  uint32            `protobuf:"varint,4,opt,name=vnodes" json:"vnodes,omitempty"`
 	Placement               map[string]string `protobuf:"bytes,5,rep,name=placement" json:"placement,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
@@ -378,8 +378,11 @@ type Job struct {
 	Restarts                uint64            `protobuf:"varint,14,opt,name=restarts" json:"restarts,omitempty"`
 	LastError               string            `protobuf:"bytes,15,opt,name=last_error,json=lastError" json:"last_error,omitempty"`
 	Keep                    []uint64          `protobuf:"varint,16,rep,packed,name=keep" json:"keep,omitempty"`
-	unknownFields           protoimpl.UnknownFields
-	sizeCache               protoimpl.SizeCache
+	BalanceByLoad           bool              `protobuf:"varint,17,opt,name=balance_by_load,json=balanceByLoad" json:"balance_by_load,omitempty"`
+	// Left out for the defaults.
+	Autoscale     *Autoscale `protobuf:"bytes,18,opt,name=autoscale" json:"autoscale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
@@ -520,6 +523,20 @@ func (x *Job) GetLastError() string {
 func (x *Job) GetKeep() []uint64 {
 	if x != nil {
 		return x.Keep
+	}
+	return nil
+}
+
+func (x *Job) GetBalanceByLoad() bool {
+	if x != nil {
+		return x.BalanceByLoad
+	}
+	return false
+}
+
+func (x *Job) GetAutoscale() *Autoscale {
+	if x != nil {
+		return x.Autoscale
 	}
 	return nil
 }
@@ -1186,6 +1203,75 @@ func (x *Fragment) GetSource() bool {
 	return false
 }
 
+// Autoscale is a Job's settings for the groups that are sized by load.
+type Autoscale struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Min            uint32                 `protobuf:"varint,1,opt,name=min" json:"min,omitempty"`
+	Max            uint32                 `protobuf:"varint,2,opt,name=max" json:"max,omitempty"`
+	Target         float64                `protobuf:"fixed64,3,opt,name=target" json:"target,omitempty"`
+	DownAfterNanos int64                  `protobuf:"varint,4,opt,name=down_after_nanos,json=downAfterNanos" json:"down_after_nanos,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Autoscale) Reset() {
+	*x = Autoscale{}
+	mi := &file_stored_v1_stored_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Autoscale) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Autoscale) ProtoMessage() {}
+
+func (x *Autoscale) ProtoReflect() protoreflect.Message {
+	mi := &file_stored_v1_stored_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Autoscale.ProtoReflect.Descriptor instead.
+func (*Autoscale) Descriptor() ([]byte, []int) {
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Autoscale) GetMin() uint32 {
+	if x != nil {
+		return x.Min
+	}
+	return 0
+}
+
+func (x *Autoscale) GetMax() uint32 {
+	if x != nil {
+		return x.Max
+	}
+	return 0
+}
+
+func (x *Autoscale) GetTarget() float64 {
+	if x != nil {
+		return x.Target
+	}
+	return 0
+}
+
+func (x *Autoscale) GetDownAfterNanos() int64 {
+	if x != nil {
+		return x.DownAfterNanos
+	}
+	return 0
+}
+
 // Edge ends in the Job that holds it.
 type Edge struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1198,7 +1284,7 @@ type Edge struct {
 
 func (x *Edge) Reset() {
 	*x = Edge{}
-	mi := &file_stored_v1_stored_proto_msgTypes[12]
+	mi := &file_stored_v1_stored_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1210,7 +1296,7 @@ func (x *Edge) String() string {
 func (*Edge) ProtoMessage() {}
 
 func (x *Edge) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[12]
+	mi := &file_stored_v1_stored_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1223,7 +1309,7 @@ func (x *Edge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Edge.ProtoReflect.Descriptor instead.
 func (*Edge) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{12}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Edge) GetFrom() uint32 {
@@ -1258,7 +1344,7 @@ type Time struct {
 
 func (x *Time) Reset() {
 	*x = Time{}
-	mi := &file_stored_v1_stored_proto_msgTypes[13]
+	mi := &file_stored_v1_stored_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1270,7 +1356,7 @@ func (x *Time) String() string {
 func (*Time) ProtoMessage() {}
 
 func (x *Time) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[13]
+	mi := &file_stored_v1_stored_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1283,7 +1369,7 @@ func (x *Time) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Time.ProtoReflect.Descriptor instead.
 func (*Time) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{13}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Time) GetSeconds() int64 {
@@ -1332,7 +1418,7 @@ const file_stored_v1_stored_proto_rawDesc = "" +
 	"\x04lost\x18\f \x01(\bR\x04lost\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd7\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb3\x05\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -1352,7 +1438,9 @@ const file_stored_v1_stored_proto_rawDesc = "" +
 	"\brestarts\x18\x0e \x01(\x04R\brestarts\x12\x1d\n" +
 	"\n" +
 	"last_error\x18\x0f \x01(\tR\tlastError\x12\x12\n" +
-	"\x04keep\x18\x10 \x03(\x04R\x04keep\x1a<\n" +
+	"\x04keep\x18\x10 \x03(\x04R\x04keep\x12&\n" +
+	"\x0fbalance_by_load\x18\x11 \x01(\bR\rbalanceByLoad\x122\n" +
+	"\tautoscale\x18\x12 \x01(\v2\x14.stored.v1.AutoscaleR\tautoscale\x1a<\n" +
 	"\x0ePlacementEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"C\n" +
@@ -1406,7 +1494,12 @@ const file_stored_v1_stored_proto_rawDesc = "" +
 	"\x06policy\x18\x05 \x01(\x11R\x06policy\x12\x1f\n" +
 	"\vfirst_epoch\x18\x06 \x01(\x04R\n" +
 	"firstEpoch\x12\x16\n" +
-	"\x06source\x18\a \x01(\bR\x06source\"S\n" +
+	"\x06source\x18\a \x01(\bR\x06source\"q\n" +
+	"\tAutoscale\x12\x10\n" +
+	"\x03min\x18\x01 \x01(\rR\x03min\x12\x10\n" +
+	"\x03max\x18\x02 \x01(\rR\x03max\x12\x16\n" +
+	"\x06target\x18\x03 \x01(\x01R\x06target\x12(\n" +
+	"\x10down_after_nanos\x18\x04 \x01(\x03R\x0edownAfterNanos\"S\n" +
 	"\x04Edge\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\rR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\rR\x02to\x12'\n" +
@@ -1439,7 +1532,7 @@ func file_stored_v1_stored_proto_rawDescGZIP() []byte {
 }
 
 var file_stored_v1_stored_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_stored_v1_stored_proto_goTypes = []any{
 	(State)(0),        // 0: stored.v1.State
 	(EdgeType)(0),     // 1: stored.v1.EdgeType
@@ -1455,26 +1548,28 @@ var file_stored_v1_stored_proto_goTypes = []any{
 	(*Receipt)(nil),   // 11: stored.v1.Receipt
 	(*Tombstone)(nil), // 12: stored.v1.Tombstone
 	(*Fragment)(nil),  // 13: stored.v1.Fragment
-	(*Edge)(nil),      // 14: stored.v1.Edge
-	(*Time)(nil),      // 15: stored.v1.Time
-	nil,               // 16: stored.v1.Worker.LabelsEntry
-	nil,               // 17: stored.v1.Job.PlacementEntry
+	(*Autoscale)(nil), // 14: stored.v1.Autoscale
+	(*Edge)(nil),      // 15: stored.v1.Edge
+	(*Time)(nil),      // 16: stored.v1.Time
+	nil,               // 17: stored.v1.Worker.LabelsEntry
+	nil,               // 18: stored.v1.Job.PlacementEntry
 }
 var file_stored_v1_stored_proto_depIdxs = []int32{
-	16, // 0: stored.v1.Worker.labels:type_name -> stored.v1.Worker.LabelsEntry
-	17, // 1: stored.v1.Job.placement:type_name -> stored.v1.Job.PlacementEntry
+	17, // 0: stored.v1.Worker.labels:type_name -> stored.v1.Worker.LabelsEntry
+	18, // 1: stored.v1.Job.placement:type_name -> stored.v1.Job.PlacementEntry
 	13, // 2: stored.v1.Job.fragments:type_name -> stored.v1.Fragment
-	14, // 3: stored.v1.Job.edges:type_name -> stored.v1.Edge
+	15, // 3: stored.v1.Job.edges:type_name -> stored.v1.Edge
 	0,  // 4: stored.v1.Job.state:type_name -> stored.v1.State
-	15, // 5: stored.v1.Commit.time:type_name -> stored.v1.Time
-	15, // 6: stored.v1.Event.time:type_name -> stored.v1.Time
-	15, // 7: stored.v1.Receipt.time:type_name -> stored.v1.Time
-	1,  // 8: stored.v1.Edge.type:type_name -> stored.v1.EdgeType
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	14, // 5: stored.v1.Job.autoscale:type_name -> stored.v1.Autoscale
+	16, // 6: stored.v1.Commit.time:type_name -> stored.v1.Time
+	16, // 7: stored.v1.Event.time:type_name -> stored.v1.Time
+	16, // 8: stored.v1.Receipt.time:type_name -> stored.v1.Time
+	1,  // 9: stored.v1.Edge.type:type_name -> stored.v1.EdgeType
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_stored_v1_stored_proto_init() }
@@ -1488,7 +1583,7 @@ func file_stored_v1_stored_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_stored_v1_stored_proto_rawDesc), len(file_stored_v1_stored_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

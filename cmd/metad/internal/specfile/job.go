@@ -42,6 +42,8 @@ func readJob(n *yaml.Node) (*metadv1.JobSpec, error) {
 	err := fields{
 		"name":                text(&job.Name),
 		"parallelism":         parallelism(&job.Parallelism),
+		"autoscale":           autoscale(&job.Autoscale),
+		"balance":             keyword(&job.Balance, metadv1.Balance_value, "BALANCE_"),
 		"vnodes":              count(&job.Vnodes),
 		"placement":           labels(&job.Placement),
 		"deploy":              keyword(&job.Deploy, metadv1.Deploy_value, "DEPLOY_"),
@@ -93,13 +95,13 @@ func readEdge(n *yaml.Node) (*metadv1.EdgeSpec, error) {
 
 func parallelism(to *string) reader {
 	return func(name string, n *yaml.Node) error {
-		if spelling.Fold(n.Value) == "adaptive" {
-			*to = "adaptive"
+		if word := spelling.Fold(n.Value); word == "adaptive" || word == "load" {
+			*to = word
 			return nil
 		}
 		v, err := integer(name, n, 0, math.MaxUint32)
 		if err != nil {
-			return wrongValue(name, n, `"adaptive" or a whole number`, "Write adaptive to use every slot, or a number of actors such as 4.")
+			return wrongValue(name, n, `"adaptive" or a whole number`, "Write adaptive to use every slot, load to follow the load, or a number of actors such as 4.")
 		}
 		*to = strconv.FormatInt(v, 10)
 		return nil

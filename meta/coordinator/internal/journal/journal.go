@@ -17,6 +17,7 @@ import (
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/coordinator/internal/clock"
 	"github.com/metad/metad/meta/coordinator/internal/quote"
+	"github.com/metad/metad/scale"
 	"github.com/metad/metad/workerslot"
 )
 
@@ -37,6 +38,7 @@ type Journal struct {
 	next   catalog.IDs // never above the head's Reserved
 	// held counts the actors that changes are about to add to each worker, beyond those in the head.
 	held    workerslot.Counts
+	load    *scale.Load
 	version uint64
 }
 

@@ -26,7 +26,7 @@ func (j *Journal) LowOnStamps() bool { return j.stamps > stampsPerTerm/2 }
 
 // Cluster returns what a planner needs. It shares the head, so it is good only within this step.
 func (j *Journal) Cluster() scale.Cluster {
-	return scale.Cluster{Catalog: j.head, Prepared: j.held, Next: j.next}
+	return scale.Cluster{Catalog: j.head, Prepared: j.held, Next: j.next, Load: j.Load()}
 }
 
 // TakeIDs uses up the ids below next. Workers may learn them only once the head is durable.

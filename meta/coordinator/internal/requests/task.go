@@ -25,6 +25,8 @@ type Task struct {
 	Outcome *metadv1.Outcome
 	// EventKind, unless empty, has Record log an event of this kind for each job of the outcome.
 	EventKind string
+	// Reason, unless empty, ends those events: why the leader made the change, in figures.
+	Reason string
 
 	queue   *Queue
 	id      catalog.RequestID
@@ -118,7 +120,11 @@ func (t *Task) Record() {
 	q.tally.MovedVNodes += tally.Moved(t.Outcome.GetFragments())
 	if t.EventKind != "" {
 		for _, j := range t.Outcome.GetJobs() {
-			q.journal.Logf(t.EventKind, j.GetName(), "%s", outcome.Summary(t.Outcome.GetFragments(), j.GetName()))
+			message := outcome.Summary(t.Outcome.GetFragments(), j.GetName())
+			if t.Reason != "" {
+				message += ": " + t.Reason
+			}
+			q.journal.Logf(t.EventKind, j.GetName(), "%s", message)
 		}
 	}
 }

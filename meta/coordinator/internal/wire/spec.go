@@ -72,6 +72,12 @@ func decodeSettings(in *metadv1.JobSpec) (catalog.Settings, error) {
 		return s, invalid("deploy has the unknown value %d", in.GetDeploy())
 	}
 	var err error
+	if s.Balance, err = decodeBalance(in.GetBalance()); err != nil {
+		return s, err
+	}
+	if s.Autoscale, err = decodeAutoscale(in.GetAutoscale()); err != nil {
+		return s, err
+	}
 	s.Policy, err = catalog.ParsePolicy(in.GetParallelism())
 	return s, err
 }

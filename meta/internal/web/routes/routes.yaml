@@ -66,6 +66,9 @@ http:
     - selector: metad.v1.ScaleService.Rebalance
       post: /v1/rebalance
       body: "*"
+    - selector: metad.v1.BalanceService.Move
+      post: /v1/move
+      body: "*"
 
     - selector: metad.v1.LoadService.GetClusterLoad
       get: /v1/load

@@ -1,0 +1,5 @@
+package control
+
+// LoadMeasured is called when the journal has a new load.
+func (c *Controller) LoadMeasured() {
+}
