@@ -81,8 +81,8 @@ func Start(ctx context.Context, cfg Config) (_ *Daemon, err error) {
 
 func (d *Daemon) run(ctx context.Context, cfg Config, st *store.Store, seat *driver.Seat, meter *metrics.Meter, loads *monitor.Monitor) {
 	defer close(d.done)
-	gate := admission.NewGate()
-	rpc := server.New(seat, server.Config{SendTimeout: 2 * cfg.WorkerTimeout, TLS: cfg.GetTLS, Tokens: d.tokens, Gate: gate, Monitor: loads, Logger: cfg.Logger})
+	gate, feed := admission.NewGate(), monitor.NewFeed(loads, seat.Measured)
+	rpc := server.New(seat, server.Config{SendTimeout: 2 * cfg.WorkerTimeout, TLS: cfg.GetTLS, Tokens: d.tokens, Gate: gate, Monitor: loads, Feed: feed, Logger: cfg.Logger})
 	series := metrics.Handler(meter, metrics.Config{Seat: seat, Monitor: loads, MaxSeries: cfg.MaxSeries, Version: cfg.Version})
 	site := web.New(web.Config{API: rpc, Seat: seat, Metrics: series, Hosts: cfg.hosts(), Tokens: d.tokens, Gate: gate, Logger: cfg.Logger})
 
@@ -91,6 +91,7 @@ func (d *Daemon) run(ctx context.Context, cfg Config, st *store.Store, seat *dri
 	var serving sync.WaitGroup
 	serving.Go(func() { d.files.Watch(ctx) })
 	serving.Go(func() { loads.Run(ctx) })
+	serving.Go(func() { feed.Run(ctx) })
 	serving.Go(func() { fail(errors.Wrap(rpc.Serve(d.rpcListener), "serving gRPC")) })
 	serving.Go(func() { fail(errors.Wrap(site.Serve(cfg.secured(d.webListener)), "serving HTTP")) })
 
