@@ -16,7 +16,7 @@ func (b *Batch) Catalog() *Catalog { return b.after }
 func (c *Catalog) Dirty() bool {
 	t := c.touched
 	return c.header != c.sealed.header ||
-		len(t.workers)+len(t.jobs)+len(t.checkpoints)+len(t.events)+len(t.receipts)+len(t.tombstones) > 0
+		len(t.workers)+len(t.jobs)+len(t.checkpoints)+len(t.events)+len(t.receipts)+len(t.tombstones)+len(t.savepoints)+len(t.backups) > 0
 }
 
 // Seal returns the changes since the last Seal, or since New or LoadRecords.
@@ -35,6 +35,8 @@ type touched struct {
 	events      set[uint64]
 	receipts    set[RequestID]
 	tombstones  set[FragmentID]
+	savepoints  set[string]
+	backups     set[uint64]
 }
 
 type set[K comparable] map[K]struct{}

@@ -83,7 +83,7 @@ func (b *builder) addFragments() error {
 		f := &Fragment{Name: spec.Name, Operator: spec.Operator, Config: spec.Config, Policy: spec.Policy}
 		switch old := b.old.FragmentNamed(spec.Name); {
 		case old != nil:
-			f.ID, f.FirstEpoch, f.Layout, f.Source = old.ID, old.FirstEpoch, old.Layout, old.Source
+			f.ID, f.FirstEpoch, f.Origin, f.Layout, f.Source = old.ID, old.FirstEpoch, old.Origin, old.Layout, old.Source
 		case b.next.Fragment == 0 || b.catalog.JobOf(b.next.Fragment) != nil:
 			return errors.AssertionFailedf("fragment id %d is not free", b.next.Fragment)
 		case b.next.Fragment == math.MaxUint32:

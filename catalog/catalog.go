@@ -18,13 +18,17 @@ type Catalog struct {
 	events     *btree.Map[uint64, Event]
 	receipts   *btree.Map[RequestID, *Receipt]
 	tombstones *btree.Map[FragmentID, tombstone]
+	savepoints *btree.Map[string, *Savepoint]
+	backups    *btree.Map[uint64, *Backup]
 
 	// Indexes, derived from the above.
-	workerByName  *btree.Map[string, workerslot.WorkerID]
-	jobByName     *btree.Map[string, JobID]
-	jobByFragment *btree.Map[FragmentID, JobID]
-	readers       *btree.Map[FragmentID, []JobID] // other jobs with an edge from the fragment, sorted
-	loads         *btree.Map[workerslot.WorkerID, Load]
+	workerByName   *btree.Map[string, workerslot.WorkerID]
+	jobByName      *btree.Map[string, JobID]
+	jobByFragment  *btree.Map[FragmentID, JobID]
+	readers        *btree.Map[FragmentID, []JobID] // other jobs with an edge from the fragment, sorted
+	loads          *btree.Map[workerslot.WorkerID, Load]
+	pins           pinIndex
+	savepointsSize int
 
 	stored  bool     // a batch has changed something, so the store has its format and header
 	sealed  *Catalog // as of the last Seal; nil in a clone
@@ -40,11 +44,14 @@ func New() *Catalog {
 		events:        new(btree.Map[uint64, Event]),
 		receipts:      new(btree.Map[RequestID, *Receipt]),
 		tombstones:    new(btree.Map[FragmentID, tombstone]),
+		savepoints:    new(btree.Map[string, *Savepoint]),
+		backups:       new(btree.Map[uint64, *Backup]),
 		workerByName:  new(btree.Map[string, workerslot.WorkerID]),
 		jobByName:     new(btree.Map[string, JobID]),
 		jobByFragment: new(btree.Map[FragmentID, JobID]),
 		readers:       new(btree.Map[FragmentID, []JobID]),
 		loads:         new(btree.Map[workerslot.WorkerID, Load]),
+		pins:          pinIndex{new(btree.Map[FragmentID, []Epoch])},
 	}
 	c.sealed = c.Clone()
 	return c
@@ -54,35 +61,43 @@ func New() *Catalog {
 // changing c, so it must not run beside readers of c.
 func (c *Catalog) Clone() *Catalog {
 	return &Catalog{
-		stored:        c.stored,
-		header:        c.header,
-		workers:       c.workers.Copy(),
-		jobs:          c.jobs.Copy(),
-		events:        c.events.Copy(),
-		receipts:      c.receipts.Copy(),
-		tombstones:    c.tombstones.Copy(),
-		workerByName:  c.workerByName.Copy(),
-		jobByName:     c.jobByName.Copy(),
-		jobByFragment: c.jobByFragment.Copy(),
-		readers:       c.readers.Copy(),
-		loads:         c.loads.Copy(),
+		stored:         c.stored,
+		header:         c.header,
+		workers:        c.workers.Copy(),
+		jobs:           c.jobs.Copy(),
+		events:         c.events.Copy(),
+		receipts:       c.receipts.Copy(),
+		tombstones:     c.tombstones.Copy(),
+		savepoints:     c.savepoints.Copy(),
+		backups:        c.backups.Copy(),
+		workerByName:   c.workerByName.Copy(),
+		jobByName:      c.jobByName.Copy(),
+		jobByFragment:  c.jobByFragment.Copy(),
+		readers:        c.readers.Copy(),
+		loads:          c.loads.Copy(),
+		pins:           pinIndex{c.pins.epochs.Copy()},
+		savepointsSize: c.savepointsSize,
 	}
 }
 
 // draft is a Clone that only reads c, and in return is good only until c next changes.
 func (c *Catalog) draft() *Catalog {
 	return (&Catalog{
-		header:        c.header,
-		workers:       new(*c.workers),
-		jobs:          new(*c.jobs),
-		events:        new(*c.events),
-		receipts:      new(*c.receipts),
-		tombstones:    new(*c.tombstones),
-		workerByName:  new(*c.workerByName),
-		jobByName:     new(*c.jobByName),
-		jobByFragment: new(*c.jobByFragment),
-		readers:       new(*c.readers),
-		loads:         new(*c.loads),
+		header:         c.header,
+		workers:        new(*c.workers),
+		jobs:           new(*c.jobs),
+		events:         new(*c.events),
+		receipts:       new(*c.receipts),
+		tombstones:     new(*c.tombstones),
+		savepoints:     new(*c.savepoints),
+		backups:        new(*c.backups),
+		workerByName:   new(*c.workerByName),
+		jobByName:      new(*c.jobByName),
+		jobByFragment:  new(*c.jobByFragment),
+		readers:        new(*c.readers),
+		loads:          new(*c.loads),
+		pins:           pinIndex{new(*c.pins.epochs)},
+		savepointsSize: c.savepointsSize,
 	}).Clone()
 }
 

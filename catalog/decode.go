@@ -20,7 +20,8 @@ var errZeroID = errors.New("it has the id 0")
 func decodeHeader(m *storedv1.Header) (Header, error) {
 	h := Header{
 		ClusterID: m.ClusterId, Term: Term(m.Term), Revision: Revision(m.Revision), NextWorker: workerslot.WorkerID(m.NextWorker),
-		Reserved: IDs{JobID(m.ReservedJob), FragmentID(m.ReservedFragment), workerslot.ActorID(m.ReservedActor)},
+		Reserved:      IDs{JobID(m.ReservedJob), FragmentID(m.ReservedFragment), workerslot.ActorID(m.ReservedActor)},
+		HadSavepoints: m.HadSavepoints,
 	}
 	if h == (Header{}) {
 		return h, errors.New("it is empty")
@@ -87,7 +88,7 @@ func decodeFragments(j *Job, stored []*storedv1.Fragment) error {
 	for i, m := range stored {
 		f := &Fragment{
 			ID: FragmentID(m.Id), Name: m.Name, Operator: m.Operator, Single: m.Single,
-			Policy: Policy(m.Policy), FirstEpoch: Epoch(m.FirstEpoch),
+			Policy: Policy(m.Policy), FirstEpoch: Epoch(m.FirstEpoch), Origin: decodeOrigin(m.Origin),
 		}
 		if m.Source {
 			f.Source = &Source{}

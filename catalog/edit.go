@@ -69,7 +69,9 @@ func (c *Catalog) DeleteJob(id JobID) {
 // Checkpoint sets the committed epoch of a job that the catalog has.
 func (c *Catalog) Checkpoint(id JobID, epoch Epoch, at time.Time) {
 	j := *c.Job(id)
+	c.pins.remove(j.Origins())
 	j.Committed, j.CommittedAt = epoch, at
+	c.pins.add(j.Origins())
 	c.jobs.Set(id, &j)
 	c.touched.checkpoints.add(id)
 }
@@ -78,6 +80,8 @@ func (c *Catalog) Checkpoint(id JobID, epoch Epoch, at time.Time) {
 // change it adds to the given one.
 func (c *Catalog) reindex(before, after *Job, loads loadDelta) {
 	c.touched.jobs.add(after.ID)
+	c.pins.remove(before.Origins())
+	c.pins.add(after.Origins())
 	old := make(map[FragmentID]*Fragment, len(before.Fragments))
 	for _, f := range before.Fragments {
 		old[f.ID] = f

@@ -36,6 +36,7 @@ func encodeHeader(h *Header) []byte {
 	return marshal(&storedv1.Header{
 		ClusterId: h.ClusterID, Term: uint64(h.Term), Revision: uint64(h.Revision), NextWorker: uint32(h.NextWorker),
 		ReservedJob: uint32(h.Reserved.Job), ReservedFragment: uint32(h.Reserved.Fragment), ReservedActor: uint32(h.Reserved.Actor),
+		HadSavepoints: h.HadSavepoints,
 	})
 }
 
@@ -62,7 +63,7 @@ func encodeJob(j *Job) []byte {
 	for _, f := range j.Fragments {
 		m.Fragments = append(m.Fragments, &storedv1.Fragment{
 			Id: uint32(f.ID), Name: f.Name, Operator: f.Operator, Single: f.Single,
-			Policy: int32(f.Policy), FirstEpoch: uint64(f.FirstEpoch), Source: f.Source != nil,
+			Policy: int32(f.Policy), FirstEpoch: uint64(f.FirstEpoch), Origin: encodeOrigin(f.Origin), Source: f.Source != nil,
 		})
 	}
 	for _, e := range j.Edges {

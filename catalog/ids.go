@@ -39,4 +39,6 @@ type Header struct {
 	// Reserved bounds the ids in use: a new leader starts from it.
 	Reserved   IDs
 	NextWorker workerslot.WorkerID
+	// HadSavepoints says that a savepoint has been taken, so workers may know of pins that are gone.
+	HadSavepoints bool
 }

@@ -33,7 +33,7 @@ type Job struct {
 	Run       Run
 	Restarts  int
 	LastError string
-	// Keep lists, oldest first, the epochs whose state backups need. See Catalog.Pin.
+	// Keep lists, oldest first, the epochs whose state backups need. See Catalog.Pin and Catalog.Kept.
 	Keep []Epoch
 
 	Committed   Epoch
@@ -64,8 +64,10 @@ type Fragment struct {
 	Single bool
 	// Policy is unset unless the fragment overrides its job's; see Group.Policy.
 	Policy Policy
-	// FirstEpoch is the committed epoch at which the fragment began, with no state.
+	// FirstEpoch is the committed epoch at which the fragment began, or was last rolled back.
 	FirstEpoch Epoch
+	// Origin is its state as of FirstEpoch: none, unless it comes from a savepoint.
+	Origin Origin
 
 	Layout *workerslot.Layout
 	// Source is nil unless the fragment reads splits.

@@ -28,6 +28,8 @@ const (
 //	event/SEQUENCE       Event
 //	receipt/ID           Receipt
 //	tombstone/FRAGMENT   Tombstone
+//	savepoint/NAME       Savepoint
+//	backup/SEQUENCE      Backup
 //
 // No key is ever parsed. A record that is found by listing has its id in its value too.
 const (
@@ -37,6 +39,8 @@ const (
 	eventKeys     = "event/"
 	receiptKeys   = "receipt/"
 	tombstoneKeys = "tombstone/"
+	savepointKeys = "savepoint/"
+	backupKeys    = "backup/"
 )
 
 func workerKey(id workerslot.WorkerID) string  { return numbered(workerKeys, id) }
@@ -50,6 +54,8 @@ func splitKey(f FragmentID, id SplitID) string { return splitKeys(f) + escaped(i
 func eventKey(sequence uint64) string          { return fmt.Sprintf("%s%020d", eventKeys, sequence) }
 func receiptKey(id RequestID) string           { return receiptKeys + escaped(id) }
 func tombstoneKey(id FragmentID) string        { return numbered(tombstoneKeys, id) }
+func savepointKey(name string) string          { return savepointKeys + escaped(name) }
+func backupKey(sequence uint64) string         { return fmt.Sprintf("%s%020d", backupKeys, sequence) }
 
 func numbered[ID ~uint32](prefix string, id ID) string {
 	return fmt.Sprintf("%s%010d", prefix, uint32(id))

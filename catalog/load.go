@@ -23,7 +23,7 @@ func LoadRecords(records []Record) (*Catalog, error) {
 		return nil, err
 	}
 	l := loader{pile: p, catalog: New()}
-	for _, step := range []func() error{l.format, l.header, l.workers, l.jobs, l.checkEdges, l.history, l.checkAllTaken} {
+	for _, step := range []func() error{l.format, l.header, l.workers, l.jobs, l.checkEdges, l.history, l.retained, l.checkAllTaken} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -72,10 +72,10 @@ func (l *loader) workers() error {
 	})
 }
 
-func (l *loader) jobs() error {
+// bareJobs returns the jobs without the parts that have records of their own.
+func (l *loader) bareJobs() (jobs []*Job, err error) {
 	var m storedv1.Job
-	var jobs []*Job
-	err := l.each(jobKeys, &m, func() (string, error) {
+	err = l.each(jobKeys, &m, func() (string, error) {
 		j, err := decodeJob(&m)
 		if err != nil {
 			return "", err
@@ -83,6 +83,11 @@ func (l *loader) jobs() error {
 		jobs = append(jobs, j)
 		return jobKey(j.ID), nil
 	})
+	return jobs, err
+}
+
+func (l *loader) jobs() error {
+	jobs, err := l.bareJobs()
 	if err != nil {
 		return err
 	}

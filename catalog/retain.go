@@ -2,7 +2,7 @@ package catalog
 
 import "slices"
 
-// MaxPins is how many epochs of one job are kept for backups.
+// MaxPins is how many epochs of one job are kept for backups, beside those of later confirmed ones.
 const MaxPins = 8
 
 // A tombstone is a fragment that is gone, and whose state is not.
@@ -22,10 +22,10 @@ func (c *Catalog) bury(id FragmentID, from *Job) {
 }
 
 // Tombstones returns the fragments that are gone, and whose state is now to be deleted. It leaves
-// out those that a backup needs.
+// out those that are pinned.
 func (c *Catalog) Tombstones() (ids []FragmentID) {
 	c.tombstones.Scan(func(id FragmentID, t tombstone) bool {
-		if t.heldSince == 0 {
+		if t.heldSince == 0 && len(c.pins.of(id)) == 0 {
 			ids = append(ids, id)
 		}
 		return true
@@ -41,15 +41,20 @@ func (c *Catalog) DeleteTombstone(id FragmentID) {
 }
 
 // Pin adds each job's committed epoch to those that it keeps, for a backup of the catalog as it is
-// now. Past MaxPins, the oldest of the backups that never came to Unpin gives way.
+// now. Past MaxPins, the oldest of the backups that were never confirmed gives way.
 func (c *Catalog) Pin() {
+	confirmed := c.ConfirmedBackups()
 	for _, j := range c.jobs.Values() {
 		if slices.Contains(j.Keep, j.Committed) {
 			continue
 		}
 		keep := slices.Concat(j.Keep, []Epoch{j.Committed})
-		if len(keep) > MaxPins {
-			keep = slices.Delete(keep, 1, 2) // the first is the last good backup's
+		// The first is a good backup's too, though it may be older than any record.
+		unconfirmed := slices.DeleteFunc(slices.Clone(keep[1:]), func(e Epoch) bool {
+			return slices.ContainsFunc(confirmed, func(b *Backup) bool { return b.Epochs[j.ID] == e })
+		})
+		if len(unconfirmed) >= MaxPins {
+			keep = slices.DeleteFunc(keep, func(e Epoch) bool { return e == unconfirmed[0] })
 		}
 		c.setKeep(j, keep)
 	}
@@ -58,14 +63,18 @@ func (c *Catalog) Pin() {
 // Unpin gives up the state that only backups older than one need. It takes that backup's revision
 // and epochs. If they are no longer pinned, it refuses and changes nothing.
 func (c *Catalog) Unpin(revision Revision, epochs map[JobID]Epoch) error {
-	jobs := slices.DeleteFunc(c.jobs.Values(), func(j *Job) bool { return epochs[j.ID] == 0 })
-	for _, j := range jobs {
-		if !slices.Contains(j.Keep, epochs[j.ID]) {
+	for j := range c.Jobs() {
+		if epochs[j.ID] != 0 && !slices.Contains(j.Keep, epochs[j.ID]) {
 			return Refuse(ErrForbidden, "a later backup has taken its place: use that one, or take another",
 				"the state of job %s as of epoch %d is not being kept", j.Name, epochs[j.ID])
 		}
 	}
-	for _, j := range jobs {
+	c.unpin(revision, epochs)
+	return nil
+}
+
+func (c *Catalog) unpin(revision Revision, epochs map[JobID]Epoch) {
+	for _, j := range c.jobs.Values() {
 		if i := slices.Index(j.Keep, epochs[j.ID]); i > 0 {
 			c.setKeep(j, j.Keep[i:])
 		}
@@ -76,7 +85,6 @@ func (c *Catalog) Unpin(revision Revision, epochs map[JobID]Epoch) error {
 			c.touched.tombstones.add(id)
 		}
 	}
-	return nil
 }
 
 func (c *Catalog) setKeep(j *Job, keep []Epoch) {

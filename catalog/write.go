@@ -32,6 +32,7 @@ func (b *Batch) Write() Write {
 		}
 	}
 	b.diffHistory(&w)
+	b.diffRetained(&w)
 	slices.SortFunc(w.Puts, compareKeys)
 	slices.Sort(w.Deletes)
 	return w

@@ -142,8 +142,10 @@ type Header struct {
 	ReservedFragment uint32                 `protobuf:"varint,5,opt,name=reserved_fragment,json=reservedFragment" json:"reserved_fragment,omitempty"`
 	ReservedActor    uint32                 `protobuf:"varint,6,opt,name=reserved_actor,json=reservedActor" json:"reserved_actor,omitempty"`
 	NextWorker       uint32                 `protobuf:"varint,7,opt,name=next_worker,json=nextWorker" json:"next_worker,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// A savepoint has been taken, though it may be gone.
+	HadSavepoints bool `protobuf:"varint,8,opt,name=had_savepoints,json=hadSavepoints" json:"had_savepoints,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Header) Reset() {
@@ -223,6 +225,13 @@ func (x *Header) GetNextWorker() uint32 {
 		return x.NextWorker
 	}
 	return 0
+}
+
+func (x *Header) GetHadSavepoints() bool {
+	if x != nil {
+		return x.HadSavepoints
+	}
+	return false
 }
 
 // Worker is a compute node.
@@ -1054,6 +1063,180 @@ func (x *Receipt) GetFailure() string {
 	return ""
 }
 
+// Savepoint is a named checkpoint of a dataflow.
+type Savepoint struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Time  *Time                  `protobuf:"bytes,2,opt,name=time" json:"time,omitempty"`
+	// The records that its jobs had: each Job, with its Commit and its fragments' parts.
+	Records       []*Record `protobuf:"bytes,3,rep,name=records" json:"records,omitempty"`
+	StateBytes    *uint64   `protobuf:"varint,4,opt,name=state_bytes,json=stateBytes" json:"state_bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Savepoint) Reset() {
+	*x = Savepoint{}
+	mi := &file_stored_v1_stored_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Savepoint) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Savepoint) ProtoMessage() {}
+
+func (x *Savepoint) ProtoReflect() protoreflect.Message {
+	mi := &file_stored_v1_stored_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Savepoint.ProtoReflect.Descriptor instead.
+func (*Savepoint) Descriptor() ([]byte, []int) {
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Savepoint) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Savepoint) GetTime() *Time {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *Savepoint) GetRecords() []*Record {
+	if x != nil {
+		return x.Records
+	}
+	return nil
+}
+
+func (x *Savepoint) GetStateBytes() uint64 {
+	if x != nil && x.StateBytes != nil {
+		return *x.StateBytes
+	}
+	return 0
+}
+
+// Backup is a backup whose state engines keep.
+type Backup struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Sequence uint64                 `protobuf:"varint,1,opt,name=sequence" json:"sequence,omitempty"`
+	Time     *Time                  `protobuf:"bytes,2,opt,name=time" json:"time,omitempty"`
+	Revision uint64                 `protobuf:"varint,3,opt,name=revision" json:"revision,omitempty"`
+	// Per job: its id, and its committed epoch.
+	Jobs   []uint32 `protobuf:"varint,4,rep,packed,name=jobs" json:"jobs,omitempty"`
+	Epochs []uint64 `protobuf:"varint,5,rep,packed,name=epochs" json:"epochs,omitempty"`
+	// What its savepoints and its jobs' origins need.
+	States    []*Origin `protobuf:"bytes,6,rep,name=states" json:"states,omitempty"`
+	Confirmed bool      `protobuf:"varint,7,opt,name=confirmed" json:"confirmed,omitempty"`
+	// The cluster was restored from it.
+	Restored      bool `protobuf:"varint,8,opt,name=restored" json:"restored,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Backup) Reset() {
+	*x = Backup{}
+	mi := &file_stored_v1_stored_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Backup) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Backup) ProtoMessage() {}
+
+func (x *Backup) ProtoReflect() protoreflect.Message {
+	mi := &file_stored_v1_stored_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Backup.ProtoReflect.Descriptor instead.
+func (*Backup) Descriptor() ([]byte, []int) {
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Backup) GetSequence() uint64 {
+	if x != nil {
+		return x.Sequence
+	}
+	return 0
+}
+
+func (x *Backup) GetTime() *Time {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *Backup) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *Backup) GetJobs() []uint32 {
+	if x != nil {
+		return x.Jobs
+	}
+	return nil
+}
+
+func (x *Backup) GetEpochs() []uint64 {
+	if x != nil {
+		return x.Epochs
+	}
+	return nil
+}
+
+func (x *Backup) GetStates() []*Origin {
+	if x != nil {
+		return x.States
+	}
+	return nil
+}
+
+func (x *Backup) GetConfirmed() bool {
+	if x != nil {
+		return x.Confirmed
+	}
+	return false
+}
+
+func (x *Backup) GetRestored() bool {
+	if x != nil {
+		return x.Restored
+	}
+	return false
+}
+
 // Tombstone is a fragment that is gone, and whose state is not.
 type Tombstone struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -1066,7 +1249,7 @@ type Tombstone struct {
 
 func (x *Tombstone) Reset() {
 	*x = Tombstone{}
-	mi := &file_stored_v1_stored_proto_msgTypes[10]
+	mi := &file_stored_v1_stored_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1078,7 +1261,7 @@ func (x *Tombstone) String() string {
 func (*Tombstone) ProtoMessage() {}
 
 func (x *Tombstone) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[10]
+	mi := &file_stored_v1_stored_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1091,7 +1274,7 @@ func (x *Tombstone) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tombstone.ProtoReflect.Descriptor instead.
 func (*Tombstone) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{10}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Tombstone) GetFragment() uint32 {
@@ -1119,14 +1302,16 @@ type Fragment struct {
 	Policy     int32  `protobuf:"zigzag32,5,opt,name=policy" json:"policy,omitempty"`
 	FirstEpoch uint64 `protobuf:"varint,6,opt,name=first_epoch,json=firstEpoch" json:"first_epoch,omitempty"`
 	// It also has a Source.
-	Source        bool `protobuf:"varint,7,opt,name=source" json:"source,omitempty"`
+	Source bool `protobuf:"varint,7,opt,name=source" json:"source,omitempty"`
+	// Its state as of first_epoch, unless that is empty.
+	Origin        *Origin `protobuf:"bytes,8,opt,name=origin" json:"origin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Fragment) Reset() {
 	*x = Fragment{}
-	mi := &file_stored_v1_stored_proto_msgTypes[11]
+	mi := &file_stored_v1_stored_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1138,7 +1323,7 @@ func (x *Fragment) String() string {
 func (*Fragment) ProtoMessage() {}
 
 func (x *Fragment) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[11]
+	mi := &file_stored_v1_stored_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1151,7 +1336,7 @@ func (x *Fragment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fragment.ProtoReflect.Descriptor instead.
 func (*Fragment) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{11}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Fragment) GetId() uint32 {
@@ -1203,6 +1388,13 @@ func (x *Fragment) GetSource() bool {
 	return false
 }
 
+func (x *Fragment) GetOrigin() *Origin {
+	if x != nil {
+		return x.Origin
+	}
+	return nil
+}
+
 // Autoscale is a Job's settings for the groups that are sized by load.
 type Autoscale struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -1216,7 +1408,7 @@ type Autoscale struct {
 
 func (x *Autoscale) Reset() {
 	*x = Autoscale{}
-	mi := &file_stored_v1_stored_proto_msgTypes[12]
+	mi := &file_stored_v1_stored_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1228,7 +1420,7 @@ func (x *Autoscale) String() string {
 func (*Autoscale) ProtoMessage() {}
 
 func (x *Autoscale) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[12]
+	mi := &file_stored_v1_stored_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1241,7 +1433,7 @@ func (x *Autoscale) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Autoscale.ProtoReflect.Descriptor instead.
 func (*Autoscale) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{12}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Autoscale) GetMin() uint32 {
@@ -1284,7 +1476,7 @@ type Edge struct {
 
 func (x *Edge) Reset() {
 	*x = Edge{}
-	mi := &file_stored_v1_stored_proto_msgTypes[13]
+	mi := &file_stored_v1_stored_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1296,7 +1488,7 @@ func (x *Edge) String() string {
 func (*Edge) ProtoMessage() {}
 
 func (x *Edge) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[13]
+	mi := &file_stored_v1_stored_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1309,7 +1501,7 @@ func (x *Edge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Edge.ProtoReflect.Descriptor instead.
 func (*Edge) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{13}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Edge) GetFrom() uint32 {
@@ -1333,6 +1525,112 @@ func (x *Edge) GetType() EdgeType {
 	return EdgeType_EDGE_TYPE_UNSPECIFIED
 }
 
+// Origin names the saved state of a fragment.
+type Origin struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Fragment      uint32                 `protobuf:"varint,1,opt,name=fragment" json:"fragment,omitempty"`
+	Epoch         uint64                 `protobuf:"varint,2,opt,name=epoch" json:"epoch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Origin) Reset() {
+	*x = Origin{}
+	mi := &file_stored_v1_stored_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Origin) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Origin) ProtoMessage() {}
+
+func (x *Origin) ProtoReflect() protoreflect.Message {
+	mi := &file_stored_v1_stored_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Origin.ProtoReflect.Descriptor instead.
+func (*Origin) Descriptor() ([]byte, []int) {
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Origin) GetFragment() uint32 {
+	if x != nil {
+		return x.Fragment
+	}
+	return 0
+}
+
+func (x *Origin) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+// Record is a key and its value, inside a Savepoint.
+type Record struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key" json:"key,omitempty"`
+	Value         []byte                 `protobuf:"bytes,2,opt,name=value" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Record) Reset() {
+	*x = Record{}
+	mi := &file_stored_v1_stored_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Record) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Record) ProtoMessage() {}
+
+func (x *Record) ProtoReflect() protoreflect.Message {
+	mi := &file_stored_v1_stored_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Record.ProtoReflect.Descriptor instead.
+func (*Record) Descriptor() ([]byte, []int) {
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Record) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Record) GetValue() []byte {
+	if x != nil {
+		return x.Value
+	}
+	return nil
+}
+
 // Time is an instant since the Unix epoch. It is left out for "never".
 type Time struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1344,7 +1642,7 @@ type Time struct {
 
 func (x *Time) Reset() {
 	*x = Time{}
-	mi := &file_stored_v1_stored_proto_msgTypes[14]
+	mi := &file_stored_v1_stored_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1356,7 +1654,7 @@ func (x *Time) String() string {
 func (*Time) ProtoMessage() {}
 
 func (x *Time) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[14]
+	mi := &file_stored_v1_stored_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1369,7 +1667,7 @@ func (x *Time) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Time.ProtoReflect.Descriptor instead.
 func (*Time) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{14}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Time) GetSeconds() int64 {
@@ -1390,7 +1688,7 @@ var File_stored_v1_stored_proto protoreflect.FileDescriptor
 
 const file_stored_v1_stored_proto_rawDesc = "" +
 	"\n" +
-	"\x16stored/v1/stored.proto\x12\tstored.v1\"\xef\x01\n" +
+	"\x16stored/v1/stored.proto\x12\tstored.v1\"\x96\x02\n" +
 	"\x06Header\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12\x12\n" +
@@ -1400,7 +1698,8 @@ const file_stored_v1_stored_proto_rawDesc = "" +
 	"\x11reserved_fragment\x18\x05 \x01(\rR\x10reservedFragment\x12%\n" +
 	"\x0ereserved_actor\x18\x06 \x01(\rR\rreservedActor\x12\x1f\n" +
 	"\vnext_worker\x18\a \x01(\rR\n" +
-	"nextWorker\"\x95\x03\n" +
+	"nextWorker\x12%\n" +
+	"\x0ehad_savepoints\x18\b \x01(\bR\rhadSavepoints\"\x95\x03\n" +
 	"\x06Worker\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
@@ -1481,11 +1780,26 @@ const file_stored_v1_stored_proto_rawDesc = "" +
 	"\x04time\x18\x03 \x01(\v2\x0f.stored.v1.TimeR\x04time\x12\x16\n" +
 	"\x06answer\x18\x04 \x01(\fR\x06answer\x12!\n" +
 	"\fstarting_job\x18\x05 \x01(\rR\vstartingJob\x12\x18\n" +
-	"\afailure\x18\x06 \x01(\tR\afailure\"F\n" +
+	"\afailure\x18\x06 \x01(\tR\afailure\"\x99\x01\n" +
+	"\tSavepoint\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
+	"\x04time\x18\x02 \x01(\v2\x0f.stored.v1.TimeR\x04time\x12+\n" +
+	"\arecords\x18\x03 \x03(\v2\x11.stored.v1.RecordR\arecords\x12&\n" +
+	"\vstate_bytes\x18\x04 \x01(\x04B\x05\xaa\x01\x02\b\x01R\n" +
+	"stateBytes\"\xf6\x01\n" +
+	"\x06Backup\x12\x1a\n" +
+	"\bsequence\x18\x01 \x01(\x04R\bsequence\x12#\n" +
+	"\x04time\x18\x02 \x01(\v2\x0f.stored.v1.TimeR\x04time\x12\x1a\n" +
+	"\brevision\x18\x03 \x01(\x04R\brevision\x12\x12\n" +
+	"\x04jobs\x18\x04 \x03(\rR\x04jobs\x12\x16\n" +
+	"\x06epochs\x18\x05 \x03(\x04R\x06epochs\x12)\n" +
+	"\x06states\x18\x06 \x03(\v2\x11.stored.v1.OriginR\x06states\x12\x1c\n" +
+	"\tconfirmed\x18\a \x01(\bR\tconfirmed\x12\x1a\n" +
+	"\brestored\x18\b \x01(\bR\brestored\"F\n" +
 	"\tTombstone\x12\x1a\n" +
 	"\bfragment\x18\x01 \x01(\rR\bfragment\x12\x1d\n" +
 	"\n" +
-	"held_since\x18\x02 \x01(\x04R\theldSince\"\xb3\x01\n" +
+	"held_since\x18\x02 \x01(\x04R\theldSince\"\xde\x01\n" +
 	"\bFragment\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
@@ -1494,7 +1808,8 @@ const file_stored_v1_stored_proto_rawDesc = "" +
 	"\x06policy\x18\x05 \x01(\x11R\x06policy\x12\x1f\n" +
 	"\vfirst_epoch\x18\x06 \x01(\x04R\n" +
 	"firstEpoch\x12\x16\n" +
-	"\x06source\x18\a \x01(\bR\x06source\"q\n" +
+	"\x06source\x18\a \x01(\bR\x06source\x12)\n" +
+	"\x06origin\x18\b \x01(\v2\x11.stored.v1.OriginR\x06origin\"q\n" +
 	"\tAutoscale\x12\x10\n" +
 	"\x03min\x18\x01 \x01(\rR\x03min\x12\x10\n" +
 	"\x03max\x18\x02 \x01(\rR\x03max\x12\x16\n" +
@@ -1503,7 +1818,13 @@ const file_stored_v1_stored_proto_rawDesc = "" +
 	"\x04Edge\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\rR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\rR\x02to\x12'\n" +
-	"\x04type\x18\x03 \x01(\x0e2\x13.stored.v1.EdgeTypeR\x04type\"6\n" +
+	"\x04type\x18\x03 \x01(\x0e2\x13.stored.v1.EdgeTypeR\x04type\":\n" +
+	"\x06Origin\x12\x1a\n" +
+	"\bfragment\x18\x01 \x01(\rR\bfragment\x12\x14\n" +
+	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\"0\n" +
+	"\x06Record\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value\"6\n" +
 	"\x04Time\x12\x18\n" +
 	"\aseconds\x18\x01 \x01(\x10R\aseconds\x12\x14\n" +
 	"\x05nanos\x18\x02 \x01(\aR\x05nanos*Z\n" +
@@ -1532,7 +1853,7 @@ func file_stored_v1_stored_proto_rawDescGZIP() []byte {
 }
 
 var file_stored_v1_stored_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_stored_v1_stored_proto_goTypes = []any{
 	(State)(0),        // 0: stored.v1.State
 	(EdgeType)(0),     // 1: stored.v1.EdgeType
@@ -1546,30 +1867,39 @@ var file_stored_v1_stored_proto_goTypes = []any{
 	(*Split)(nil),     // 9: stored.v1.Split
 	(*Event)(nil),     // 10: stored.v1.Event
 	(*Receipt)(nil),   // 11: stored.v1.Receipt
-	(*Tombstone)(nil), // 12: stored.v1.Tombstone
-	(*Fragment)(nil),  // 13: stored.v1.Fragment
-	(*Autoscale)(nil), // 14: stored.v1.Autoscale
-	(*Edge)(nil),      // 15: stored.v1.Edge
-	(*Time)(nil),      // 16: stored.v1.Time
-	nil,               // 17: stored.v1.Worker.LabelsEntry
-	nil,               // 18: stored.v1.Job.PlacementEntry
+	(*Savepoint)(nil), // 12: stored.v1.Savepoint
+	(*Backup)(nil),    // 13: stored.v1.Backup
+	(*Tombstone)(nil), // 14: stored.v1.Tombstone
+	(*Fragment)(nil),  // 15: stored.v1.Fragment
+	(*Autoscale)(nil), // 16: stored.v1.Autoscale
+	(*Edge)(nil),      // 17: stored.v1.Edge
+	(*Origin)(nil),    // 18: stored.v1.Origin
+	(*Record)(nil),    // 19: stored.v1.Record
+	(*Time)(nil),      // 20: stored.v1.Time
+	nil,               // 21: stored.v1.Worker.LabelsEntry
+	nil,               // 22: stored.v1.Job.PlacementEntry
 }
 var file_stored_v1_stored_proto_depIdxs = []int32{
-	17, // 0: stored.v1.Worker.labels:type_name -> stored.v1.Worker.LabelsEntry
-	18, // 1: stored.v1.Job.placement:type_name -> stored.v1.Job.PlacementEntry
-	13, // 2: stored.v1.Job.fragments:type_name -> stored.v1.Fragment
-	15, // 3: stored.v1.Job.edges:type_name -> stored.v1.Edge
+	21, // 0: stored.v1.Worker.labels:type_name -> stored.v1.Worker.LabelsEntry
+	22, // 1: stored.v1.Job.placement:type_name -> stored.v1.Job.PlacementEntry
+	15, // 2: stored.v1.Job.fragments:type_name -> stored.v1.Fragment
+	17, // 3: stored.v1.Job.edges:type_name -> stored.v1.Edge
 	0,  // 4: stored.v1.Job.state:type_name -> stored.v1.State
-	14, // 5: stored.v1.Job.autoscale:type_name -> stored.v1.Autoscale
-	16, // 6: stored.v1.Commit.time:type_name -> stored.v1.Time
-	16, // 7: stored.v1.Event.time:type_name -> stored.v1.Time
-	16, // 8: stored.v1.Receipt.time:type_name -> stored.v1.Time
-	1,  // 9: stored.v1.Edge.type:type_name -> stored.v1.EdgeType
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	16, // 5: stored.v1.Job.autoscale:type_name -> stored.v1.Autoscale
+	20, // 6: stored.v1.Commit.time:type_name -> stored.v1.Time
+	20, // 7: stored.v1.Event.time:type_name -> stored.v1.Time
+	20, // 8: stored.v1.Receipt.time:type_name -> stored.v1.Time
+	20, // 9: stored.v1.Savepoint.time:type_name -> stored.v1.Time
+	19, // 10: stored.v1.Savepoint.records:type_name -> stored.v1.Record
+	20, // 11: stored.v1.Backup.time:type_name -> stored.v1.Time
+	18, // 12: stored.v1.Backup.states:type_name -> stored.v1.Origin
+	18, // 13: stored.v1.Fragment.origin:type_name -> stored.v1.Origin
+	1,  // 14: stored.v1.Edge.type:type_name -> stored.v1.EdgeType
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_stored_v1_stored_proto_init() }
@@ -1583,7 +1913,7 @@ func file_stored_v1_stored_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_stored_v1_stored_proto_rawDesc), len(file_stored_v1_stored_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   17,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
