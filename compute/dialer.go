@@ -12,15 +12,12 @@ import (
 	"google.golang.org/grpc/status"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
-	"github.com/metad/metad/compute/protocol"
 	"github.com/metad/metad/internal/dial"
 )
 
 const (
 	minBackOff = 4 * time.Millisecond
 	maxBackOff = 250 * time.Millisecond
-	// leaderlessLeave is how long a worker that wants to leave waits for a leader before it exits anyway.
-	leaderlessLeave = time.Second
 )
 
 // dialer keeps a worker attached to whichever daemon leads.
@@ -107,31 +104,4 @@ func leaderIn(err error) string {
 		}
 	}
 	return ""
-}
-
-// leave waits for the request to leave, and passes it on to metad. It returns if the worker should
-// exit without waiting any longer for its Dismissal: at the limit, or when there is no leader.
-func (d *dialer) leave(ctx context.Context, request <-chan struct{}, limit time.Duration) {
-	select {
-	case <-request:
-	case <-ctx.Done():
-		return
-	}
-	d.worker.log.Info("leaving; waiting for the actors to move", "limit", limit)
-	d.worker.update((*protocol.Machine).Leave)
-	deadline, check := time.After(limit), time.Tick(leaderlessLeave/10)
-	for lastAttached := time.Now(); time.Since(lastAttached) < leaderlessLeave; {
-		select {
-		case <-check:
-			if d.attached.Load() {
-				lastAttached = time.Now()
-			}
-		case <-deadline:
-			d.worker.log.Warn("left before the actors had moved", "limit", limit)
-			return
-		case <-ctx.Done():
-			return
-		}
-	}
-	d.worker.log.Warn("left with no leader to move the actors")
 }

@@ -44,6 +44,8 @@ func (w *worker) perform(c *call) (result protocol.Result) {
 	switch task := c.Task.(type) {
 	case Review:
 		result = w.review(task)
+	case Warm:
+		result.Err = w.warm(c, task)
 	case protocol.Prepare:
 		result.Err = w.prepare(c, task.Change)
 	case protocol.Abort:
@@ -56,11 +58,16 @@ func (w *worker) perform(c *call) (result protocol.Result) {
 		if job, ok := c.job.(SavedBytesJob); ok && result.Err == nil {
 			result.SavedBytes = new(job.SavedBytes())
 		}
+		if result.Err == nil {
+			result.StateBytes = stateBytes(c.job)
+		}
 	case Commit:
 		if task.Change != nil {
 			w.links.follow(c.ctx, Host{Run: c.Run, worker: w}, task.Change.After)
 		}
-		result.Err = c.job.Commit(c.ctx, task)
+		if result.Err = c.job.Commit(c.ctx, task); result.Err == nil && task.Change != nil {
+			result.StateBytes = stateBytes(c.job)
+		}
 	case Assign:
 		result.Err = c.job.(SourceJob).Assign(c.ctx, task)
 	case List:
@@ -68,6 +75,9 @@ func (w *worker) perform(c *call) (result protocol.Result) {
 	case protocol.Probe:
 		if job, ok := c.job.(BusyJob); ok {
 			result.Busy = job.Busy()
+		}
+		if storage, ok := w.storage.storage.(RetryingStorage); ok {
+			result.Obstacle = storage.Failing()
 		}
 	}
 	return result

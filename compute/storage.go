@@ -27,6 +27,15 @@ type Storage interface {
 	Remove(ctx context.Context, names ...string) error
 }
 
+// RetryingStorage is a Storage that tries failed requests again. A barrier that is slow meanwhile is
+// shown with the failure as its reason.
+type RetryingStorage interface {
+	Storage
+
+	// Failing returns the error of a request that is being tried again now, or nil if there is none.
+	Failing() error
+}
+
 const (
 	// markerPrefix and a random id name the file by which a storage is recognised. Workers that find a
 	// storage empty at the same moment each write one, so a storage may have several ids.

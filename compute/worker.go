@@ -23,6 +23,7 @@ type worker struct {
 	runs     []run            // By their orders' Index.
 	queue    []protocol.Order // The orders from queue[next] on have not been begun.
 	next     int
+	copies   copies
 	starting bool // A goroutine has been started for the queue, and has not yet taken from it.
 }
 
@@ -48,6 +49,7 @@ func childOf(parent context.Context) (c cancellable) {
 
 func newWorker(ctx context.Context, machine *protocol.Machine, engine Engine, storage *storageCheck, log *slog.Logger) *worker {
 	w := &worker{ctx: ctx, engine: engine, links: newLinks(engine), storage: storage, log: log, mayReport: make(chan struct{}, 1), machine: machine}
+	w.copies = copies{}
 	w.reporter = newReporter(w)
 	go w.reporter.run()
 	return w
@@ -62,12 +64,12 @@ func (w *worker) update(input func(*protocol.Machine)) {
 	w.dispatch()
 }
 
-// takeOrders queues the machine's orders. Stop and Interrupt only cancel a context, so it does those at once.
+// takeOrders queues the machine's orders. Stop, Interrupt and EndWarm only cancel a context, so it does those at once.
 func (w *worker) takeOrders() {
 	queued := len(w.queue)
 	orders := w.machine.AppendOrders(w.queue)
 	for _, order := range orders[queued:] {
-		switch order.Task.(type) {
+		switch task := order.Task.(type) {
 		case protocol.Stop:
 			w.runs[order.Index()].cancel()
 			w.runs[order.Index()] = run{}
@@ -75,6 +77,11 @@ func (w *worker) takeOrders() {
 		case protocol.Interrupt:
 			w.runs[order.Index()].prepare.cancel()
 			continue
+		case protocol.EndWarm:
+			w.copies.end(task.ID)
+			continue
+		case Warm:
+			w.copies.begin(w.ctx, task.ID)
 		case protocol.Prepare:
 			r := w.open(order)
 			r.prepare = new(childOf(r.ctx))

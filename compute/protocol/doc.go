@@ -15,7 +15,7 @@
 //   - A run's Prepare, Abort, Barrier, Commit and Assign orders come one at a time,
 //     in metad's order: each waits until the one before is Done. So an epoch is
 //     published before the next is acknowledged.
-//   - Stop, Interrupt, List, Probe and Forget wait for none of those.
+//   - Stop, Interrupt, List, Probe, Forget, Warm and EndWarm wait for none of those.
 //   - Results of stopped runs and of aborted changes are dropped.
 //   - An item that makes no sense fails its own job, and no other.
 //

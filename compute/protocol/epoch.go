@@ -69,9 +69,11 @@ func (m *Machine) probeDone(j *job, result Result) {
 	case result.Err != nil:
 		m.fail(j, 0, result.Err)
 	case epoch == j.epoch && j.phase.passing():
-		m.outbox.holdups = append(m.outbox.holdups, &metadv1.Holdup{
-			JobId: uint32(j.run.Job), Epoch: uint64(epoch), ActorIds: convert[uint32](result.Busy),
-		})
+		holdup := &metadv1.Holdup{JobId: uint32(j.run.Job), Epoch: uint64(epoch), ActorIds: convert[uint32](result.Busy)}
+		if result.Obstacle != nil {
+			holdup.Reason = errorText(result.Obstacle)
+		}
+		m.outbox.holdups = append(m.outbox.holdups, holdup)
 	}
 }
 
@@ -90,17 +92,17 @@ func (m *Machine) commitAll(c *metadv1.Commit) {
 // commit orders one job to publish an epoch. Jobs with no change and no epochs to keep all get the
 // shared task.
 func (m *Machine) commit(j *job, c *metadv1.Commit, shared Task) error {
-	epoch := Epoch(c.GetEpoch())
+	epoch, keep := Epoch(c.GetEpoch()), m.warmer.keep(j)
 	switch {
 	case j.phase == phaseNew:
 		return nil // It is only prepared. If it is to publish this epoch, a Start will say so.
 	case epoch <= j.committed: // A repeat.
 	case epoch != j.epoch || !j.phase.allows(onCommit):
 		return errors.Newf("commit of epoch %d, which this worker has not acknowledged", epoch)
-	case j.uncommitted == nil && len(j.keep) == 0:
+	case j.uncommitted == nil && len(keep) == 0:
 		m.publish(j, onCommit, shared)
 	default:
-		m.publish(j, onCommit, Commit{Epoch: epoch, Change: j.uncommitted, Keep: j.keep})
+		m.publish(j, onCommit, Commit{Epoch: epoch, Change: j.uncommitted, Keep: keep})
 	}
 	if c.GetConfirm() {
 		j.confirm(epoch)
@@ -120,7 +122,7 @@ func (m *Machine) start(j *job, s *metadv1.Start) error {
 	default:
 		j.epoch = epoch
 		j.switchTo(j.prepared.change)
-		m.publish(j, onStart, Commit{Epoch: epoch, Change: j.uncommitted, Keep: j.keep, Start: true})
+		m.publish(j, onStart, Commit{Epoch: epoch, Change: j.uncommitted, Keep: m.warmer.keep(j), Start: true})
 	}
 	j.confirm(epoch)
 	return nil

@@ -28,12 +28,13 @@ type jobState struct {
 	current Task // Nil if the engine has none of those.
 	queue   []Task
 
-	epoch       Epoch    // That of the last Barrier or Start.
-	epochChange changeID // That Barrier's change_id, even if this job had nothing prepared.
-	uncommitted *Change  // What the job switched to at epoch, until the Commit arrives.
-	committed   Epoch    // That of the last Commit or Start.
-	savedBytes  *uint64  // What the engine saved for epoch, if it says.
-	probing     Epoch    // That of the Probe in progress, or 0.
+	epoch       Epoch                 // That of the last Barrier or Start.
+	epochChange changeID              // That Barrier's change_id, even if this job had nothing prepared.
+	uncommitted *Change               // What the job switched to at epoch, until the Commit arrives.
+	committed   Epoch                 // That of the last Commit or Start.
+	savedBytes  *uint64               // What the engine saved for epoch, if it says.
+	sizes       map[FragmentID]uint64 // The sizes of its state, as metad was last told them.
+	probing     Epoch                 // That of the Probe in progress, or 0.
 
 	publication publication
 	presence    presence
@@ -93,8 +94,10 @@ func (m *Machine) enqueuedDone(j *job, task Task, result Result) {
 	case Prepare:
 		m.prepareDone(j, task.Change, result.Err)
 	case Barrier:
+		m.noteSizes(j, result.StateBytes)
 		m.barrierDone(j, result)
 	case Commit:
+		m.noteSizes(j, result.StateBytes)
 		m.commitDone(j, task)
 	}
 	j.dequeue()

@@ -44,13 +44,16 @@ type Machine struct {
 	shared            []metadv1.Capability
 
 	attached bool // A Welcome has answered the last Hello.
-	leaving  bool
+	// leavingSoon implies leaving. waiting is metad's last reason for keeping the worker.
+	leaving, leavingSoon bool
+	waiting              string
 
 	peers      map[workerslot.WorkerID]string
 	jobs       map[JobID]*job
 	passing    int                 // How many jobs have a barrier that is not yet acknowledged.
 	forgetting map[FragmentID]bool // The fragments with a Forget in progress.
 	reviewing  map[reviewID]bool   // The reviews in progress.
+	warmer     warmer
 	slab       slab
 
 	output
@@ -67,6 +70,7 @@ func New(config Config) *Machine {
 		jobs:       map[JobID]*job{},
 		forgetting: map[FragmentID]bool{},
 		reviewing:  map[reviewID]bool{},
+		warmer:     warmer{copies: map[WarmID]*warmCopy{}, pins: map[JobID][]Epoch{}},
 	}
 }
 
@@ -80,6 +84,7 @@ func (m *Machine) Hello() *metadv1.Hello {
 		Parallelism: m.config.Parallelism, MaxActors: m.config.MaxActors, Labels: m.config.Labels,
 		ProcessNonce: m.config.Nonce, ClusterId: m.cluster, Incarnation: m.incarnation, Term: m.term,
 		Capabilities: capabilityNames(m.config.Capabilities), StorageId: m.config.StorageID, Jobs: m.Hosted(),
+		WarmIds: convert[uint64](m.warmer.ids()),
 	}
 }
 
@@ -115,12 +120,15 @@ func (m *Machine) Welcome(w *metadv1.Welcome) error {
 
 	// metad asks again for lost answers. It cannot know of lost news, so that is repeated here.
 	m.outbox.failures, m.outbox.hungry, m.outbox.leaving = nil, nil, m.leaving
+	m.outbox.leavingSoon = m.leavingSoon
 	for _, j := range sortedJobs(m.jobs) {
 		if j.phase == phaseFailed {
 			m.outbox.failures = append(m.outbox.failures, j.failure)
 		}
 		j.reportHunger()
+		m.repeatSizes(j)
 	}
+	m.welcomeWarmer()
 	return nil
 }
 
@@ -136,15 +144,8 @@ func (m *Machine) AppendOrders(to []Order) []Order {
 
 // Done takes the result of an order. Call it at most once for each.
 func (m *Machine) Done(order Order, result Result) {
-	if forget, ok := order.Task.(Forget); ok {
-		delete(m.forgetting, forget.Fragment)
-		if result.Err == nil {
-			m.outbox.forgotten = append(m.outbox.forgotten, uint32(forget.Fragment))
-		}
-		return
-	}
-	if review, ok := order.Task.(Review); ok {
-		m.reviewed(review.id, result)
+	if order.Run == nil {
+		m.doneWithoutRun(order.Task, result)
 		return
 	}
 	j := order.job
@@ -159,6 +160,20 @@ func (m *Machine) Done(order Order, result Result) {
 		m.probeDone(j, result)
 	default:
 		m.enqueuedDone(j, task, result)
+	}
+}
+
+func (m *Machine) doneWithoutRun(task Task, result Result) {
+	switch task := task.(type) {
+	case Forget:
+		delete(m.forgetting, task.Fragment)
+		if result.Err == nil {
+			m.outbox.forgotten = append(m.outbox.forgotten, uint32(task.Fragment))
+		}
+	case Review:
+		m.reviewed(task.id, result)
+	case Warm:
+		m.warmed(task, result.Err)
 	}
 }
 

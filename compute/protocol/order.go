@@ -5,7 +5,7 @@ import "github.com/metad/metad/workerslot"
 // Order is work for the engine. Hand each back to Machine.Done when it is over;
 // for Stop and Interrupt, which take effect at once, that is optional.
 type Order struct {
-	// Run is nil for Forget and Review.
+	// Run is nil for Forget, Review, Warm and EndWarm.
 	Run  *Run
 	Task Task
 
@@ -17,22 +17,27 @@ type Order struct {
 func (o Order) Index() int { return int(o.job.index) }
 
 // Task is one of Prepare, Interrupt, Abort, Barrier, Commit, Stop, Assign, List,
-// Probe, Forget and Review.
+// Probe, Forget, Review, Warm and EndWarm.
 type Task interface{ isTask() }
 
 // Result is the outcome of an Order.
 type Result struct {
-	// Err refuses the change of a Prepare, is the answer to a List or a Review, and leaves a
+	// Err refuses the change of a Prepare, is the answer to a List, a Review or a Warm, and leaves a
 	// Forget unanswered. For any other task it fails the job.
 	Err error
 	// Finished answers a Barrier: the splits read to their end before it, and after the last.
 	Finished []SplitIDs
 	// SavedBytes, if not nil, answers a Barrier too: the size of what was saved for its epoch.
 	SavedBytes *uint64
+	// StateBytes, if not nil, answers a Barrier or a Commit: how much saved state the worker has of
+	// each of the job's fragments.
+	StateBytes map[FragmentID]uint64
 	// Listing answers a List.
 	Listing Listing
 	// Busy answers a Probe.
 	Busy []workerslot.ActorID
+	// Obstacle answers a Probe too, if something outside the actors is known to be in the way.
+	Obstacle error
 	// Losses answers a Review.
 	Losses []StateLoss
 }

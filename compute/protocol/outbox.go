@@ -25,7 +25,10 @@ type outbox struct {
 	verdicts            []*metadv1.Verdict
 	holdups             []*metadv1.Holdup
 	hungry, forgotten   []uint32
+	sizes               []*metadv1.StateSize
+	warmProgress        []*metadv1.WarmProgress
 	leaving, heartbeat  bool
+	leavingSoon         bool
 }
 
 // answer is one job's part in an Ack or a Confirmation.
@@ -65,7 +68,7 @@ func (o *outbox) answerListing(listing *metadv1.SplitListing) {
 
 func (o *outbox) empty() bool {
 	return !o.leaving && !o.heartbeat && len(o.acks)+len(o.confirmations)+len(o.failures)+len(o.prepared)+
-		len(o.listings)+len(o.verdicts)+len(o.holdups)+len(o.hungry)+len(o.forgotten) == 0
+		len(o.listings)+len(o.verdicts)+len(o.holdups)+len(o.hungry)+len(o.forgotten)+len(o.sizes)+len(o.warmProgress) == 0
 }
 
 // take empties the outbox into a Report, or returns nil if there is nothing in it.
@@ -76,6 +79,7 @@ func (o *outbox) take() *metadv1.Report {
 	report := &metadv1.Report{
 		Failures: o.failures, Prepared: o.prepared, Listings: o.listings, Holdups: o.holdups,
 		HungryJobIds: o.hungry, ForgottenFragmentIds: o.forgotten, Leaving: o.leaving, Verdicts: o.verdicts,
+		StateSizes: o.sizes, WarmProgress: o.warmProgress, LeavingSoon: o.leavingSoon,
 	}
 	for _, ack := range byEpoch(o.confirmations) {
 		report.Confirmations = append(report.Confirmations, &metadv1.Confirmation{Epoch: ack.GetEpoch(), JobIds: ack.GetJobIds()})

@@ -50,6 +50,14 @@ func (m *Machine) takeItem(item *metadv1.Item) {
 		}
 	case *metadv1.Item_Review:
 		m.review(kind.Review)
+	case *metadv1.Item_Warm:
+		m.warm(kind.Warm)
+	case *metadv1.Item_EndWarm:
+		m.endWarm(WarmID(kind.EndWarm.GetWarmId()))
+	case *metadv1.Item_WarmPins:
+		m.warmer.pin(kind.WarmPins)
+	case *metadv1.Item_Waiting:
+		m.waiting = kind.Waiting.GetReason()
 	case *metadv1.Item_Forget:
 		for _, id := range convert[FragmentID](kind.Forget.GetFragmentIds()) {
 			if !m.forgetting[id] {

@@ -6,7 +6,7 @@ type Capability string
 
 // Capabilities returns every capability that this version of metad has.
 func Capabilities() []Capability {
-	return []Capability{CapabilityLoad, CapabilityReview}
+	return []Capability{CapabilityLoad, CapabilityReview, CapabilityWarm}
 }
 
 // CapabilityLoad lets a worker send a LoadReport every Welcome.LoadIntervalMs.
@@ -14,3 +14,7 @@ const CapabilityLoad Capability = "load"
 
 // CapabilityReview lets metad send a Review, which the worker answers with a Verdict.
 const CapabilityReview Capability = "review"
+
+// CapabilityWarm lets metad have state copied to a worker before a change brings it there. It covers
+// the messages of warm.proto, and Report.LeavingSoon.
+const CapabilityWarm Capability = "warm"

@@ -583,7 +583,9 @@ type Job struct {
 	Edges   []*EdgeSpec `protobuf:"bytes,15,rep,name=edges,proto3" json:"edges,omitempty"`
 	Balance Balance     `protobuf:"varint,16,opt,name=balance,proto3,enum=metad.v1.Balance" json:"balance,omitempty"`
 	// The settings in force. Set only if the job has given some, or a group's parallelism is "load".
-	Autoscale     *Autoscale `protobuf:"bytes,17,opt,name=autoscale,proto3" json:"autoscale,omitempty"`
+	Autoscale *Autoscale `protobuf:"bytes,17,opt,name=autoscale,proto3" json:"autoscale,omitempty"`
+	// Set while state is being copied to other workers, ahead of a change.
+	Warming       *Warming `protobuf:"bytes,18,opt,name=warming,proto3" json:"warming,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -737,6 +739,67 @@ func (x *Job) GetAutoscale() *Autoscale {
 	return nil
 }
 
+func (x *Job) GetWarming() *Warming {
+	if x != nil {
+		return x.Warming
+	}
+	return nil
+}
+
+// Warming is how much of the state that a change will move has reached its next
+// workers. The total is an estimate at first, and grows as the job writes more.
+type Warming struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	BytesDone     uint64                 `protobuf:"varint,1,opt,name=bytes_done,json=bytesDone,proto3" json:"bytes_done,omitempty"`
+	BytesTotal    uint64                 `protobuf:"varint,2,opt,name=bytes_total,json=bytesTotal,proto3" json:"bytes_total,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Warming) Reset() {
+	*x = Warming{}
+	mi := &file_metad_v1_job_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Warming) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Warming) ProtoMessage() {}
+
+func (x *Warming) ProtoReflect() protoreflect.Message {
+	mi := &file_metad_v1_job_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Warming.ProtoReflect.Descriptor instead.
+func (*Warming) Descriptor() ([]byte, []int) {
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Warming) GetBytesDone() uint64 {
+	if x != nil {
+		return x.BytesDone
+	}
+	return 0
+}
+
+func (x *Warming) GetBytesTotal() uint64 {
+	if x != nil {
+		return x.BytesTotal
+	}
+	return 0
+}
+
 // Fragment is one stage of a job, and its actors. Its config is never returned.
 type Fragment struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
@@ -756,7 +819,7 @@ type Fragment struct {
 
 func (x *Fragment) Reset() {
 	*x = Fragment{}
-	mi := &file_metad_v1_job_proto_msgTypes[5]
+	mi := &file_metad_v1_job_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -768,7 +831,7 @@ func (x *Fragment) String() string {
 func (*Fragment) ProtoMessage() {}
 
 func (x *Fragment) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[5]
+	mi := &file_metad_v1_job_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -781,7 +844,7 @@ func (x *Fragment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fragment.ProtoReflect.Descriptor instead.
 func (*Fragment) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{5}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Fragment) GetId() uint32 {
@@ -854,7 +917,7 @@ type Actor struct {
 
 func (x *Actor) Reset() {
 	*x = Actor{}
-	mi := &file_metad_v1_job_proto_msgTypes[6]
+	mi := &file_metad_v1_job_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -866,7 +929,7 @@ func (x *Actor) String() string {
 func (*Actor) ProtoMessage() {}
 
 func (x *Actor) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[6]
+	mi := &file_metad_v1_job_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -879,7 +942,7 @@ func (x *Actor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Actor.ProtoReflect.Descriptor instead.
 func (*Actor) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{6}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Actor) GetId() uint32 {
@@ -920,14 +983,16 @@ type BarrierHoldup struct {
 	// The actors that it blames. None if its actors only wait for others, or if it is silent.
 	ActorIds []uint32 `protobuf:"varint,3,rep,packed,name=actor_ids,json=actorIds,proto3" json:"actor_ids,omitempty"`
 	// It has no stream to the leader, and is not lost yet.
-	Disconnected  bool `protobuf:"varint,4,opt,name=disconnected,proto3" json:"disconnected,omitempty"`
+	Disconnected bool `protobuf:"varint,4,opt,name=disconnected,proto3" json:"disconnected,omitempty"`
+	// What the worker says is in the way, such as storage that is failing.
+	Reason        string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *BarrierHoldup) Reset() {
 	*x = BarrierHoldup{}
-	mi := &file_metad_v1_job_proto_msgTypes[7]
+	mi := &file_metad_v1_job_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -939,7 +1004,7 @@ func (x *BarrierHoldup) String() string {
 func (*BarrierHoldup) ProtoMessage() {}
 
 func (x *BarrierHoldup) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[7]
+	mi := &file_metad_v1_job_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -952,7 +1017,7 @@ func (x *BarrierHoldup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BarrierHoldup.ProtoReflect.Descriptor instead.
 func (*BarrierHoldup) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{7}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *BarrierHoldup) GetEpoch() uint64 {
@@ -983,6 +1048,13 @@ func (x *BarrierHoldup) GetDisconnected() bool {
 	return false
 }
 
+func (x *BarrierHoldup) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 // SourceProgress is how far a source has come.
 type SourceProgress struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -1003,7 +1075,7 @@ type SourceProgress struct {
 
 func (x *SourceProgress) Reset() {
 	*x = SourceProgress{}
-	mi := &file_metad_v1_job_proto_msgTypes[8]
+	mi := &file_metad_v1_job_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1015,7 +1087,7 @@ func (x *SourceProgress) String() string {
 func (*SourceProgress) ProtoMessage() {}
 
 func (x *SourceProgress) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[8]
+	mi := &file_metad_v1_job_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1028,7 +1100,7 @@ func (x *SourceProgress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SourceProgress.ProtoReflect.Descriptor instead.
 func (*SourceProgress) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{8}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SourceProgress) GetFragmentId() uint32 {
@@ -1098,7 +1170,7 @@ type CreateJobRequest struct {
 
 func (x *CreateJobRequest) Reset() {
 	*x = CreateJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[9]
+	mi := &file_metad_v1_job_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1110,7 +1182,7 @@ func (x *CreateJobRequest) String() string {
 func (*CreateJobRequest) ProtoMessage() {}
 
 func (x *CreateJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[9]
+	mi := &file_metad_v1_job_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1123,7 +1195,7 @@ func (x *CreateJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateJobRequest.ProtoReflect.Descriptor instead.
 func (*CreateJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{9}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *CreateJobRequest) GetSpec() *JobSpec {
@@ -1154,7 +1226,7 @@ type UpdateJobRequest struct {
 
 func (x *UpdateJobRequest) Reset() {
 	*x = UpdateJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[10]
+	mi := &file_metad_v1_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1166,7 +1238,7 @@ func (x *UpdateJobRequest) String() string {
 func (*UpdateJobRequest) ProtoMessage() {}
 
 func (x *UpdateJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[10]
+	mi := &file_metad_v1_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1179,7 +1251,7 @@ func (x *UpdateJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateJobRequest.ProtoReflect.Descriptor instead.
 func (*UpdateJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{10}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *UpdateJobRequest) GetSpec() *JobSpec {
@@ -1224,7 +1296,7 @@ type DropJobRequest struct {
 
 func (x *DropJobRequest) Reset() {
 	*x = DropJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[11]
+	mi := &file_metad_v1_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1236,7 +1308,7 @@ func (x *DropJobRequest) String() string {
 func (*DropJobRequest) ProtoMessage() {}
 
 func (x *DropJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[11]
+	mi := &file_metad_v1_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1249,7 +1321,7 @@ func (x *DropJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DropJobRequest.ProtoReflect.Descriptor instead.
 func (*DropJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{11}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *DropJobRequest) GetJob() string {
@@ -1286,7 +1358,7 @@ type SuspendJobRequest struct {
 
 func (x *SuspendJobRequest) Reset() {
 	*x = SuspendJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[12]
+	mi := &file_metad_v1_job_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1298,7 +1370,7 @@ func (x *SuspendJobRequest) String() string {
 func (*SuspendJobRequest) ProtoMessage() {}
 
 func (x *SuspendJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[12]
+	mi := &file_metad_v1_job_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1311,7 +1383,7 @@ func (x *SuspendJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SuspendJobRequest.ProtoReflect.Descriptor instead.
 func (*SuspendJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{12}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SuspendJobRequest) GetJob() string {
@@ -1346,7 +1418,7 @@ type ResumeJobRequest struct {
 
 func (x *ResumeJobRequest) Reset() {
 	*x = ResumeJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[13]
+	mi := &file_metad_v1_job_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1358,7 +1430,7 @@ func (x *ResumeJobRequest) String() string {
 func (*ResumeJobRequest) ProtoMessage() {}
 
 func (x *ResumeJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[13]
+	mi := &file_metad_v1_job_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1371,7 +1443,7 @@ func (x *ResumeJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeJobRequest.ProtoReflect.Descriptor instead.
 func (*ResumeJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{13}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ResumeJobRequest) GetJob() string {
@@ -1399,7 +1471,7 @@ type RestartJobRequest struct {
 
 func (x *RestartJobRequest) Reset() {
 	*x = RestartJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[14]
+	mi := &file_metad_v1_job_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1411,7 +1483,7 @@ func (x *RestartJobRequest) String() string {
 func (*RestartJobRequest) ProtoMessage() {}
 
 func (x *RestartJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[14]
+	mi := &file_metad_v1_job_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1424,7 +1496,7 @@ func (x *RestartJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestartJobRequest.ProtoReflect.Descriptor instead.
 func (*RestartJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{14}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RestartJobRequest) GetJob() string {
@@ -1451,7 +1523,7 @@ type GetJobRequest struct {
 
 func (x *GetJobRequest) Reset() {
 	*x = GetJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[15]
+	mi := &file_metad_v1_job_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1463,7 +1535,7 @@ func (x *GetJobRequest) String() string {
 func (*GetJobRequest) ProtoMessage() {}
 
 func (x *GetJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[15]
+	mi := &file_metad_v1_job_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1476,7 +1548,7 @@ func (x *GetJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetJobRequest.ProtoReflect.Descriptor instead.
 func (*GetJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{15}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GetJobRequest) GetJob() string {
@@ -1495,7 +1567,7 @@ type ListJobsRequest struct {
 
 func (x *ListJobsRequest) Reset() {
 	*x = ListJobsRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[16]
+	mi := &file_metad_v1_job_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1507,7 +1579,7 @@ func (x *ListJobsRequest) String() string {
 func (*ListJobsRequest) ProtoMessage() {}
 
 func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[16]
+	mi := &file_metad_v1_job_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1520,7 +1592,7 @@ func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsRequest.ProtoReflect.Descriptor instead.
 func (*ListJobsRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{16}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{17}
 }
 
 // ListJobsResponse is one page of jobs, in id order. There is at least one page.
@@ -1534,7 +1606,7 @@ type ListJobsResponse struct {
 
 func (x *ListJobsResponse) Reset() {
 	*x = ListJobsResponse{}
-	mi := &file_metad_v1_job_proto_msgTypes[17]
+	mi := &file_metad_v1_job_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1546,7 +1618,7 @@ func (x *ListJobsResponse) String() string {
 func (*ListJobsResponse) ProtoMessage() {}
 
 func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[17]
+	mi := &file_metad_v1_job_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1559,7 +1631,7 @@ func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsResponse.ProtoReflect.Descriptor instead.
 func (*ListJobsResponse) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{17}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListJobsResponse) GetJobs() []*Job {
@@ -1586,7 +1658,7 @@ type WatchJobRequest struct {
 
 func (x *WatchJobRequest) Reset() {
 	*x = WatchJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[18]
+	mi := &file_metad_v1_job_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1598,7 +1670,7 @@ func (x *WatchJobRequest) String() string {
 func (*WatchJobRequest) ProtoMessage() {}
 
 func (x *WatchJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[18]
+	mi := &file_metad_v1_job_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1611,7 +1683,7 @@ func (x *WatchJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchJobRequest.ProtoReflect.Descriptor instead.
 func (*WatchJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{18}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *WatchJobRequest) GetJob() string {
@@ -1666,7 +1738,7 @@ const file_metad_v1_job_proto_rawDesc = "" +
 	"\bEdgeSpec\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\tR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\tR\x02to\x12&\n" +
-	"\x04type\x18\x03 \x01(\x0e2\x12.metad.v1.EdgeTypeR\x04type\"\x99\x05\n" +
+	"\x04type\x18\x03 \x01(\x0e2\x12.metad.v1.EdgeTypeR\x04type\"\xc6\x05\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12(\n" +
@@ -1688,7 +1760,13 @@ const file_metad_v1_job_proto_rawDesc = "" +
 	"\asources\x18\x0e \x03(\v2\x18.metad.v1.SourceProgressR\asources\x12(\n" +
 	"\x05edges\x18\x0f \x03(\v2\x12.metad.v1.EdgeSpecR\x05edges\x12+\n" +
 	"\abalance\x18\x10 \x01(\x0e2\x11.metad.v1.BalanceR\abalance\x121\n" +
-	"\tautoscale\x18\x11 \x01(\v2\x13.metad.v1.AutoscaleR\tautoscale\"\x8d\x02\n" +
+	"\tautoscale\x18\x11 \x01(\v2\x13.metad.v1.AutoscaleR\tautoscale\x12+\n" +
+	"\awarming\x18\x12 \x01(\v2\x11.metad.v1.WarmingR\awarming\"I\n" +
+	"\aWarming\x12\x1d\n" +
+	"\n" +
+	"bytes_done\x18\x01 \x01(\x04R\tbytesDone\x12\x1f\n" +
+	"\vbytes_total\x18\x02 \x01(\x04R\n" +
+	"bytesTotal\"\x8d\x02\n" +
 	"\bFragment\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12'\n" +
@@ -1702,12 +1780,13 @@ const file_metad_v1_job_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x1b\n" +
 	"\tworker_id\x18\x02 \x01(\rR\bworkerId\x12,\n" +
 	"\x06vnodes\x18\x03 \x03(\v2\x14.metad.v1.VnodeRangeR\x06vnodes\x12\x16\n" +
-	"\x06splits\x18\x04 \x03(\tR\x06splits\"\x83\x01\n" +
+	"\x06splits\x18\x04 \x03(\tR\x06splits\"\x9b\x01\n" +
 	"\rBarrierHoldup\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x1b\n" +
 	"\tworker_id\x18\x02 \x01(\rR\bworkerId\x12\x1b\n" +
 	"\tactor_ids\x18\x03 \x03(\rR\bactorIds\x12\"\n" +
-	"\fdisconnected\x18\x04 \x01(\bR\fdisconnected\"\x99\x02\n" +
+	"\fdisconnected\x18\x04 \x01(\bR\fdisconnected\x12\x16\n" +
+	"\x06reason\x18\x05 \x01(\tR\x06reason\"\x99\x02\n" +
 	"\x0eSourceProgress\x12\x1f\n" +
 	"\vfragment_id\x18\x01 \x01(\rR\n" +
 	"fragmentId\x12\x12\n" +
@@ -1797,7 +1876,7 @@ func file_metad_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_metad_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_metad_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_metad_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_metad_v1_job_proto_goTypes = []any{
 	(Deploy)(0),                   // 0: metad.v1.Deploy
 	(JobState)(0),                 // 1: metad.v1.JobState
@@ -1807,78 +1886,80 @@ var file_metad_v1_job_proto_goTypes = []any{
 	(*FragmentSpec)(nil),          // 5: metad.v1.FragmentSpec
 	(*EdgeSpec)(nil),              // 6: metad.v1.EdgeSpec
 	(*Job)(nil),                   // 7: metad.v1.Job
-	(*Fragment)(nil),              // 8: metad.v1.Fragment
-	(*Actor)(nil),                 // 9: metad.v1.Actor
-	(*BarrierHoldup)(nil),         // 10: metad.v1.BarrierHoldup
-	(*SourceProgress)(nil),        // 11: metad.v1.SourceProgress
-	(*CreateJobRequest)(nil),      // 12: metad.v1.CreateJobRequest
-	(*UpdateJobRequest)(nil),      // 13: metad.v1.UpdateJobRequest
-	(*DropJobRequest)(nil),        // 14: metad.v1.DropJobRequest
-	(*SuspendJobRequest)(nil),     // 15: metad.v1.SuspendJobRequest
-	(*ResumeJobRequest)(nil),      // 16: metad.v1.ResumeJobRequest
-	(*RestartJobRequest)(nil),     // 17: metad.v1.RestartJobRequest
-	(*GetJobRequest)(nil),         // 18: metad.v1.GetJobRequest
-	(*ListJobsRequest)(nil),       // 19: metad.v1.ListJobsRequest
-	(*ListJobsResponse)(nil),      // 20: metad.v1.ListJobsResponse
-	(*WatchJobRequest)(nil),       // 21: metad.v1.WatchJobRequest
-	nil,                           // 22: metad.v1.JobSpec.PlacementEntry
-	(*durationpb.Duration)(nil),   // 23: google.protobuf.Duration
-	(Balance)(0),                  // 24: metad.v1.Balance
-	(Distribution)(0),             // 25: metad.v1.Distribution
-	(EdgeType)(0),                 // 26: metad.v1.EdgeType
-	(*timestamppb.Timestamp)(nil), // 27: google.protobuf.Timestamp
-	(*VnodeRange)(nil),            // 28: metad.v1.VnodeRange
-	(*Outcome)(nil),               // 29: metad.v1.Outcome
+	(*Warming)(nil),               // 8: metad.v1.Warming
+	(*Fragment)(nil),              // 9: metad.v1.Fragment
+	(*Actor)(nil),                 // 10: metad.v1.Actor
+	(*BarrierHoldup)(nil),         // 11: metad.v1.BarrierHoldup
+	(*SourceProgress)(nil),        // 12: metad.v1.SourceProgress
+	(*CreateJobRequest)(nil),      // 13: metad.v1.CreateJobRequest
+	(*UpdateJobRequest)(nil),      // 14: metad.v1.UpdateJobRequest
+	(*DropJobRequest)(nil),        // 15: metad.v1.DropJobRequest
+	(*SuspendJobRequest)(nil),     // 16: metad.v1.SuspendJobRequest
+	(*ResumeJobRequest)(nil),      // 17: metad.v1.ResumeJobRequest
+	(*RestartJobRequest)(nil),     // 18: metad.v1.RestartJobRequest
+	(*GetJobRequest)(nil),         // 19: metad.v1.GetJobRequest
+	(*ListJobsRequest)(nil),       // 20: metad.v1.ListJobsRequest
+	(*ListJobsResponse)(nil),      // 21: metad.v1.ListJobsResponse
+	(*WatchJobRequest)(nil),       // 22: metad.v1.WatchJobRequest
+	nil,                           // 23: metad.v1.JobSpec.PlacementEntry
+	(*durationpb.Duration)(nil),   // 24: google.protobuf.Duration
+	(Balance)(0),                  // 25: metad.v1.Balance
+	(Distribution)(0),             // 26: metad.v1.Distribution
+	(EdgeType)(0),                 // 27: metad.v1.EdgeType
+	(*timestamppb.Timestamp)(nil), // 28: google.protobuf.Timestamp
+	(*VnodeRange)(nil),            // 29: metad.v1.VnodeRange
+	(*Outcome)(nil),               // 30: metad.v1.Outcome
 }
 var file_metad_v1_job_proto_depIdxs = []int32{
-	22, // 0: metad.v1.JobSpec.placement:type_name -> metad.v1.JobSpec.PlacementEntry
+	23, // 0: metad.v1.JobSpec.placement:type_name -> metad.v1.JobSpec.PlacementEntry
 	0,  // 1: metad.v1.JobSpec.deploy:type_name -> metad.v1.Deploy
-	23, // 2: metad.v1.JobSpec.checkpoint_interval:type_name -> google.protobuf.Duration
+	24, // 2: metad.v1.JobSpec.checkpoint_interval:type_name -> google.protobuf.Duration
 	5,  // 3: metad.v1.JobSpec.fragments:type_name -> metad.v1.FragmentSpec
 	6,  // 4: metad.v1.JobSpec.edges:type_name -> metad.v1.EdgeSpec
-	24, // 5: metad.v1.JobSpec.balance:type_name -> metad.v1.Balance
+	25, // 5: metad.v1.JobSpec.balance:type_name -> metad.v1.Balance
 	4,  // 6: metad.v1.JobSpec.autoscale:type_name -> metad.v1.Autoscale
-	23, // 7: metad.v1.Autoscale.down_after:type_name -> google.protobuf.Duration
-	25, // 8: metad.v1.FragmentSpec.distribution:type_name -> metad.v1.Distribution
-	26, // 9: metad.v1.EdgeSpec.type:type_name -> metad.v1.EdgeType
+	24, // 7: metad.v1.Autoscale.down_after:type_name -> google.protobuf.Duration
+	26, // 8: metad.v1.FragmentSpec.distribution:type_name -> metad.v1.Distribution
+	27, // 9: metad.v1.EdgeSpec.type:type_name -> metad.v1.EdgeType
 	1,  // 10: metad.v1.Job.state:type_name -> metad.v1.JobState
-	8,  // 11: metad.v1.Job.fragments:type_name -> metad.v1.Fragment
-	27, // 12: metad.v1.Job.committed_at:type_name -> google.protobuf.Timestamp
-	10, // 13: metad.v1.Job.holdups:type_name -> metad.v1.BarrierHoldup
-	11, // 14: metad.v1.Job.sources:type_name -> metad.v1.SourceProgress
+	9,  // 11: metad.v1.Job.fragments:type_name -> metad.v1.Fragment
+	28, // 12: metad.v1.Job.committed_at:type_name -> google.protobuf.Timestamp
+	11, // 13: metad.v1.Job.holdups:type_name -> metad.v1.BarrierHoldup
+	12, // 14: metad.v1.Job.sources:type_name -> metad.v1.SourceProgress
 	6,  // 15: metad.v1.Job.edges:type_name -> metad.v1.EdgeSpec
-	24, // 16: metad.v1.Job.balance:type_name -> metad.v1.Balance
+	25, // 16: metad.v1.Job.balance:type_name -> metad.v1.Balance
 	4,  // 17: metad.v1.Job.autoscale:type_name -> metad.v1.Autoscale
-	9,  // 18: metad.v1.Fragment.actors:type_name -> metad.v1.Actor
-	25, // 19: metad.v1.Fragment.distribution:type_name -> metad.v1.Distribution
-	28, // 20: metad.v1.Actor.vnodes:type_name -> metad.v1.VnodeRange
-	2,  // 21: metad.v1.SourceProgress.phase:type_name -> metad.v1.SourcePhase
-	3,  // 22: metad.v1.CreateJobRequest.spec:type_name -> metad.v1.JobSpec
-	3,  // 23: metad.v1.UpdateJobRequest.spec:type_name -> metad.v1.JobSpec
-	7,  // 24: metad.v1.ListJobsResponse.jobs:type_name -> metad.v1.Job
-	12, // 25: metad.v1.JobService.CreateJob:input_type -> metad.v1.CreateJobRequest
-	13, // 26: metad.v1.JobService.UpdateJob:input_type -> metad.v1.UpdateJobRequest
-	14, // 27: metad.v1.JobService.DropJob:input_type -> metad.v1.DropJobRequest
-	15, // 28: metad.v1.JobService.SuspendJob:input_type -> metad.v1.SuspendJobRequest
-	16, // 29: metad.v1.JobService.ResumeJob:input_type -> metad.v1.ResumeJobRequest
-	17, // 30: metad.v1.JobService.RestartJob:input_type -> metad.v1.RestartJobRequest
-	18, // 31: metad.v1.JobService.GetJob:input_type -> metad.v1.GetJobRequest
-	19, // 32: metad.v1.JobService.ListJobs:input_type -> metad.v1.ListJobsRequest
-	21, // 33: metad.v1.JobService.WatchJob:input_type -> metad.v1.WatchJobRequest
-	29, // 34: metad.v1.JobService.CreateJob:output_type -> metad.v1.Outcome
-	29, // 35: metad.v1.JobService.UpdateJob:output_type -> metad.v1.Outcome
-	29, // 36: metad.v1.JobService.DropJob:output_type -> metad.v1.Outcome
-	29, // 37: metad.v1.JobService.SuspendJob:output_type -> metad.v1.Outcome
-	29, // 38: metad.v1.JobService.ResumeJob:output_type -> metad.v1.Outcome
-	29, // 39: metad.v1.JobService.RestartJob:output_type -> metad.v1.Outcome
-	7,  // 40: metad.v1.JobService.GetJob:output_type -> metad.v1.Job
-	20, // 41: metad.v1.JobService.ListJobs:output_type -> metad.v1.ListJobsResponse
-	7,  // 42: metad.v1.JobService.WatchJob:output_type -> metad.v1.Job
-	34, // [34:43] is the sub-list for method output_type
-	25, // [25:34] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	8,  // 18: metad.v1.Job.warming:type_name -> metad.v1.Warming
+	10, // 19: metad.v1.Fragment.actors:type_name -> metad.v1.Actor
+	26, // 20: metad.v1.Fragment.distribution:type_name -> metad.v1.Distribution
+	29, // 21: metad.v1.Actor.vnodes:type_name -> metad.v1.VnodeRange
+	2,  // 22: metad.v1.SourceProgress.phase:type_name -> metad.v1.SourcePhase
+	3,  // 23: metad.v1.CreateJobRequest.spec:type_name -> metad.v1.JobSpec
+	3,  // 24: metad.v1.UpdateJobRequest.spec:type_name -> metad.v1.JobSpec
+	7,  // 25: metad.v1.ListJobsResponse.jobs:type_name -> metad.v1.Job
+	13, // 26: metad.v1.JobService.CreateJob:input_type -> metad.v1.CreateJobRequest
+	14, // 27: metad.v1.JobService.UpdateJob:input_type -> metad.v1.UpdateJobRequest
+	15, // 28: metad.v1.JobService.DropJob:input_type -> metad.v1.DropJobRequest
+	16, // 29: metad.v1.JobService.SuspendJob:input_type -> metad.v1.SuspendJobRequest
+	17, // 30: metad.v1.JobService.ResumeJob:input_type -> metad.v1.ResumeJobRequest
+	18, // 31: metad.v1.JobService.RestartJob:input_type -> metad.v1.RestartJobRequest
+	19, // 32: metad.v1.JobService.GetJob:input_type -> metad.v1.GetJobRequest
+	20, // 33: metad.v1.JobService.ListJobs:input_type -> metad.v1.ListJobsRequest
+	22, // 34: metad.v1.JobService.WatchJob:input_type -> metad.v1.WatchJobRequest
+	30, // 35: metad.v1.JobService.CreateJob:output_type -> metad.v1.Outcome
+	30, // 36: metad.v1.JobService.UpdateJob:output_type -> metad.v1.Outcome
+	30, // 37: metad.v1.JobService.DropJob:output_type -> metad.v1.Outcome
+	30, // 38: metad.v1.JobService.SuspendJob:output_type -> metad.v1.Outcome
+	30, // 39: metad.v1.JobService.ResumeJob:output_type -> metad.v1.Outcome
+	30, // 40: metad.v1.JobService.RestartJob:output_type -> metad.v1.Outcome
+	7,  // 41: metad.v1.JobService.GetJob:output_type -> metad.v1.Job
+	21, // 42: metad.v1.JobService.ListJobs:output_type -> metad.v1.ListJobsResponse
+	7,  // 43: metad.v1.JobService.WatchJob:output_type -> metad.v1.Job
+	35, // [35:44] is the sub-list for method output_type
+	26, // [26:35] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_metad_v1_job_proto_init() }
@@ -1895,7 +1976,7 @@ func file_metad_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_metad_v1_job_proto_rawDesc), len(file_metad_v1_job_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   20,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

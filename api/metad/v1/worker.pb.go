@@ -322,7 +322,9 @@ type Hello struct {
 	Jobs []*HostedJob `protobuf:"bytes,12,rep,name=jobs,proto3" json:"jobs,omitempty"`
 	// Names the storage in which the worker keeps state, in at most 64 bytes. Workers
 	// that give the same id share their storage. Empty if the worker does not know.
-	StorageId     string `protobuf:"bytes,13,opt,name=storage_id,json=storageId,proto3" json:"storage_id,omitempty"`
+	StorageId string `protobuf:"bytes,13,opt,name=storage_id,json=storageId,proto3" json:"storage_id,omitempty"`
+	// The copies that it has had a Warm for, and no EndWarm.
+	WarmIds       []uint64 `protobuf:"varint,14,rep,packed,name=warm_ids,json=warmIds,proto3" json:"warm_ids,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -446,6 +448,13 @@ func (x *Hello) GetStorageId() string {
 		return x.StorageId
 	}
 	return ""
+}
+
+func (x *Hello) GetWarmIds() []uint64 {
+	if x != nil {
+		return x.WarmIds
+	}
+	return nil
 }
 
 // HostedJob is where a worker stands with one job.
@@ -910,6 +919,10 @@ type Item struct {
 	//	*Item_Keep
 	//	*Item_Forget
 	//	*Item_Review
+	//	*Item_Warm
+	//	*Item_EndWarm
+	//	*Item_WarmPins
+	//	*Item_Waiting
 	Kind          isItem_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1051,6 +1064,42 @@ func (x *Item) GetReview() *Review {
 	return nil
 }
 
+func (x *Item) GetWarm() *Warm {
+	if x != nil {
+		if x, ok := x.Kind.(*Item_Warm); ok {
+			return x.Warm
+		}
+	}
+	return nil
+}
+
+func (x *Item) GetEndWarm() *EndWarm {
+	if x != nil {
+		if x, ok := x.Kind.(*Item_EndWarm); ok {
+			return x.EndWarm
+		}
+	}
+	return nil
+}
+
+func (x *Item) GetWarmPins() *WarmPins {
+	if x != nil {
+		if x, ok := x.Kind.(*Item_WarmPins); ok {
+			return x.WarmPins
+		}
+	}
+	return nil
+}
+
+func (x *Item) GetWaiting() *Waiting {
+	if x != nil {
+		if x, ok := x.Kind.(*Item_Waiting); ok {
+			return x.Waiting
+		}
+	}
+	return nil
+}
+
 type isItem_Kind interface {
 	isItem_Kind()
 }
@@ -1099,6 +1148,22 @@ type Item_Review struct {
 	Review *Review `protobuf:"bytes,11,opt,name=review,proto3,oneof"`
 }
 
+type Item_Warm struct {
+	Warm *Warm `protobuf:"bytes,12,opt,name=warm,proto3,oneof"`
+}
+
+type Item_EndWarm struct {
+	EndWarm *EndWarm `protobuf:"bytes,13,opt,name=end_warm,json=endWarm,proto3,oneof"`
+}
+
+type Item_WarmPins struct {
+	WarmPins *WarmPins `protobuf:"bytes,14,opt,name=warm_pins,json=warmPins,proto3,oneof"`
+}
+
+type Item_Waiting struct {
+	Waiting *Waiting `protobuf:"bytes,15,opt,name=waiting,proto3,oneof"`
+}
+
 func (*Item_Prepare) isItem_Kind() {}
 
 func (*Item_Abort) isItem_Kind() {}
@@ -1120,6 +1185,14 @@ func (*Item_Keep) isItem_Kind() {}
 func (*Item_Forget) isItem_Kind() {}
 
 func (*Item_Review) isItem_Kind() {}
+
+func (*Item_Warm) isItem_Kind() {}
+
+func (*Item_EndWarm) isItem_Kind() {}
+
+func (*Item_WarmPins) isItem_Kind() {}
+
+func (*Item_Waiting) isItem_Kind() {}
 
 // Prepare describes a job as it will be after a change. The worker builds the
 // actors that it gains, leaves running work untouched, and answers with Prepared.
@@ -2363,8 +2436,13 @@ type Report struct {
 	Holdups              []*Holdup `protobuf:"bytes,7,rep,name=holdups,proto3" json:"holdups,omitempty"`
 	ForgottenFragmentIds []uint32  `protobuf:"varint,8,rep,packed,name=forgotten_fragment_ids,json=forgottenFragmentIds,proto3" json:"forgotten_fragment_ids,omitempty"`
 	// The process wants to exit. metad moves its actors away, then dismisses it.
-	Leaving       bool       `protobuf:"varint,9,opt,name=leaving,proto3" json:"leaving,omitempty"`
-	Verdicts      []*Verdict `protobuf:"bytes,10,rep,name=verdicts,proto3" json:"verdicts,omitempty"`
+	Leaving      bool            `protobuf:"varint,9,opt,name=leaving,proto3" json:"leaving,omitempty"`
+	Verdicts     []*Verdict      `protobuf:"bytes,10,rep,name=verdicts,proto3" json:"verdicts,omitempty"`
+	StateSizes   []*StateSize    `protobuf:"bytes,11,rep,name=state_sizes,json=stateSizes,proto3" json:"state_sizes,omitempty"`
+	WarmProgress []*WarmProgress `protobuf:"bytes,12,rep,name=warm_progress,json=warmProgress,proto3" json:"warm_progress,omitempty"`
+	// It is leaving, and will soon exit in any case. metad moves its actors without
+	// waiting for copies of their state.
+	LeavingSoon   bool `protobuf:"varint,13,opt,name=leaving_soon,json=leavingSoon,proto3" json:"leaving_soon,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2467,6 +2545,27 @@ func (x *Report) GetVerdicts() []*Verdict {
 		return x.Verdicts
 	}
 	return nil
+}
+
+func (x *Report) GetStateSizes() []*StateSize {
+	if x != nil {
+		return x.StateSizes
+	}
+	return nil
+}
+
+func (x *Report) GetWarmProgress() []*WarmProgress {
+	if x != nil {
+		return x.WarmProgress
+	}
+	return nil
+}
+
+func (x *Report) GetLeavingSoon() bool {
+	if x != nil {
+		return x.LeavingSoon
+	}
+	return false
 }
 
 // Failure says that a job cannot go on here. metad restarts its dataflow.
@@ -3168,10 +3267,12 @@ func (x *Split) GetPreferredWorker() string {
 // Holdup names the actors that keep a worker from acknowledging a barrier: those
 // that are busy, not those that wait for input, for room or for a commit.
 type Holdup struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	JobId         uint32                 `protobuf:"varint,1,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
-	Epoch         uint64                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	ActorIds      []uint32               `protobuf:"varint,3,rep,packed,name=actor_ids,json=actorIds,proto3" json:"actor_ids,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	JobId    uint32                 `protobuf:"varint,1,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
+	Epoch    uint64                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	ActorIds []uint32               `protobuf:"varint,3,rep,packed,name=actor_ids,json=actorIds,proto3" json:"actor_ids,omitempty"`
+	// What else the worker knows to be in the way, such as storage that is failing.
+	Reason        string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3227,11 +3328,18 @@ func (x *Holdup) GetActorIds() []uint32 {
 	return nil
 }
 
+func (x *Holdup) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 var File_metad_v1_worker_proto protoreflect.FileDescriptor
 
 const file_metad_v1_worker_proto_rawDesc = "" +
 	"\n" +
-	"\x15metad/v1/worker.proto\x12\bmetad.v1\x1a\x1ametad/v1/load_report.proto\x1a\x14metad/v1/types.proto\"\x98\x01\n" +
+	"\x15metad/v1/worker.proto\x12\bmetad.v1\x1a\x1ametad/v1/load_report.proto\x1a\x14metad/v1/types.proto\x1a\x13metad/v1/warm.proto\"\x98\x01\n" +
 	"\rAttachRequest\x12'\n" +
 	"\x05hello\x18\x01 \x01(\v2\x0f.metad.v1.HelloH\x00R\x05hello\x12*\n" +
 	"\x06report\x18\x02 \x01(\v2\x10.metad.v1.ReportH\x00R\x06report\x12*\n" +
@@ -3242,7 +3350,7 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\x04step\x18\x02 \x01(\v2\x0e.metad.v1.StepH\x00R\x04step\x121\n" +
 	"\tstep_part\x18\x03 \x01(\v2\x12.metad.v1.StepPartH\x00R\bstepPart\x123\n" +
 	"\tdismissal\x18\x04 \x01(\v2\x13.metad.v1.DismissalH\x00R\tdismissalB\x06\n" +
-	"\x04kind\"\xf7\x03\n" +
+	"\x04kind\"\x92\x04\n" +
 	"\x05Hello\x12)\n" +
 	"\x10protocol_version\x18\x01 \x01(\rR\x0fprotocolVersion\x12\"\n" +
 	"\fcapabilities\x18\x02 \x03(\tR\fcapabilities\x12\x12\n" +
@@ -3260,7 +3368,8 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\x04term\x18\v \x01(\x04R\x04term\x12'\n" +
 	"\x04jobs\x18\f \x03(\v2\x13.metad.v1.HostedJobR\x04jobs\x12\x1d\n" +
 	"\n" +
-	"storage_id\x18\r \x01(\tR\tstorageId\x1a9\n" +
+	"storage_id\x18\r \x01(\tR\tstorageId\x12\x19\n" +
+	"\bwarm_ids\x18\x0e \x03(\x04R\awarmIds\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfb\x01\n" +
@@ -3302,7 +3411,7 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\x04last\x18\x02 \x01(\bR\x04last\"=\n" +
 	"\x04Peer\x12\x1b\n" +
 	"\tworker_id\x18\x01 \x01(\rR\bworkerId\x12\x18\n" +
-	"\aaddress\x18\x02 \x01(\tR\aaddress\"\x86\x04\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\"\xbe\x05\n" +
 	"\x04Item\x12-\n" +
 	"\aprepare\x18\x01 \x01(\v2\x11.metad.v1.PrepareH\x00R\aprepare\x12'\n" +
 	"\x05abort\x18\x02 \x01(\v2\x0f.metad.v1.AbortH\x00R\x05abort\x12-\n" +
@@ -3316,7 +3425,11 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\x04keep\x18\t \x01(\v2\x0e.metad.v1.KeepH\x00R\x04keep\x12*\n" +
 	"\x06forget\x18\n" +
 	" \x01(\v2\x10.metad.v1.ForgetH\x00R\x06forget\x12*\n" +
-	"\x06review\x18\v \x01(\v2\x10.metad.v1.ReviewH\x00R\x06reviewB\x06\n" +
+	"\x06review\x18\v \x01(\v2\x10.metad.v1.ReviewH\x00R\x06review\x12$\n" +
+	"\x04warm\x18\f \x01(\v2\x0e.metad.v1.WarmH\x00R\x04warm\x12.\n" +
+	"\bend_warm\x18\r \x01(\v2\x11.metad.v1.EndWarmH\x00R\aendWarm\x121\n" +
+	"\twarm_pins\x18\x0e \x01(\v2\x12.metad.v1.WarmPinsH\x00R\bwarmPins\x12-\n" +
+	"\awaiting\x18\x0f \x01(\v2\x11.metad.v1.WaitingH\x00R\awaitingB\x06\n" +
 	"\x04kind\"\xf3\x03\n" +
 	"\aPrepare\x12\x1b\n" +
 	"\tchange_id\x18\x01 \x01(\x04R\bchangeId\x12\x15\n" +
@@ -3415,7 +3528,7 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\x06before\x18\x01 \x01(\v2\x1c.metad.v1.FragmentDefinitionR\x06before\x12\x16\n" +
 	"\x06cursor\x18\x02 \x01(\fR\x06cursor\x12#\n" +
 	"\rlisting_ended\x18\x03 \x01(\bR\flistingEnded\x122\n" +
-	"\fsample_split\x18\x04 \x01(\v2\x0f.metad.v1.SplitR\vsampleSplit\"\xcd\x03\n" +
+	"\fsample_split\x18\x04 \x01(\v2\x0f.metad.v1.SplitR\vsampleSplit\"\xe3\x04\n" +
 	"\x06Report\x12-\n" +
 	"\bfailures\x18\x01 \x03(\v2\x11.metad.v1.FailureR\bfailures\x12<\n" +
 	"\rconfirmations\x18\x02 \x03(\v2\x16.metad.v1.ConfirmationR\rconfirmations\x12.\n" +
@@ -3427,7 +3540,11 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\x16forgotten_fragment_ids\x18\b \x03(\rR\x14forgottenFragmentIds\x12\x18\n" +
 	"\aleaving\x18\t \x01(\bR\aleaving\x12-\n" +
 	"\bverdicts\x18\n" +
-	" \x03(\v2\x11.metad.v1.VerdictR\bverdicts\"\x8a\x01\n" +
+	" \x03(\v2\x11.metad.v1.VerdictR\bverdicts\x124\n" +
+	"\vstate_sizes\x18\v \x03(\v2\x13.metad.v1.StateSizeR\n" +
+	"stateSizes\x12;\n" +
+	"\rwarm_progress\x18\f \x03(\v2\x16.metad.v1.WarmProgressR\fwarmProgress\x12!\n" +
+	"\fleaving_soon\x18\r \x01(\bR\vleavingSoon\"\x8a\x01\n" +
 	"\aFailure\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\rR\x05jobId\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x04R\x03run\x12\x19\n" +
@@ -3479,11 +3596,12 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x04R\x04size\x12\x18\n" +
 	"\aendless\x18\x04 \x01(\bR\aendless\x12)\n" +
-	"\x10preferred_worker\x18\x05 \x01(\tR\x0fpreferredWorker\"R\n" +
+	"\x10preferred_worker\x18\x05 \x01(\tR\x0fpreferredWorker\"j\n" +
 	"\x06Holdup\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\rR\x05jobId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x1b\n" +
-	"\tactor_ids\x18\x03 \x03(\rR\bactorIds2P\n" +
+	"\tactor_ids\x18\x03 \x03(\rR\bactorIds\x12\x16\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason2P\n" +
 	"\rWorkerService\x12?\n" +
 	"\x06Attach\x12\x17.metad.v1.AttachRequest\x1a\x18.metad.v1.AttachResponse(\x010\x01B5Z3github.com/metad/metad/api/metad/v1;metadv1b\x06proto3"
 
@@ -3543,7 +3661,13 @@ var file_metad_v1_worker_proto_goTypes = []any{
 	(*Holdup)(nil),             // 38: metad.v1.Holdup
 	nil,                        // 39: metad.v1.Hello.LabelsEntry
 	(*LoadReport)(nil),         // 40: metad.v1.LoadReport
-	(EdgeType)(0),              // 41: metad.v1.EdgeType
+	(*Warm)(nil),               // 41: metad.v1.Warm
+	(*EndWarm)(nil),            // 42: metad.v1.EndWarm
+	(*WarmPins)(nil),           // 43: metad.v1.WarmPins
+	(*Waiting)(nil),            // 44: metad.v1.Waiting
+	(EdgeType)(0),              // 45: metad.v1.EdgeType
+	(*StateSize)(nil),          // 46: metad.v1.StateSize
+	(*WarmProgress)(nil),       // 47: metad.v1.WarmProgress
 }
 var file_metad_v1_worker_proto_depIdxs = []int32{
 	3,  // 0: metad.v1.AttachRequest.hello:type_name -> metad.v1.Hello
@@ -3570,38 +3694,44 @@ var file_metad_v1_worker_proto_depIdxs = []int32{
 	23, // 21: metad.v1.Item.keep:type_name -> metad.v1.Keep
 	24, // 22: metad.v1.Item.forget:type_name -> metad.v1.Forget
 	25, // 23: metad.v1.Item.review:type_name -> metad.v1.Review
-	12, // 24: metad.v1.Prepare.fragments:type_name -> metad.v1.FragmentDefinition
-	13, // 25: metad.v1.Prepare.layouts:type_name -> metad.v1.Layout
-	14, // 26: metad.v1.Prepare.edges:type_name -> metad.v1.Edge
-	35, // 27: metad.v1.Prepare.released_splits:type_name -> metad.v1.SplitIds
-	12, // 28: metad.v1.Prepare.next_fragments:type_name -> metad.v1.FragmentDefinition
-	41, // 29: metad.v1.Edge.type:type_name -> metad.v1.EdgeType
-	22, // 30: metad.v1.AssignSplits.splits:type_name -> metad.v1.AssignedSplit
-	12, // 31: metad.v1.Review.fragments:type_name -> metad.v1.FragmentDefinition
-	13, // 32: metad.v1.Review.layouts:type_name -> metad.v1.Layout
-	14, // 33: metad.v1.Review.edges:type_name -> metad.v1.Edge
-	26, // 34: metad.v1.Review.redefinitions:type_name -> metad.v1.Redefinition
-	12, // 35: metad.v1.Redefinition.before:type_name -> metad.v1.FragmentDefinition
-	37, // 36: metad.v1.Redefinition.sample_split:type_name -> metad.v1.Split
-	28, // 37: metad.v1.Report.failures:type_name -> metad.v1.Failure
-	30, // 38: metad.v1.Report.confirmations:type_name -> metad.v1.Confirmation
-	31, // 39: metad.v1.Report.prepared:type_name -> metad.v1.Prepared
-	34, // 40: metad.v1.Report.acks:type_name -> metad.v1.Ack
-	36, // 41: metad.v1.Report.listings:type_name -> metad.v1.SplitListing
-	38, // 42: metad.v1.Report.holdups:type_name -> metad.v1.Holdup
-	32, // 43: metad.v1.Report.verdicts:type_name -> metad.v1.Verdict
-	29, // 44: metad.v1.Failure.blame:type_name -> metad.v1.Blame
-	29, // 45: metad.v1.Prepared.blame:type_name -> metad.v1.Blame
-	33, // 46: metad.v1.Verdict.losses:type_name -> metad.v1.StateLoss
-	35, // 47: metad.v1.Ack.finished_splits:type_name -> metad.v1.SplitIds
-	37, // 48: metad.v1.SplitListing.splits:type_name -> metad.v1.Split
-	1,  // 49: metad.v1.WorkerService.Attach:input_type -> metad.v1.AttachRequest
-	2,  // 50: metad.v1.WorkerService.Attach:output_type -> metad.v1.AttachResponse
-	50, // [50:51] is the sub-list for method output_type
-	49, // [49:50] is the sub-list for method input_type
-	49, // [49:49] is the sub-list for extension type_name
-	49, // [49:49] is the sub-list for extension extendee
-	0,  // [0:49] is the sub-list for field type_name
+	41, // 24: metad.v1.Item.warm:type_name -> metad.v1.Warm
+	42, // 25: metad.v1.Item.end_warm:type_name -> metad.v1.EndWarm
+	43, // 26: metad.v1.Item.warm_pins:type_name -> metad.v1.WarmPins
+	44, // 27: metad.v1.Item.waiting:type_name -> metad.v1.Waiting
+	12, // 28: metad.v1.Prepare.fragments:type_name -> metad.v1.FragmentDefinition
+	13, // 29: metad.v1.Prepare.layouts:type_name -> metad.v1.Layout
+	14, // 30: metad.v1.Prepare.edges:type_name -> metad.v1.Edge
+	35, // 31: metad.v1.Prepare.released_splits:type_name -> metad.v1.SplitIds
+	12, // 32: metad.v1.Prepare.next_fragments:type_name -> metad.v1.FragmentDefinition
+	45, // 33: metad.v1.Edge.type:type_name -> metad.v1.EdgeType
+	22, // 34: metad.v1.AssignSplits.splits:type_name -> metad.v1.AssignedSplit
+	12, // 35: metad.v1.Review.fragments:type_name -> metad.v1.FragmentDefinition
+	13, // 36: metad.v1.Review.layouts:type_name -> metad.v1.Layout
+	14, // 37: metad.v1.Review.edges:type_name -> metad.v1.Edge
+	26, // 38: metad.v1.Review.redefinitions:type_name -> metad.v1.Redefinition
+	12, // 39: metad.v1.Redefinition.before:type_name -> metad.v1.FragmentDefinition
+	37, // 40: metad.v1.Redefinition.sample_split:type_name -> metad.v1.Split
+	28, // 41: metad.v1.Report.failures:type_name -> metad.v1.Failure
+	30, // 42: metad.v1.Report.confirmations:type_name -> metad.v1.Confirmation
+	31, // 43: metad.v1.Report.prepared:type_name -> metad.v1.Prepared
+	34, // 44: metad.v1.Report.acks:type_name -> metad.v1.Ack
+	36, // 45: metad.v1.Report.listings:type_name -> metad.v1.SplitListing
+	38, // 46: metad.v1.Report.holdups:type_name -> metad.v1.Holdup
+	32, // 47: metad.v1.Report.verdicts:type_name -> metad.v1.Verdict
+	46, // 48: metad.v1.Report.state_sizes:type_name -> metad.v1.StateSize
+	47, // 49: metad.v1.Report.warm_progress:type_name -> metad.v1.WarmProgress
+	29, // 50: metad.v1.Failure.blame:type_name -> metad.v1.Blame
+	29, // 51: metad.v1.Prepared.blame:type_name -> metad.v1.Blame
+	33, // 52: metad.v1.Verdict.losses:type_name -> metad.v1.StateLoss
+	35, // 53: metad.v1.Ack.finished_splits:type_name -> metad.v1.SplitIds
+	37, // 54: metad.v1.SplitListing.splits:type_name -> metad.v1.Split
+	1,  // 55: metad.v1.WorkerService.Attach:input_type -> metad.v1.AttachRequest
+	2,  // 56: metad.v1.WorkerService.Attach:output_type -> metad.v1.AttachResponse
+	56, // [56:57] is the sub-list for method output_type
+	55, // [55:56] is the sub-list for method input_type
+	55, // [55:55] is the sub-list for extension type_name
+	55, // [55:55] is the sub-list for extension extendee
+	0,  // [0:55] is the sub-list for field type_name
 }
 
 func init() { file_metad_v1_worker_proto_init() }
@@ -3611,6 +3741,7 @@ func file_metad_v1_worker_proto_init() {
 	}
 	file_metad_v1_load_report_proto_init()
 	file_metad_v1_types_proto_init()
+	file_metad_v1_warm_proto_init()
 	file_metad_v1_worker_proto_msgTypes[0].OneofWrappers = []any{
 		(*AttachRequest_Hello)(nil),
 		(*AttachRequest_Report)(nil),
@@ -3634,6 +3765,10 @@ func file_metad_v1_worker_proto_init() {
 		(*Item_Keep)(nil),
 		(*Item_Forget)(nil),
 		(*Item_Review)(nil),
+		(*Item_Warm)(nil),
+		(*Item_EndWarm)(nil),
+		(*Item_WarmPins)(nil),
+		(*Item_Waiting)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
