@@ -14,6 +14,7 @@ import (
 	"github.com/metad/metad/meta/coordinator/internal/requests"
 	"github.com/metad/metad/meta/coordinator/internal/retain"
 	"github.com/metad/metad/meta/coordinator/internal/splits"
+	"github.com/metad/metad/meta/coordinator/internal/warming"
 	"github.com/metad/metad/meta/coordinator/internal/wire"
 )
 
@@ -47,6 +48,7 @@ type Coordinator struct {
 	feeds     *splits.Feeds
 	flows     *flow.Set
 	queue     *requests.Queue
+	moves     *warming.Moves
 	planner   *planning.Planner
 	control   *control.Controller
 	commands  *commands.Commands
@@ -72,7 +74,8 @@ func New(cfg Config, stored *catalog.Catalog, now time.Time) *Coordinator {
 		Clock: c.clock, Journal: c.journal, Members: c.members, Feeds: c.feeds, Pins: c.pins, Tally: &c.tally,
 	})
 	c.queue = requests.NewQueue(c.clock, c.journal, c.flows, &c.tally)
-	c.planner = planning.New(c.clock, c.journal, c.flows, cfg.MaxInlinePlan)
+	c.moves = warming.New(c.clock, c.journal, c.members, cfg.CheckpointTimeout)
+	c.planner = planning.New(c.clock, c.journal, c.flows, c.moves, cfg.MaxInlinePlan)
 	c.control = control.New(control.Config{
 		AutoScale: cfg.AutoScale,
 		Clock:     c.clock, Journal: c.journal, Members: c.members, Flows: c.flows, Queue: c.queue, Planner: c.planner,
@@ -123,6 +126,7 @@ func (c *Coordinator) decide() {
 	c.control.Run()
 	c.relay()
 	c.flows.Run()
+	c.moves.Run()
 	c.relay()
 }
 
@@ -157,6 +161,8 @@ func (c *Coordinator) heartbeat() {
 	for _, s := range sessions {
 		s.Heartbeat()
 	}
+	c.tellLeavers(sessions)
+	c.moves.Prune()
 	c.queue.ExpireReceipts()
 	c.collector.Run(sessions)
 }

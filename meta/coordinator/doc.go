@@ -8,6 +8,7 @@
 //	commands   what each kind of request means
 //	control    the changes that nobody asks for
 //	planning   from an intent to an accepted plan
+//	warming    copies of state, made ahead of a change
 //	requests   the queue, claims on dataflows, receipts
 //	flow       dataflows: their health, and their one operation at a time
 //	splits     listing and delivery

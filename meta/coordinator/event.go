@@ -54,6 +54,7 @@ func (e Attached) happen(c *Coordinator) {
 
 func (c *Coordinator) welcome(a *members.Arrival) {
 	if c.members.Welcome(a) {
+		c.moves.Resync(a.Session, a.Hello)
 		c.flows.Resync(a.Session, a.Hello.GetJobs())
 	}
 }
@@ -69,6 +70,7 @@ func (e Reported) happen(c *Coordinator) {
 	if s == nil {
 		return
 	}
+	c.moves.Receive(s.Worker, e.Report)
 	c.flows.Receive(s.Worker, e.Report)
 	c.collector.Forgotten(s.Worker, wire.Convert[catalog.FragmentID](e.Report.GetForgottenFragmentIds()))
 	if e.Report.GetLeaving() {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/coordinator/internal/flow"
+	"github.com/metad/metad/meta/coordinator/internal/warming"
 	"github.com/metad/metad/workerslot"
 )
 
@@ -19,6 +20,7 @@ type View struct {
 	head         *catalog.Catalog
 	prepared     workerslot.Counts
 	waiting      map[workerslot.WorkerID]string
+	warming      map[catalog.JobID]Warming
 	disconnected map[workerslot.WorkerID]bool
 }
 
@@ -27,12 +29,20 @@ type (
 	JobStatus = flow.JobStatus
 	// A Holdup is a worker that has not acknowledged an overdue barrier, and the actors that it blames.
 	Holdup = flow.Holdup
+	// Warming is how many bytes of the state that a change will move have reached their next workers.
+	Warming = warming.Progress
 )
 
 // Status returns a job's status.
 func (v *View) Status(id catalog.JobID) JobStatus {
 	status, _ := v.statuses.Get(id)
 	return status
+}
+
+// Warming returns how far the copies of a job's state have come, and whether any are being made.
+func (v *View) Warming(id catalog.JobID) (Warming, bool) {
+	progress, under := v.warming[id]
+	return progress, under
 }
 
 // Creating yields, in id order, the jobs that are being created and are not in the catalog yet.
@@ -64,7 +74,7 @@ func (v *View) Disconnected(j *catalog.Job) []workerslot.WorkerID {
 // nextView returns a view, or nil if the last one is still true.
 func (c *Coordinator) nextView() *View {
 	// Each of these only grows, so their sum changes whenever one does.
-	version := c.journal.Version() + c.members.Version() + c.flows.Statuses().Version() + c.control.Version()
+	version := c.journal.Version() + c.members.Version() + c.flows.Statuses().Version() + c.control.Version() + c.moves.Version()
 	if version == c.published {
 		return nil
 	}
@@ -74,7 +84,8 @@ func (c *Coordinator) nextView() *View {
 		statuses:     c.flows.Statuses().Copy(),
 		head:         c.journal.Head().Clone(),
 		prepared:     c.journal.HeldRoom(),
-		waiting:      c.control.BlockedDrains(),
+		waiting:      c.drainReasons(),
+		warming:      c.moves.Progress(),
 		disconnected: c.members.Disconnected(),
 	}
 }

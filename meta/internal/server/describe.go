@@ -56,7 +56,7 @@ func describeHoldups(overdue []coordinator.Holdup, disconnected []workerslot.Wor
 	}
 	for _, h := range overdue {
 		holdup := of(h.Worker)
-		holdup.Epoch = uint64(h.Epoch)
+		holdup.Epoch, holdup.Reason = uint64(h.Epoch), h.Reason
 		for _, id := range h.Actors {
 			holdup.ActorIds = append(holdup.ActorIds, uint32(id))
 		}
@@ -89,6 +89,9 @@ func summarizeJob(view *coordinator.View, j *catalog.Job) *metadv1.Job {
 		d.Autoscale = describeAutoscale(j.Autoscale.OrDefault())
 	}
 	d.Holdups = describeHoldups(status.Holdups, view.Disconnected(j))
+	if copied, under := view.Warming(j.ID); under {
+		d.Warming = &metadv1.Warming{BytesDone: copied.Done, BytesTotal: copied.Total}
+	}
 	phases := j.Phases()
 	for _, f := range j.Fragments {
 		d.ActorCount += uint32(len(f.Layout.Actors()))

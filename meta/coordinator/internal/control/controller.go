@@ -30,6 +30,8 @@ const (
 	longestQuiet = 2 * time.Second
 	// maxChanges is how many dataflows are changed at a time.
 	maxChanges = 8
+	// maxWarming is how many more may wait for copies of their state, which can take long.
+	maxWarming = 64
 	// reviewsPerStep keeps a sweep from holding up checkpoints.
 	reviewsPerStep = 32
 )
@@ -63,7 +65,7 @@ type Controller struct {
 	reviews map[catalog.JobID]review
 	queued  []catalog.JobID
 	// changing has the jobs whose review is under way, and failures counts those that have failed in a row.
-	changing map[catalog.JobID]bool
+	changing map[catalog.JobID]*requests.Task
 	failures int
 
 	// blocked holds why jobs cannot leave a draining worker.
@@ -80,7 +82,7 @@ func New(cfg Config) *Controller {
 	c := &Controller{
 		autoScale: cfg.AutoScale, clock: cfg.Clock, journal: cfg.Journal, members: cfg.Members,
 		flows: cfg.Flows, queue: cfg.Queue, planner: cfg.Planner,
-		reviews: map[catalog.JobID]review{}, changing: map[catalog.JobID]bool{}, blocked: map[catalog.JobID]string{},
+		reviews: map[catalog.JobID]review{}, changing: map[catalog.JobID]*requests.Task{}, blocked: map[catalog.JobID]string{},
 	}
 	for w := range c.journal.Head().Workers() {
 		c.watchLeaver(w)
@@ -152,11 +154,11 @@ func (c *Controller) Run() {
 	if !c.sweepAt.IsZero() && c.clock.Due(c.sweepAt) {
 		c.sweep()
 	}
-	for n := min(len(c.queued), reviewsPerStep); n > 0 && len(c.changing) < maxChanges; n-- {
+	for n := min(len(c.queued), reviewsPerStep); n > 0 && c.hasRoom(); n-- {
 		c.reviewNext()
 		c.Observe()
 	}
-	if len(c.changing) < maxChanges && (len(c.queued) > 0 || c.roomFreed) {
+	if (len(c.queued) > 0 || c.roomFreed) && c.hasRoom() {
 		c.clock.WakeNow()
 	}
 	c.leavers = slices.DeleteFunc(c.leavers, c.dismiss)

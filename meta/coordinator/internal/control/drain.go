@@ -90,5 +90,5 @@ func (c *Controller) dismiss(id workerslot.WorkerID) bool {
 // mayMove reports whether a job's actors are being moved, or are yet to be reviewed.
 func (c *Controller) mayMove(j *flow.Job) bool {
 	f := j.Dataflow()
-	return f.Changing() || slices.ContainsFunc(f.JobIDs(), func(id catalog.JobID) bool { return c.reviews[id].stage != none || c.changing[id] })
+	return f.Changing() || slices.ContainsFunc(f.JobIDs(), func(id catalog.JobID) bool { return c.reviews[id].stage != none || c.changing[id] != nil })
 }

@@ -45,15 +45,27 @@ func (c *Controller) reviewNext() {
 		return
 	}
 	id, f := j.ID(), j.Dataflow()
-	if f.Busy() || f.Claimed() || c.changing[id] {
+	if f.Busy() || f.Claimed() || c.changing[id] != nil {
 		c.reviews[id] = review{stage: deferred, swept: c.reviews[id].swept}
 		return
 	}
 	// While workers are still arriving, following the cluster is left to the sweep that they have asked for.
 	follow := c.autoScale && (c.reviews[id].swept || c.sweepAt.IsZero())
 	delete(c.reviews, id)
-	c.changing[id] = true
-	c.queue.Start(&change{controller: c, job: id, follow: follow})
+	if t := c.queue.Start(&change{controller: c, job: id, follow: follow}); !t.Over() {
+		c.changing[id] = t
+	}
+}
+
+// hasRoom reports whether another change may begin.
+func (c *Controller) hasRoom() bool {
+	warming := 0
+	for _, t := range c.changing {
+		if c.planner.Warming(t) {
+			warming++
+		}
+	}
+	return len(c.changing)-min(warming, maxWarming) < maxChanges
 }
 
 // Review has a job looked at soon.

@@ -137,8 +137,11 @@ func (r *round) checkDeadline(timer *clock.Timer) {
 	}
 	j, w := r.straggler()
 	cause := fmt.Sprintf("the %v timed out after %v on worker %s", r.stage, timeout, r.set.members.Name(w))
-	if actors := j.holdups[w]; len(actors) > 0 {
+	if actors := j.holdups[w].Actors; len(actors) > 0 {
 		cause += fmt.Sprintf(", held up by actors %v", actors)
+	}
+	if reason := j.holdups[w].Reason; reason != "" {
+		cause += ": " + reason
 	}
 	if r.reversible() {
 		r.abort(catalog.Refuse(catalog.ErrForbidden, "look at that worker's log, then try again", "%s", cause))
@@ -148,11 +151,11 @@ func (r *round) checkDeadline(timer *clock.Timer) {
 }
 
 // straggler returns a job and a worker that the round waits for. It prefers a worker that has named
-// a busy actor, since the others may only be waiting for that one.
+// a busy actor or a reason, since the others may only be waiting for that one.
 func (r *round) straggler() (job *Job, on workerslot.WorkerID) {
 	for _, j := range r.jobs {
 		for w := range j.awaitedWorkers() {
-			if job == nil || (len(job.holdups[on]) == 0 && len(j.holdups[w]) > 0) {
+			if job == nil || (!job.holdups[on].explained() && j.holdups[w].explained()) {
 				job, on = j, w
 			}
 		}

@@ -27,7 +27,7 @@ type Job struct {
 	// These last for one round.
 	awaited  bitset.BitSet // by index in participants
 	prepares map[workerslot.WorkerID]*metadv1.Prepare
-	holdups  map[workerslot.WorkerID][]workerslot.ActorID
+	holdups  map[workerslot.WorkerID]Holdup
 	acks     acks
 }
 

@@ -140,9 +140,11 @@ func (from reporter) heldUp(holdup *metadv1.Holdup) {
 		return
 	}
 	if j.holdups == nil {
-		j.holdups = map[workerslot.WorkerID][]workerslot.ActorID{}
+		j.holdups = map[workerslot.WorkerID]Holdup{}
 	}
 	actors := holdup.GetActorIds()
-	j.holdups[from.worker] = wire.Convert[workerslot.ActorID](actors[:min(len(actors), maxHoldupActors)])
+	j.holdups[from.worker] = Holdup{
+		Actors: wire.Convert[workerslot.ActorID](actors[:min(len(actors), maxHoldupActors)]), Reason: j.quote(from.worker, holdup.GetReason()),
+	}
 	j.flow.Wake()
 }

@@ -25,7 +25,11 @@ type Holdup struct {
 	Epoch  catalog.Epoch
 	Worker workerslot.WorkerID
 	Actors []workerslot.ActorID
+	// Reason is what else the worker says is in the way, such as failing storage.
+	Reason string
 }
+
+func (h Holdup) explained() bool { return len(h.Actors) > 0 || h.Reason != "" }
 
 // Statuses holds the status of each job of which there is something to say.
 type Statuses struct {
@@ -59,7 +63,7 @@ func (j *Job) updateStatus() {
 	}
 	if r := f.round; r != nil && r.stage == passing && f.timer.Due(r.since.Add(set.members.Heartbeat())) {
 		for w := range j.awaitedWorkers() {
-			s.Holdups = append(s.Holdups, Holdup{Epoch: r.epoch, Worker: w, Actors: j.holdups[w]})
+			s.Holdups = append(s.Holdups, Holdup{Epoch: r.epoch, Worker: w, Actors: j.holdups[w].Actors, Reason: j.holdups[w].Reason})
 		}
 	}
 	if stale, why := set.feeds.Trouble(j.id, &f.timer); len(stale) > 0 {

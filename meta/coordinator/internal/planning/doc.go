@@ -1,6 +1,6 @@
 // Package planning takes a task from what it wants to a change that is under way.
 //
-//	intent -> proposal -> acceptance -> change
+//	intent -> proposal -> warming -> acceptance -> change
 //
 // An Intent is a pure function from a cluster to a Proposal. A small one runs within the step. A large
 // one is handed to the driver with a snapshot of the head, and its task holds no dataflow meanwhile,
@@ -9,4 +9,7 @@
 //
 // Acceptance claims the proposal's dataflows, checks that what the plan read still stands, and gives
 // it fresh ids and the splits as they are by then. If it does not stand, the intent is planned again.
+//
+// A proposal that moves much state is not accepted until package warming has had that state copied.
+// Its task holds no dataflow meanwhile, and the proposal is checked again afterwards.
 package planning

@@ -10,6 +10,7 @@ import (
 	"github.com/metad/metad/meta/coordinator/internal/flow"
 	"github.com/metad/metad/meta/coordinator/internal/journal"
 	"github.com/metad/metad/meta/coordinator/internal/requests"
+	"github.com/metad/metad/meta/coordinator/internal/warming"
 	"github.com/metad/metad/scale"
 )
 
@@ -30,6 +31,7 @@ type Planner struct {
 	clock   *clock.Clock
 	journal *journal.Journal
 	flows   *flow.Set
+	moves   *warming.Moves
 	// maxInline is the size of the largest plan to make within a step, or 0 for no limit.
 	maxInline int
 
@@ -48,6 +50,10 @@ type attempt struct {
 	proposal *Proposal
 	err      error
 	stale    int
+	// workers is the count of changes to workers when the task began to wait for copies, and
+	// refreshes how often such a change has had it planned again.
+	workers   uint64
+	refreshes int
 }
 
 // A lane lets one run be out at a time.
@@ -72,14 +78,15 @@ type Run struct {
 func (r *Run) Do() { r.proposal, r.err = r.intent.Plan(r.basis) }
 
 // New returns a Planner. With a maxInline of 0, it makes every plan within a step.
-func New(c *clock.Clock, j *journal.Journal, flows *flow.Set, maxInline int) *Planner {
-	return &Planner{clock: c, journal: j, flows: flows, maxInline: maxInline, attempts: map[*requests.Task]*attempt{}}
+func New(c *clock.Clock, j *journal.Journal, flows *flow.Set, moves *warming.Moves, maxInline int) *Planner {
+	return &Planner{clock: c, journal: j, flows: flows, moves: moves, maxInline: maxInline, attempts: map[*requests.Task]*attempt{}}
 }
 
 // Propose returns the intent's proposal, true of the head and with its dataflows claimed, so that the
 // caller may Apply it now. Until it has one it returns requests.ErrNotYet, and must be called again
 // when the task is next begun. The proposal of a dry run is true of the head at some time since the first call.
 func (p *Planner) Propose(t *requests.Task, intent Intent) (*Proposal, error) {
+	p.refresh(t)
 	for {
 		proposal, err := p.Plan(t, intent)
 		if err != nil || t.DryRun || proposal.Empty() {
@@ -180,7 +187,7 @@ func (p *Planner) EndStep() []*Run {
 // has happened too often.
 func (p *Planner) Discard(t *requests.Task) error {
 	a := p.attempts[t]
-	*a = attempt{stale: a.stale + 1}
+	*a = attempt{stale: a.stale + 1, refreshes: a.refreshes}
 	if a.stale >= maxStale {
 		return catalog.Refuse(catalog.ErrRetry, "try again", "the job or its workers changed each of the %d times that this was planned", maxStale)
 	}
@@ -188,7 +195,7 @@ func (p *Planner) Discard(t *requests.Task) error {
 }
 
 // Accept is the second half of Propose. It returns requests.ErrNotYet while the proposal's dataflows
-// are busy, and ErrStale if it no longer stands.
+// are busy or its state is being copied, and ErrStale if it no longer stands.
 func (p *Planner) Accept(t *requests.Task, proposal *Proposal) (*Proposal, error) {
 	if !t.Claim(proposal.Affected...) {
 		return nil, requests.ErrNotYet
@@ -196,6 +203,9 @@ func (p *Planner) Accept(t *requests.Task, proposal *Proposal) (*Proposal, error
 	accepted := proposal.rebase(p.journal.Cluster(), p.step)
 	if accepted == nil {
 		return nil, ErrStale
+	}
+	if err := p.warm(t, accepted); err != nil {
+		return nil, err
 	}
 	return accepted, nil
 }

@@ -28,6 +28,9 @@ func (p *Planner) warm(t *requests.Task, accepted *Proposal) error {
 	}
 	switch ready, failure := p.moves.Ready(t, accepted.Plan); {
 	case !ready:
+		if a := p.attempts[t]; a != nil {
+			a.workers = p.moves.WorkerChanges()
+		}
 		return t.Pause()
 	case failure == nil:
 		return nil
@@ -46,7 +49,7 @@ func (p *Planner) warm(t *requests.Task, accepted *Proposal) error {
 func (p *Planner) refresh(t *requests.Task) {
 	a := p.attempts[t]
 	if a != nil && a.proposal != nil && p.moves.Warming(t) && a.workers != p.moves.WorkerChanges() && a.refreshes < maxRefreshes {
-		*a = attempt{stale: a.stale, refreshes: a.refreshes + 1, workers: p.moves.WorkerChanges()}
+		*a = attempt{stale: a.stale, refreshes: a.refreshes + 1}
 	}
 }
 
