@@ -37,7 +37,7 @@ func decodeWorker(m *storedv1.Worker) (*Worker, error) {
 		ID: workerslot.WorkerID(m.Id), Name: m.Name, Address: m.Address,
 		Parallelism: int(m.Parallelism), MaxActors: int(m.MaxActors), Labels: m.Labels,
 		Incarnation: Incarnation(m.Incarnation), Nonce: m.Nonce,
-		Cordoned: m.Cordoned, Drained: m.Drained, Leaving: m.Leaving, Lost: m.Lost,
+		Cordoned: m.Cordoned, Drained: m.Drained, Leaving: m.Leaving, Lost: m.Lost, Avoidance: decodeAvoidance(m.Avoidance),
 	}, checkName("name", m.Name)
 }
 

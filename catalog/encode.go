@@ -45,7 +45,7 @@ func encodeWorker(w *Worker) []byte {
 		Id: uint32(w.ID), Name: w.Name, Address: w.Address,
 		Parallelism: uint32(w.Parallelism), MaxActors: uint32(w.MaxActors), Labels: w.Labels,
 		Incarnation: uint64(w.Incarnation), Nonce: w.Nonce,
-		Cordoned: w.Cordoned, Drained: w.Drained, Leaving: w.Leaving, Lost: w.Lost,
+		Cordoned: w.Cordoned, Drained: w.Drained, Leaving: w.Leaving, Lost: w.Lost, Avoidance: encodeAvoidance(w.Avoidance),
 	})
 }
 

@@ -114,6 +114,9 @@ func (e editor) changeWorker() {
 	e.PutWorker(&Worker{
 		ID: id, Name: fmt.Sprint("w", id), Address: e.bytes(), Parallelism: 1 + e.IntN(4), MaxActors: e.IntN(3), Labels: e.labels(),
 		Incarnation: Incarnation(e.Uint64()), Nonce: e.Uint64(), Cordoned: e.flip(), Drained: e.flip(), Leaving: e.flip(), Lost: e.flip(),
+		Avoidance: pick(e, nil, &Avoidance{
+			Reason: "full", Until: noon, Strikes: e.IntN(9), Jobs: pick(e, nil, []JobID{3, 1}), All: e.flip(), Unsteady: e.flip(), Expired: e.flip(),
+		}),
 	})
 }
 

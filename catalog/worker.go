@@ -22,6 +22,9 @@ type Worker struct {
 	// Leaving is a drain that the process asked for. It ends with the incarnation.
 	Leaving bool
 	Lost    bool
+
+	// Avoidance is nil unless the worker has failed some dataflow of late.
+	Avoidance *Avoidance
 }
 
 // Schedulable reports whether the worker may be given new actors.

@@ -132,9 +132,10 @@ type Status struct {
 	// What needs an operator's attention.
 	Warnings []string `protobuf:"bytes,11,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// How many slots the jobs need for their load. A cluster autoscaler may follow it.
-	SlotsWanted   uint32 `protobuf:"varint,12,opt,name=slots_wanted,json=slotsWanted,proto3" json:"slots_wanted,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	SlotsWanted    uint32 `protobuf:"varint,12,opt,name=slots_wanted,json=slotsWanted,proto3" json:"slots_wanted,omitempty"`
+	AvoidedWorkers uint32 `protobuf:"varint,13,opt,name=avoided_workers,json=avoidedWorkers,proto3" json:"avoided_workers,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Status) Reset() {
@@ -251,6 +252,13 @@ func (x *Status) GetSlotsWanted() uint32 {
 	return 0
 }
 
+func (x *Status) GetAvoidedWorkers() uint32 {
+	if x != nil {
+		return x.AvoidedWorkers
+	}
+	return 0
+}
+
 // Worker is a compute node.
 type Worker struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -267,7 +275,9 @@ type Worker struct {
 	Actors      uint32 `protobuf:"varint,9,opt,name=actors,proto3" json:"actors,omitempty"`
 	Incarnation uint64 `protobuf:"varint,10,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	// Why its drain cannot go on, if it cannot.
-	Waiting       string `protobuf:"bytes,11,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	Waiting string `protobuf:"bytes,11,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	// Absent unless some job keeps off it.
+	Avoided       *Avoidance `protobuf:"bytes,12,opt,name=avoided,proto3" json:"avoided,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -379,6 +389,85 @@ func (x *Worker) GetWaiting() string {
 	return ""
 }
 
+func (x *Worker) GetAvoided() *Avoidance {
+	if x != nil {
+		return x.Avoided
+	}
+	return nil
+}
+
+// Avoidance says why jobs keep off a worker. They use it only if no other has room.
+type Avoidance struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Reason string                 `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
+	// When jobs begin to return to it. UncordonWorkers ends it sooner.
+	Until *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=until,proto3" json:"until,omitempty"`
+	// Up to 8 jobs that it has failed, each of which stands for its dataflow.
+	Jobs []string `protobuf:"bytes,3,rep,name=jobs,proto3" json:"jobs,omitempty"`
+	// Whether all other jobs keep off it too.
+	AllJobs       bool `protobuf:"varint,4,opt,name=all_jobs,json=allJobs,proto3" json:"all_jobs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Avoidance) Reset() {
+	*x = Avoidance{}
+	mi := &file_metad_v1_cluster_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Avoidance) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Avoidance) ProtoMessage() {}
+
+func (x *Avoidance) ProtoReflect() protoreflect.Message {
+	mi := &file_metad_v1_cluster_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Avoidance.ProtoReflect.Descriptor instead.
+func (*Avoidance) Descriptor() ([]byte, []int) {
+	return file_metad_v1_cluster_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Avoidance) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Avoidance) GetUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Until
+	}
+	return nil
+}
+
+func (x *Avoidance) GetJobs() []string {
+	if x != nil {
+		return x.Jobs
+	}
+	return nil
+}
+
+func (x *Avoidance) GetAllJobs() bool {
+	if x != nil {
+		return x.AllJobs
+	}
+	return false
+}
+
 // ListWorkersRequest asks for all workers.
 type ListWorkersRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -388,7 +477,7 @@ type ListWorkersRequest struct {
 
 func (x *ListWorkersRequest) Reset() {
 	*x = ListWorkersRequest{}
-	mi := &file_metad_v1_cluster_proto_msgTypes[3]
+	mi := &file_metad_v1_cluster_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -400,7 +489,7 @@ func (x *ListWorkersRequest) String() string {
 func (*ListWorkersRequest) ProtoMessage() {}
 
 func (x *ListWorkersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_cluster_proto_msgTypes[3]
+	mi := &file_metad_v1_cluster_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -413,7 +502,7 @@ func (x *ListWorkersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWorkersRequest.ProtoReflect.Descriptor instead.
 func (*ListWorkersRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_cluster_proto_rawDescGZIP(), []int{3}
+	return file_metad_v1_cluster_proto_rawDescGZIP(), []int{4}
 }
 
 // ListWorkersResponse is one page of workers, in id order. There is at least one page.
@@ -426,7 +515,7 @@ type ListWorkersResponse struct {
 
 func (x *ListWorkersResponse) Reset() {
 	*x = ListWorkersResponse{}
-	mi := &file_metad_v1_cluster_proto_msgTypes[4]
+	mi := &file_metad_v1_cluster_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -438,7 +527,7 @@ func (x *ListWorkersResponse) String() string {
 func (*ListWorkersResponse) ProtoMessage() {}
 
 func (x *ListWorkersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_cluster_proto_msgTypes[4]
+	mi := &file_metad_v1_cluster_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -451,7 +540,7 @@ func (x *ListWorkersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWorkersResponse.ProtoReflect.Descriptor instead.
 func (*ListWorkersResponse) Descriptor() ([]byte, []int) {
-	return file_metad_v1_cluster_proto_rawDescGZIP(), []int{4}
+	return file_metad_v1_cluster_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ListWorkersResponse) GetWorkers() []*Worker {
@@ -472,7 +561,7 @@ type WorkerSlot struct {
 
 func (x *WorkerSlot) Reset() {
 	*x = WorkerSlot{}
-	mi := &file_metad_v1_cluster_proto_msgTypes[5]
+	mi := &file_metad_v1_cluster_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -484,7 +573,7 @@ func (x *WorkerSlot) String() string {
 func (*WorkerSlot) ProtoMessage() {}
 
 func (x *WorkerSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_cluster_proto_msgTypes[5]
+	mi := &file_metad_v1_cluster_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -497,7 +586,7 @@ func (x *WorkerSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerSlot.ProtoReflect.Descriptor instead.
 func (*WorkerSlot) Descriptor() ([]byte, []int) {
-	return file_metad_v1_cluster_proto_rawDescGZIP(), []int{5}
+	return file_metad_v1_cluster_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *WorkerSlot) GetWorkerId() uint32 {
@@ -523,7 +612,7 @@ type ListSlotsRequest struct {
 
 func (x *ListSlotsRequest) Reset() {
 	*x = ListSlotsRequest{}
-	mi := &file_metad_v1_cluster_proto_msgTypes[6]
+	mi := &file_metad_v1_cluster_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -535,7 +624,7 @@ func (x *ListSlotsRequest) String() string {
 func (*ListSlotsRequest) ProtoMessage() {}
 
 func (x *ListSlotsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_cluster_proto_msgTypes[6]
+	mi := &file_metad_v1_cluster_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -548,7 +637,7 @@ func (x *ListSlotsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSlotsRequest.ProtoReflect.Descriptor instead.
 func (*ListSlotsRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_cluster_proto_rawDescGZIP(), []int{6}
+	return file_metad_v1_cluster_proto_rawDescGZIP(), []int{7}
 }
 
 // ListSlotsResponse is one page of slots. There is at least one page.
@@ -561,7 +650,7 @@ type ListSlotsResponse struct {
 
 func (x *ListSlotsResponse) Reset() {
 	*x = ListSlotsResponse{}
-	mi := &file_metad_v1_cluster_proto_msgTypes[7]
+	mi := &file_metad_v1_cluster_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -573,7 +662,7 @@ func (x *ListSlotsResponse) String() string {
 func (*ListSlotsResponse) ProtoMessage() {}
 
 func (x *ListSlotsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_cluster_proto_msgTypes[7]
+	mi := &file_metad_v1_cluster_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -586,7 +675,7 @@ func (x *ListSlotsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSlotsResponse.ProtoReflect.Descriptor instead.
 func (*ListSlotsResponse) Descriptor() ([]byte, []int) {
-	return file_metad_v1_cluster_proto_rawDescGZIP(), []int{7}
+	return file_metad_v1_cluster_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ListSlotsResponse) GetSlots() []*WorkerSlot {
@@ -607,7 +696,7 @@ type CordonWorkersRequest struct {
 
 func (x *CordonWorkersRequest) Reset() {
 	*x = CordonWorkersRequest{}
-	mi := &file_metad_v1_cluster_proto_msgTypes[8]
+	mi := &file_metad_v1_cluster_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -619,7 +708,7 @@ func (x *CordonWorkersRequest) String() string {
 func (*CordonWorkersRequest) ProtoMessage() {}
 
 func (x *CordonWorkersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_cluster_proto_msgTypes[8]
+	mi := &file_metad_v1_cluster_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -632,7 +721,7 @@ func (x *CordonWorkersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CordonWorkersRequest.ProtoReflect.Descriptor instead.
 func (*CordonWorkersRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_cluster_proto_rawDescGZIP(), []int{8}
+	return file_metad_v1_cluster_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CordonWorkersRequest) GetWorkers() []string {
@@ -660,7 +749,7 @@ type DrainWorkersRequest struct {
 
 func (x *DrainWorkersRequest) Reset() {
 	*x = DrainWorkersRequest{}
-	mi := &file_metad_v1_cluster_proto_msgTypes[9]
+	mi := &file_metad_v1_cluster_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -672,7 +761,7 @@ func (x *DrainWorkersRequest) String() string {
 func (*DrainWorkersRequest) ProtoMessage() {}
 
 func (x *DrainWorkersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_cluster_proto_msgTypes[9]
+	mi := &file_metad_v1_cluster_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -685,7 +774,7 @@ func (x *DrainWorkersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainWorkersRequest.ProtoReflect.Descriptor instead.
 func (*DrainWorkersRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_cluster_proto_rawDescGZIP(), []int{9}
+	return file_metad_v1_cluster_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *DrainWorkersRequest) GetWorkers() []string {
@@ -713,7 +802,7 @@ type UncordonWorkersRequest struct {
 
 func (x *UncordonWorkersRequest) Reset() {
 	*x = UncordonWorkersRequest{}
-	mi := &file_metad_v1_cluster_proto_msgTypes[10]
+	mi := &file_metad_v1_cluster_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -725,7 +814,7 @@ func (x *UncordonWorkersRequest) String() string {
 func (*UncordonWorkersRequest) ProtoMessage() {}
 
 func (x *UncordonWorkersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_cluster_proto_msgTypes[10]
+	mi := &file_metad_v1_cluster_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -738,7 +827,7 @@ func (x *UncordonWorkersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UncordonWorkersRequest.ProtoReflect.Descriptor instead.
 func (*UncordonWorkersRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_cluster_proto_rawDescGZIP(), []int{10}
+	return file_metad_v1_cluster_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *UncordonWorkersRequest) GetWorkers() []string {
@@ -766,7 +855,7 @@ type RemoveWorkersRequest struct {
 
 func (x *RemoveWorkersRequest) Reset() {
 	*x = RemoveWorkersRequest{}
-	mi := &file_metad_v1_cluster_proto_msgTypes[11]
+	mi := &file_metad_v1_cluster_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -778,7 +867,7 @@ func (x *RemoveWorkersRequest) String() string {
 func (*RemoveWorkersRequest) ProtoMessage() {}
 
 func (x *RemoveWorkersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_cluster_proto_msgTypes[11]
+	mi := &file_metad_v1_cluster_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -791,7 +880,7 @@ func (x *RemoveWorkersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveWorkersRequest.ProtoReflect.Descriptor instead.
 func (*RemoveWorkersRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_cluster_proto_rawDescGZIP(), []int{11}
+	return file_metad_v1_cluster_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RemoveWorkersRequest) GetWorkers() []string {
@@ -821,7 +910,7 @@ type ListEventsRequest struct {
 
 func (x *ListEventsRequest) Reset() {
 	*x = ListEventsRequest{}
-	mi := &file_metad_v1_cluster_proto_msgTypes[12]
+	mi := &file_metad_v1_cluster_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -833,7 +922,7 @@ func (x *ListEventsRequest) String() string {
 func (*ListEventsRequest) ProtoMessage() {}
 
 func (x *ListEventsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_cluster_proto_msgTypes[12]
+	mi := &file_metad_v1_cluster_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -846,7 +935,7 @@ func (x *ListEventsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListEventsRequest.ProtoReflect.Descriptor instead.
 func (*ListEventsRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_cluster_proto_rawDescGZIP(), []int{12}
+	return file_metad_v1_cluster_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListEventsRequest) GetAfter() uint64 {
@@ -880,7 +969,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_metad_v1_cluster_proto_msgTypes[13]
+	mi := &file_metad_v1_cluster_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -892,7 +981,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_cluster_proto_msgTypes[13]
+	mi := &file_metad_v1_cluster_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -905,7 +994,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_metad_v1_cluster_proto_rawDescGZIP(), []int{13}
+	return file_metad_v1_cluster_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Event) GetSequence() uint64 {
@@ -948,7 +1037,7 @@ var File_metad_v1_cluster_proto protoreflect.FileDescriptor
 const file_metad_v1_cluster_proto_rawDesc = "" +
 	"\n" +
 	"\x16metad/v1/cluster.proto\x12\bmetad.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14metad/v1/types.proto\"\x12\n" +
-	"\x10GetStatusRequest\"\xe4\x02\n" +
+	"\x10GetStatusRequest\"\x8d\x03\n" +
 	"\x06Status\x12\x16\n" +
 	"\x06leader\x18\x01 \x01(\tR\x06leader\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\x04R\x04term\x12\x1a\n" +
@@ -964,7 +1053,8 @@ const file_metad_v1_cluster_proto_rawDesc = "" +
 	"\x11store_quota_bytes\x18\n" +
 	" \x01(\x04R\x0fstoreQuotaBytes\x12\x1a\n" +
 	"\bwarnings\x18\v \x03(\tR\bwarnings\x12!\n" +
-	"\fslots_wanted\x18\f \x01(\rR\vslotsWanted\"\x95\x03\n" +
+	"\fslots_wanted\x18\f \x01(\rR\vslotsWanted\x12'\n" +
+	"\x0favoided_workers\x18\r \x01(\rR\x0eavoidedWorkers\"\xc4\x03\n" +
 	"\x06Worker\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -978,10 +1068,16 @@ const file_metad_v1_cluster_proto_rawDesc = "" +
 	"\x06actors\x18\t \x01(\rR\x06actors\x12 \n" +
 	"\vincarnation\x18\n" +
 	" \x01(\x04R\vincarnation\x12\x18\n" +
-	"\awaiting\x18\v \x01(\tR\awaiting\x1a9\n" +
+	"\awaiting\x18\v \x01(\tR\awaiting\x12-\n" +
+	"\aavoided\x18\f \x01(\v2\x13.metad.v1.AvoidanceR\aavoided\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x84\x01\n" +
+	"\tAvoidance\x12\x16\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\x120\n" +
+	"\x05until\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12\x12\n" +
+	"\x04jobs\x18\x03 \x03(\tR\x04jobs\x12\x19\n" +
+	"\ball_jobs\x18\x04 \x01(\bR\aallJobs\"\x14\n" +
 	"\x12ListWorkersRequest\"A\n" +
 	"\x13ListWorkersResponse\x12*\n" +
 	"\aworkers\x18\x01 \x03(\v2\x10.metad.v1.WorkerR\aworkers\"=\n" +
@@ -1046,54 +1142,57 @@ func file_metad_v1_cluster_proto_rawDescGZIP() []byte {
 }
 
 var file_metad_v1_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_metad_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_metad_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_metad_v1_cluster_proto_goTypes = []any{
 	(WorkerState)(0),               // 0: metad.v1.WorkerState
 	(*GetStatusRequest)(nil),       // 1: metad.v1.GetStatusRequest
 	(*Status)(nil),                 // 2: metad.v1.Status
 	(*Worker)(nil),                 // 3: metad.v1.Worker
-	(*ListWorkersRequest)(nil),     // 4: metad.v1.ListWorkersRequest
-	(*ListWorkersResponse)(nil),    // 5: metad.v1.ListWorkersResponse
-	(*WorkerSlot)(nil),             // 6: metad.v1.WorkerSlot
-	(*ListSlotsRequest)(nil),       // 7: metad.v1.ListSlotsRequest
-	(*ListSlotsResponse)(nil),      // 8: metad.v1.ListSlotsResponse
-	(*CordonWorkersRequest)(nil),   // 9: metad.v1.CordonWorkersRequest
-	(*DrainWorkersRequest)(nil),    // 10: metad.v1.DrainWorkersRequest
-	(*UncordonWorkersRequest)(nil), // 11: metad.v1.UncordonWorkersRequest
-	(*RemoveWorkersRequest)(nil),   // 12: metad.v1.RemoveWorkersRequest
-	(*ListEventsRequest)(nil),      // 13: metad.v1.ListEventsRequest
-	(*Event)(nil),                  // 14: metad.v1.Event
-	nil,                            // 15: metad.v1.Worker.LabelsEntry
-	(*timestamppb.Timestamp)(nil),  // 16: google.protobuf.Timestamp
-	(*Outcome)(nil),                // 17: metad.v1.Outcome
+	(*Avoidance)(nil),              // 4: metad.v1.Avoidance
+	(*ListWorkersRequest)(nil),     // 5: metad.v1.ListWorkersRequest
+	(*ListWorkersResponse)(nil),    // 6: metad.v1.ListWorkersResponse
+	(*WorkerSlot)(nil),             // 7: metad.v1.WorkerSlot
+	(*ListSlotsRequest)(nil),       // 8: metad.v1.ListSlotsRequest
+	(*ListSlotsResponse)(nil),      // 9: metad.v1.ListSlotsResponse
+	(*CordonWorkersRequest)(nil),   // 10: metad.v1.CordonWorkersRequest
+	(*DrainWorkersRequest)(nil),    // 11: metad.v1.DrainWorkersRequest
+	(*UncordonWorkersRequest)(nil), // 12: metad.v1.UncordonWorkersRequest
+	(*RemoveWorkersRequest)(nil),   // 13: metad.v1.RemoveWorkersRequest
+	(*ListEventsRequest)(nil),      // 14: metad.v1.ListEventsRequest
+	(*Event)(nil),                  // 15: metad.v1.Event
+	nil,                            // 16: metad.v1.Worker.LabelsEntry
+	(*timestamppb.Timestamp)(nil),  // 17: google.protobuf.Timestamp
+	(*Outcome)(nil),                // 18: metad.v1.Outcome
 }
 var file_metad_v1_cluster_proto_depIdxs = []int32{
 	0,  // 0: metad.v1.Worker.state:type_name -> metad.v1.WorkerState
-	15, // 1: metad.v1.Worker.labels:type_name -> metad.v1.Worker.LabelsEntry
-	3,  // 2: metad.v1.ListWorkersResponse.workers:type_name -> metad.v1.Worker
-	6,  // 3: metad.v1.ListSlotsResponse.slots:type_name -> metad.v1.WorkerSlot
-	16, // 4: metad.v1.Event.time:type_name -> google.protobuf.Timestamp
-	1,  // 5: metad.v1.ClusterService.GetStatus:input_type -> metad.v1.GetStatusRequest
-	4,  // 6: metad.v1.ClusterService.ListWorkers:input_type -> metad.v1.ListWorkersRequest
-	7,  // 7: metad.v1.ClusterService.ListSlots:input_type -> metad.v1.ListSlotsRequest
-	9,  // 8: metad.v1.ClusterService.CordonWorkers:input_type -> metad.v1.CordonWorkersRequest
-	10, // 9: metad.v1.ClusterService.DrainWorkers:input_type -> metad.v1.DrainWorkersRequest
-	11, // 10: metad.v1.ClusterService.UncordonWorkers:input_type -> metad.v1.UncordonWorkersRequest
-	12, // 11: metad.v1.ClusterService.RemoveWorkers:input_type -> metad.v1.RemoveWorkersRequest
-	13, // 12: metad.v1.ClusterService.ListEvents:input_type -> metad.v1.ListEventsRequest
-	2,  // 13: metad.v1.ClusterService.GetStatus:output_type -> metad.v1.Status
-	5,  // 14: metad.v1.ClusterService.ListWorkers:output_type -> metad.v1.ListWorkersResponse
-	8,  // 15: metad.v1.ClusterService.ListSlots:output_type -> metad.v1.ListSlotsResponse
-	17, // 16: metad.v1.ClusterService.CordonWorkers:output_type -> metad.v1.Outcome
-	17, // 17: metad.v1.ClusterService.DrainWorkers:output_type -> metad.v1.Outcome
-	17, // 18: metad.v1.ClusterService.UncordonWorkers:output_type -> metad.v1.Outcome
-	17, // 19: metad.v1.ClusterService.RemoveWorkers:output_type -> metad.v1.Outcome
-	14, // 20: metad.v1.ClusterService.ListEvents:output_type -> metad.v1.Event
-	13, // [13:21] is the sub-list for method output_type
-	5,  // [5:13] is the sub-list for method input_type
-	5,  // [5:5] is the sub-list for extension type_name
-	5,  // [5:5] is the sub-list for extension extendee
-	0,  // [0:5] is the sub-list for field type_name
+	16, // 1: metad.v1.Worker.labels:type_name -> metad.v1.Worker.LabelsEntry
+	4,  // 2: metad.v1.Worker.avoided:type_name -> metad.v1.Avoidance
+	17, // 3: metad.v1.Avoidance.until:type_name -> google.protobuf.Timestamp
+	3,  // 4: metad.v1.ListWorkersResponse.workers:type_name -> metad.v1.Worker
+	7,  // 5: metad.v1.ListSlotsResponse.slots:type_name -> metad.v1.WorkerSlot
+	17, // 6: metad.v1.Event.time:type_name -> google.protobuf.Timestamp
+	1,  // 7: metad.v1.ClusterService.GetStatus:input_type -> metad.v1.GetStatusRequest
+	5,  // 8: metad.v1.ClusterService.ListWorkers:input_type -> metad.v1.ListWorkersRequest
+	8,  // 9: metad.v1.ClusterService.ListSlots:input_type -> metad.v1.ListSlotsRequest
+	10, // 10: metad.v1.ClusterService.CordonWorkers:input_type -> metad.v1.CordonWorkersRequest
+	11, // 11: metad.v1.ClusterService.DrainWorkers:input_type -> metad.v1.DrainWorkersRequest
+	12, // 12: metad.v1.ClusterService.UncordonWorkers:input_type -> metad.v1.UncordonWorkersRequest
+	13, // 13: metad.v1.ClusterService.RemoveWorkers:input_type -> metad.v1.RemoveWorkersRequest
+	14, // 14: metad.v1.ClusterService.ListEvents:input_type -> metad.v1.ListEventsRequest
+	2,  // 15: metad.v1.ClusterService.GetStatus:output_type -> metad.v1.Status
+	6,  // 16: metad.v1.ClusterService.ListWorkers:output_type -> metad.v1.ListWorkersResponse
+	9,  // 17: metad.v1.ClusterService.ListSlots:output_type -> metad.v1.ListSlotsResponse
+	18, // 18: metad.v1.ClusterService.CordonWorkers:output_type -> metad.v1.Outcome
+	18, // 19: metad.v1.ClusterService.DrainWorkers:output_type -> metad.v1.Outcome
+	18, // 20: metad.v1.ClusterService.UncordonWorkers:output_type -> metad.v1.Outcome
+	18, // 21: metad.v1.ClusterService.RemoveWorkers:output_type -> metad.v1.Outcome
+	15, // 22: metad.v1.ClusterService.ListEvents:output_type -> metad.v1.Event
+	15, // [15:23] is the sub-list for method output_type
+	7,  // [7:15] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_metad_v1_cluster_proto_init() }
@@ -1108,7 +1207,7 @@ func file_metad_v1_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_metad_v1_cluster_proto_rawDesc), len(file_metad_v1_cluster_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

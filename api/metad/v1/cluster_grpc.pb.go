@@ -47,7 +47,7 @@ type ClusterServiceClient interface {
 	// DrainWorkers cordons workers and begins to move their actors away. It does
 	// not wait: ListWorkers shows how many are left.
 	DrainWorkers(ctx context.Context, in *DrainWorkersRequest, opts ...grpc.CallOption) (*Outcome, error)
-	// UncordonWorkers undoes a cordon, and ends a drain.
+	// UncordonWorkers undoes a cordon, and ends a drain or an avoidance.
 	UncordonWorkers(ctx context.Context, in *UncordonWorkersRequest, opts ...grpc.CallOption) (*Outcome, error)
 	// RemoveWorkers forgets workers that host no actors, and dismisses their processes.
 	RemoveWorkers(ctx context.Context, in *RemoveWorkersRequest, opts ...grpc.CallOption) (*Outcome, error)
@@ -188,7 +188,7 @@ type ClusterServiceServer interface {
 	// DrainWorkers cordons workers and begins to move their actors away. It does
 	// not wait: ListWorkers shows how many are left.
 	DrainWorkers(context.Context, *DrainWorkersRequest) (*Outcome, error)
-	// UncordonWorkers undoes a cordon, and ends a drain.
+	// UncordonWorkers undoes a cordon, and ends a drain or an avoidance.
 	UncordonWorkers(context.Context, *UncordonWorkersRequest) (*Outcome, error)
 	// RemoveWorkers forgets workers that host no actors, and dismisses their processes.
 	RemoveWorkers(context.Context, *RemoveWorkersRequest) (*Outcome, error)

@@ -72,6 +72,7 @@ func (s clusterService) GetStatus(context.Context, *metadv1.GetStatusRequest) (*
 	for _, warning := range health.Warnings {
 		warn("%s", warning)
 	}
+	noteAvoided(status, view.Catalog)
 	if troubled > 0 {
 		warn("jobs that are recovering, held up or not listing their sources: %d; see metad job list", troubled)
 	}
@@ -97,7 +98,7 @@ func describeWorker(view *coordinator.View, w *catalog.Worker) *metadv1.Worker {
 	return &metadv1.Worker{
 		Id: uint32(w.ID), Name: w.Name, Parallelism: uint32(w.Parallelism), Cordoned: w.Cordoned, State: WorkerState(w),
 		Address: w.Address, MaxActors: uint32(w.MaxActors), Labels: w.Labels, Incarnation: uint64(w.Incarnation),
-		Actors: uint32(view.Actors(w.ID)), Waiting: view.Waiting(w.ID),
+		Actors: uint32(view.Actors(w.ID)), Waiting: view.Waiting(w.ID), Avoided: describeAvoidance(view.Catalog, w),
 	}
 }
 

@@ -249,6 +249,7 @@ type Worker struct {
 	Drained       bool                   `protobuf:"varint,10,opt,name=drained" json:"drained,omitempty"`
 	Leaving       bool                   `protobuf:"varint,11,opt,name=leaving" json:"leaving,omitempty"`
 	Lost          bool                   `protobuf:"varint,12,opt,name=lost" json:"lost,omitempty"`
+	Avoidance     *Avoidance             `protobuf:"bytes,13,opt,name=avoidance" json:"avoidance,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -367,6 +368,106 @@ func (x *Worker) GetLost() bool {
 	return false
 }
 
+func (x *Worker) GetAvoidance() *Avoidance {
+	if x != nil {
+		return x.Avoidance
+	}
+	return nil
+}
+
+// Avoidance says which dataflows keep off a worker, and for how long.
+type Avoidance struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Reason        string                 `protobuf:"bytes,1,opt,name=reason" json:"reason,omitempty"`
+	Until         *Time                  `protobuf:"bytes,2,opt,name=until" json:"until,omitempty"`
+	Strikes       uint32                 `protobuf:"varint,3,opt,name=strikes" json:"strikes,omitempty"`
+	JobIds        []uint32               `protobuf:"varint,4,rep,packed,name=job_ids,json=jobIds" json:"job_ids,omitempty"`
+	All           bool                   `protobuf:"varint,5,opt,name=all" json:"all,omitempty"`
+	Unsteady      bool                   `protobuf:"varint,6,opt,name=unsteady" json:"unsteady,omitempty"`
+	Expired       bool                   `protobuf:"varint,7,opt,name=expired" json:"expired,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Avoidance) Reset() {
+	*x = Avoidance{}
+	mi := &file_stored_v1_stored_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Avoidance) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Avoidance) ProtoMessage() {}
+
+func (x *Avoidance) ProtoReflect() protoreflect.Message {
+	mi := &file_stored_v1_stored_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Avoidance.ProtoReflect.Descriptor instead.
+func (*Avoidance) Descriptor() ([]byte, []int) {
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Avoidance) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Avoidance) GetUntil() *Time {
+	if x != nil {
+		return x.Until
+	}
+	return nil
+}
+
+func (x *Avoidance) GetStrikes() uint32 {
+	if x != nil {
+		return x.Strikes
+	}
+	return 0
+}
+
+func (x *Avoidance) GetJobIds() []uint32 {
+	if x != nil {
+		return x.JobIds
+	}
+	return nil
+}
+
+func (x *Avoidance) GetAll() bool {
+	if x != nil {
+		return x.All
+	}
+	return false
+}
+
+func (x *Avoidance) GetUnsteady() bool {
+	if x != nil {
+		return x.Unsteady
+	}
+	return false
+}
+
+func (x *Avoidance) GetExpired() bool {
+	if x != nil {
+		return x.Expired
+	}
+	return false
+}
+
 // Job is a job without its large parts and its busy ones, which are records of their own.
 type Job struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -396,7 +497,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_stored_v1_stored_proto_msgTypes[2]
+	mi := &file_stored_v1_stored_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -408,7 +509,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[2]
+	mi := &file_stored_v1_stored_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -421,7 +522,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{2}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Job) GetId() uint32 {
@@ -561,7 +662,7 @@ type Commit struct {
 
 func (x *Commit) Reset() {
 	*x = Commit{}
-	mi := &file_stored_v1_stored_proto_msgTypes[3]
+	mi := &file_stored_v1_stored_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -573,7 +674,7 @@ func (x *Commit) String() string {
 func (*Commit) ProtoMessage() {}
 
 func (x *Commit) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[3]
+	mi := &file_stored_v1_stored_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -586,7 +687,7 @@ func (x *Commit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Commit.ProtoReflect.Descriptor instead.
 func (*Commit) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{3}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Commit) GetEpoch() uint64 {
@@ -613,7 +714,7 @@ type Config struct {
 
 func (x *Config) Reset() {
 	*x = Config{}
-	mi := &file_stored_v1_stored_proto_msgTypes[4]
+	mi := &file_stored_v1_stored_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -625,7 +726,7 @@ func (x *Config) String() string {
 func (*Config) ProtoMessage() {}
 
 func (x *Config) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[4]
+	mi := &file_stored_v1_stored_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -638,7 +739,7 @@ func (x *Config) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Config.ProtoReflect.Descriptor instead.
 func (*Config) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{4}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Config) GetConfig() string {
@@ -667,7 +768,7 @@ type Layout struct {
 
 func (x *Layout) Reset() {
 	*x = Layout{}
-	mi := &file_stored_v1_stored_proto_msgTypes[5]
+	mi := &file_stored_v1_stored_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -679,7 +780,7 @@ func (x *Layout) String() string {
 func (*Layout) ProtoMessage() {}
 
 func (x *Layout) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[5]
+	mi := &file_stored_v1_stored_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -692,7 +793,7 @@ func (x *Layout) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Layout.ProtoReflect.Descriptor instead.
 func (*Layout) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{5}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Layout) GetVnodes() uint32 {
@@ -750,7 +851,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_stored_v1_stored_proto_msgTypes[6]
+	mi := &file_stored_v1_stored_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -762,7 +863,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[6]
+	mi := &file_stored_v1_stored_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -775,7 +876,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{6}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Source) GetCursor() string {
@@ -822,7 +923,7 @@ type Split struct {
 
 func (x *Split) Reset() {
 	*x = Split{}
-	mi := &file_stored_v1_stored_proto_msgTypes[7]
+	mi := &file_stored_v1_stored_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -834,7 +935,7 @@ func (x *Split) String() string {
 func (*Split) ProtoMessage() {}
 
 func (x *Split) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[7]
+	mi := &file_stored_v1_stored_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -847,7 +948,7 @@ func (x *Split) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Split.ProtoReflect.Descriptor instead.
 func (*Split) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{7}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Split) GetId() string {
@@ -913,7 +1014,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_stored_v1_stored_proto_msgTypes[8]
+	mi := &file_stored_v1_stored_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -925,7 +1026,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[8]
+	mi := &file_stored_v1_stored_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -938,7 +1039,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{8}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Event) GetSequence() uint64 {
@@ -993,7 +1094,7 @@ type Receipt struct {
 
 func (x *Receipt) Reset() {
 	*x = Receipt{}
-	mi := &file_stored_v1_stored_proto_msgTypes[9]
+	mi := &file_stored_v1_stored_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1005,7 +1106,7 @@ func (x *Receipt) String() string {
 func (*Receipt) ProtoMessage() {}
 
 func (x *Receipt) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[9]
+	mi := &file_stored_v1_stored_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1018,7 +1119,7 @@ func (x *Receipt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
 func (*Receipt) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{9}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Receipt) GetId() string {
@@ -1077,7 +1178,7 @@ type Savepoint struct {
 
 func (x *Savepoint) Reset() {
 	*x = Savepoint{}
-	mi := &file_stored_v1_stored_proto_msgTypes[10]
+	mi := &file_stored_v1_stored_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1089,7 +1190,7 @@ func (x *Savepoint) String() string {
 func (*Savepoint) ProtoMessage() {}
 
 func (x *Savepoint) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[10]
+	mi := &file_stored_v1_stored_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1102,7 +1203,7 @@ func (x *Savepoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Savepoint.ProtoReflect.Descriptor instead.
 func (*Savepoint) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{10}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Savepoint) GetName() string {
@@ -1153,7 +1254,7 @@ type Backup struct {
 
 func (x *Backup) Reset() {
 	*x = Backup{}
-	mi := &file_stored_v1_stored_proto_msgTypes[11]
+	mi := &file_stored_v1_stored_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1165,7 +1266,7 @@ func (x *Backup) String() string {
 func (*Backup) ProtoMessage() {}
 
 func (x *Backup) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[11]
+	mi := &file_stored_v1_stored_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1178,7 +1279,7 @@ func (x *Backup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Backup.ProtoReflect.Descriptor instead.
 func (*Backup) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{11}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Backup) GetSequence() uint64 {
@@ -1249,7 +1350,7 @@ type Tombstone struct {
 
 func (x *Tombstone) Reset() {
 	*x = Tombstone{}
-	mi := &file_stored_v1_stored_proto_msgTypes[12]
+	mi := &file_stored_v1_stored_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1261,7 +1362,7 @@ func (x *Tombstone) String() string {
 func (*Tombstone) ProtoMessage() {}
 
 func (x *Tombstone) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[12]
+	mi := &file_stored_v1_stored_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1274,7 +1375,7 @@ func (x *Tombstone) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tombstone.ProtoReflect.Descriptor instead.
 func (*Tombstone) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{12}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Tombstone) GetFragment() uint32 {
@@ -1311,7 +1412,7 @@ type Fragment struct {
 
 func (x *Fragment) Reset() {
 	*x = Fragment{}
-	mi := &file_stored_v1_stored_proto_msgTypes[13]
+	mi := &file_stored_v1_stored_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1323,7 +1424,7 @@ func (x *Fragment) String() string {
 func (*Fragment) ProtoMessage() {}
 
 func (x *Fragment) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[13]
+	mi := &file_stored_v1_stored_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1336,7 +1437,7 @@ func (x *Fragment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fragment.ProtoReflect.Descriptor instead.
 func (*Fragment) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{13}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Fragment) GetId() uint32 {
@@ -1408,7 +1509,7 @@ type Autoscale struct {
 
 func (x *Autoscale) Reset() {
 	*x = Autoscale{}
-	mi := &file_stored_v1_stored_proto_msgTypes[14]
+	mi := &file_stored_v1_stored_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1420,7 +1521,7 @@ func (x *Autoscale) String() string {
 func (*Autoscale) ProtoMessage() {}
 
 func (x *Autoscale) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[14]
+	mi := &file_stored_v1_stored_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1433,7 +1534,7 @@ func (x *Autoscale) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Autoscale.ProtoReflect.Descriptor instead.
 func (*Autoscale) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{14}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Autoscale) GetMin() uint32 {
@@ -1476,7 +1577,7 @@ type Edge struct {
 
 func (x *Edge) Reset() {
 	*x = Edge{}
-	mi := &file_stored_v1_stored_proto_msgTypes[15]
+	mi := &file_stored_v1_stored_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1488,7 +1589,7 @@ func (x *Edge) String() string {
 func (*Edge) ProtoMessage() {}
 
 func (x *Edge) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[15]
+	mi := &file_stored_v1_stored_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1501,7 +1602,7 @@ func (x *Edge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Edge.ProtoReflect.Descriptor instead.
 func (*Edge) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{15}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Edge) GetFrom() uint32 {
@@ -1536,7 +1637,7 @@ type Origin struct {
 
 func (x *Origin) Reset() {
 	*x = Origin{}
-	mi := &file_stored_v1_stored_proto_msgTypes[16]
+	mi := &file_stored_v1_stored_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1548,7 +1649,7 @@ func (x *Origin) String() string {
 func (*Origin) ProtoMessage() {}
 
 func (x *Origin) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[16]
+	mi := &file_stored_v1_stored_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1561,7 +1662,7 @@ func (x *Origin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Origin.ProtoReflect.Descriptor instead.
 func (*Origin) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{16}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Origin) GetFragment() uint32 {
@@ -1589,7 +1690,7 @@ type Record struct {
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_stored_v1_stored_proto_msgTypes[17]
+	mi := &file_stored_v1_stored_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1601,7 +1702,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[17]
+	mi := &file_stored_v1_stored_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1614,7 +1715,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{17}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Record) GetKey() string {
@@ -1642,7 +1743,7 @@ type Time struct {
 
 func (x *Time) Reset() {
 	*x = Time{}
-	mi := &file_stored_v1_stored_proto_msgTypes[18]
+	mi := &file_stored_v1_stored_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1654,7 +1755,7 @@ func (x *Time) String() string {
 func (*Time) ProtoMessage() {}
 
 func (x *Time) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_v1_stored_proto_msgTypes[18]
+	mi := &file_stored_v1_stored_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1667,7 +1768,7 @@ func (x *Time) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Time.ProtoReflect.Descriptor instead.
 func (*Time) Descriptor() ([]byte, []int) {
-	return file_stored_v1_stored_proto_rawDescGZIP(), []int{18}
+	return file_stored_v1_stored_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Time) GetSeconds() int64 {
@@ -1699,7 +1800,7 @@ const file_stored_v1_stored_proto_rawDesc = "" +
 	"\x0ereserved_actor\x18\x06 \x01(\rR\rreservedActor\x12\x1f\n" +
 	"\vnext_worker\x18\a \x01(\rR\n" +
 	"nextWorker\x12%\n" +
-	"\x0ehad_savepoints\x18\b \x01(\bR\rhadSavepoints\"\x95\x03\n" +
+	"\x0ehad_savepoints\x18\b \x01(\bR\rhadSavepoints\"\xc9\x03\n" +
 	"\x06Worker\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
@@ -1714,10 +1815,19 @@ const file_stored_v1_stored_proto_rawDesc = "" +
 	"\adrained\x18\n" +
 	" \x01(\bR\adrained\x12\x18\n" +
 	"\aleaving\x18\v \x01(\bR\aleaving\x12\x12\n" +
-	"\x04lost\x18\f \x01(\bR\x04lost\x1a9\n" +
+	"\x04lost\x18\f \x01(\bR\x04lost\x122\n" +
+	"\tavoidance\x18\r \x01(\v2\x14.stored.v1.AvoidanceR\tavoidance\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb3\x05\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc5\x01\n" +
+	"\tAvoidance\x12\x16\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\x12%\n" +
+	"\x05until\x18\x02 \x01(\v2\x0f.stored.v1.TimeR\x05until\x12\x18\n" +
+	"\astrikes\x18\x03 \x01(\rR\astrikes\x12\x17\n" +
+	"\ajob_ids\x18\x04 \x03(\rR\x06jobIds\x12\x10\n" +
+	"\x03all\x18\x05 \x01(\bR\x03all\x12\x1a\n" +
+	"\bunsteady\x18\x06 \x01(\bR\bunsteady\x12\x18\n" +
+	"\aexpired\x18\a \x01(\bR\aexpired\"\xb3\x05\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -1853,53 +1963,56 @@ func file_stored_v1_stored_proto_rawDescGZIP() []byte {
 }
 
 var file_stored_v1_stored_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_stored_v1_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_stored_v1_stored_proto_goTypes = []any{
 	(State)(0),        // 0: stored.v1.State
 	(EdgeType)(0),     // 1: stored.v1.EdgeType
 	(*Header)(nil),    // 2: stored.v1.Header
 	(*Worker)(nil),    // 3: stored.v1.Worker
-	(*Job)(nil),       // 4: stored.v1.Job
-	(*Commit)(nil),    // 5: stored.v1.Commit
-	(*Config)(nil),    // 6: stored.v1.Config
-	(*Layout)(nil),    // 7: stored.v1.Layout
-	(*Source)(nil),    // 8: stored.v1.Source
-	(*Split)(nil),     // 9: stored.v1.Split
-	(*Event)(nil),     // 10: stored.v1.Event
-	(*Receipt)(nil),   // 11: stored.v1.Receipt
-	(*Savepoint)(nil), // 12: stored.v1.Savepoint
-	(*Backup)(nil),    // 13: stored.v1.Backup
-	(*Tombstone)(nil), // 14: stored.v1.Tombstone
-	(*Fragment)(nil),  // 15: stored.v1.Fragment
-	(*Autoscale)(nil), // 16: stored.v1.Autoscale
-	(*Edge)(nil),      // 17: stored.v1.Edge
-	(*Origin)(nil),    // 18: stored.v1.Origin
-	(*Record)(nil),    // 19: stored.v1.Record
-	(*Time)(nil),      // 20: stored.v1.Time
-	nil,               // 21: stored.v1.Worker.LabelsEntry
-	nil,               // 22: stored.v1.Job.PlacementEntry
+	(*Avoidance)(nil), // 4: stored.v1.Avoidance
+	(*Job)(nil),       // 5: stored.v1.Job
+	(*Commit)(nil),    // 6: stored.v1.Commit
+	(*Config)(nil),    // 7: stored.v1.Config
+	(*Layout)(nil),    // 8: stored.v1.Layout
+	(*Source)(nil),    // 9: stored.v1.Source
+	(*Split)(nil),     // 10: stored.v1.Split
+	(*Event)(nil),     // 11: stored.v1.Event
+	(*Receipt)(nil),   // 12: stored.v1.Receipt
+	(*Savepoint)(nil), // 13: stored.v1.Savepoint
+	(*Backup)(nil),    // 14: stored.v1.Backup
+	(*Tombstone)(nil), // 15: stored.v1.Tombstone
+	(*Fragment)(nil),  // 16: stored.v1.Fragment
+	(*Autoscale)(nil), // 17: stored.v1.Autoscale
+	(*Edge)(nil),      // 18: stored.v1.Edge
+	(*Origin)(nil),    // 19: stored.v1.Origin
+	(*Record)(nil),    // 20: stored.v1.Record
+	(*Time)(nil),      // 21: stored.v1.Time
+	nil,               // 22: stored.v1.Worker.LabelsEntry
+	nil,               // 23: stored.v1.Job.PlacementEntry
 }
 var file_stored_v1_stored_proto_depIdxs = []int32{
-	21, // 0: stored.v1.Worker.labels:type_name -> stored.v1.Worker.LabelsEntry
-	22, // 1: stored.v1.Job.placement:type_name -> stored.v1.Job.PlacementEntry
-	15, // 2: stored.v1.Job.fragments:type_name -> stored.v1.Fragment
-	17, // 3: stored.v1.Job.edges:type_name -> stored.v1.Edge
-	0,  // 4: stored.v1.Job.state:type_name -> stored.v1.State
-	16, // 5: stored.v1.Job.autoscale:type_name -> stored.v1.Autoscale
-	20, // 6: stored.v1.Commit.time:type_name -> stored.v1.Time
-	20, // 7: stored.v1.Event.time:type_name -> stored.v1.Time
-	20, // 8: stored.v1.Receipt.time:type_name -> stored.v1.Time
-	20, // 9: stored.v1.Savepoint.time:type_name -> stored.v1.Time
-	19, // 10: stored.v1.Savepoint.records:type_name -> stored.v1.Record
-	20, // 11: stored.v1.Backup.time:type_name -> stored.v1.Time
-	18, // 12: stored.v1.Backup.states:type_name -> stored.v1.Origin
-	18, // 13: stored.v1.Fragment.origin:type_name -> stored.v1.Origin
-	1,  // 14: stored.v1.Edge.type:type_name -> stored.v1.EdgeType
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	22, // 0: stored.v1.Worker.labels:type_name -> stored.v1.Worker.LabelsEntry
+	4,  // 1: stored.v1.Worker.avoidance:type_name -> stored.v1.Avoidance
+	21, // 2: stored.v1.Avoidance.until:type_name -> stored.v1.Time
+	23, // 3: stored.v1.Job.placement:type_name -> stored.v1.Job.PlacementEntry
+	16, // 4: stored.v1.Job.fragments:type_name -> stored.v1.Fragment
+	18, // 5: stored.v1.Job.edges:type_name -> stored.v1.Edge
+	0,  // 6: stored.v1.Job.state:type_name -> stored.v1.State
+	17, // 7: stored.v1.Job.autoscale:type_name -> stored.v1.Autoscale
+	21, // 8: stored.v1.Commit.time:type_name -> stored.v1.Time
+	21, // 9: stored.v1.Event.time:type_name -> stored.v1.Time
+	21, // 10: stored.v1.Receipt.time:type_name -> stored.v1.Time
+	21, // 11: stored.v1.Savepoint.time:type_name -> stored.v1.Time
+	20, // 12: stored.v1.Savepoint.records:type_name -> stored.v1.Record
+	21, // 13: stored.v1.Backup.time:type_name -> stored.v1.Time
+	19, // 14: stored.v1.Backup.states:type_name -> stored.v1.Origin
+	19, // 15: stored.v1.Fragment.origin:type_name -> stored.v1.Origin
+	1,  // 16: stored.v1.Edge.type:type_name -> stored.v1.EdgeType
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_stored_v1_stored_proto_init() }
@@ -1913,7 +2026,7 @@ func file_stored_v1_stored_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_stored_v1_stored_proto_rawDesc), len(file_stored_v1_stored_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   21,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
