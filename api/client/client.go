@@ -14,12 +14,13 @@ import (
 
 // Client is a connection to whichever daemon leads a cluster.
 type Client struct {
-	Cluster metadv1.ClusterServiceClient
-	Jobs    metadv1.JobServiceClient
-	Scale   metadv1.ScaleServiceClient
-	Backups metadv1.BackupServiceClient
-	Load    metadv1.LoadServiceClient
-	Balance metadv1.BalanceServiceClient
+	Cluster    metadv1.ClusterServiceClient
+	Jobs       metadv1.JobServiceClient
+	Scale      metadv1.ScaleServiceClient
+	Backups    metadv1.BackupServiceClient
+	Load       metadv1.LoadServiceClient
+	Savepoints metadv1.SavepointServiceClient
+	Balance    metadv1.BalanceServiceClient
 
 	conn *conn
 }
@@ -68,13 +69,14 @@ func New(addrs []string, opts ...Option) (*Client, error) {
 	}
 	c := &conn{daemons: newDaemons(addrs, o.dial), patience: o.patience}
 	return &Client{
-		Cluster: metadv1.NewClusterServiceClient(c),
-		Jobs:    metadv1.NewJobServiceClient(c),
-		Scale:   metadv1.NewScaleServiceClient(c),
-		Backups: metadv1.NewBackupServiceClient(c),
-		Load:    metadv1.NewLoadServiceClient(c),
-		Balance: metadv1.NewBalanceServiceClient(c),
-		conn:    c,
+		Cluster:    metadv1.NewClusterServiceClient(c),
+		Jobs:       metadv1.NewJobServiceClient(c),
+		Scale:      metadv1.NewScaleServiceClient(c),
+		Backups:    metadv1.NewBackupServiceClient(c),
+		Load:       metadv1.NewLoadServiceClient(c),
+		Savepoints: metadv1.NewSavepointServiceClient(c),
+		Balance:    metadv1.NewBalanceServiceClient(c),
+		conn:       c,
 	}, nil
 }
 

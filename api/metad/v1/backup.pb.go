@@ -114,7 +114,7 @@ func (x *CreateBackupResponse) GetData() []byte {
 	return nil
 }
 
-// ConfirmBackupRequest makes a backup the one whose state is kept.
+// ConfirmBackupRequest makes a backup one of those whose state is kept.
 type ConfirmBackupRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	RequestId string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`

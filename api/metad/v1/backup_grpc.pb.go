@@ -28,7 +28,7 @@ const (
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
 // BackupService copies a running cluster's records. Engines keep their own state:
-// metad has them keep it as of the latest backup's epochs.
+// metad has them keep it as of the epochs of the latest few backups.
 //
 // Restoring and migrating need a store that no daemon uses, and so have no RPC.
 type BackupServiceClient interface {
@@ -36,7 +36,7 @@ type BackupServiceClient interface {
 	// on engines keep the state that it refers to, beside that of earlier backups.
 	CreateBackup(ctx context.Context, in *CreateBackupRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[CreateBackupResponse], error)
 	// ConfirmBackup says that a backup's file is safely stored. Engines may then
-	// delete the state that only earlier backups need. Until then those stay good.
+	// delete the state of the backups before the daemon's last --keep-backups.
 	ConfirmBackup(ctx context.Context, in *ConfirmBackupRequest, opts ...grpc.CallOption) (*Outcome, error)
 }
 
@@ -82,7 +82,7 @@ func (c *backupServiceClient) ConfirmBackup(ctx context.Context, in *ConfirmBack
 // for forward compatibility.
 //
 // BackupService copies a running cluster's records. Engines keep their own state:
-// metad has them keep it as of the latest backup's epochs.
+// metad has them keep it as of the epochs of the latest few backups.
 //
 // Restoring and migrating need a store that no daemon uses, and so have no RPC.
 type BackupServiceServer interface {
@@ -90,7 +90,7 @@ type BackupServiceServer interface {
 	// on engines keep the state that it refers to, beside that of earlier backups.
 	CreateBackup(*CreateBackupRequest, grpc.ServerStreamingServer[CreateBackupResponse]) error
 	// ConfirmBackup says that a backup's file is safely stored. Engines may then
-	// delete the state that only earlier backups need. Until then those stay good.
+	// delete the state of the backups before the daemon's last --keep-backups.
 	ConfirmBackup(context.Context, *ConfirmBackupRequest) (*Outcome, error)
 	mustEmbedUnimplementedBackupServiceServer()
 }

@@ -6,7 +6,7 @@ type Capability string
 
 // Capabilities returns every capability that this version of metad has.
 func Capabilities() []Capability {
-	return []Capability{CapabilityLoad, CapabilityReview, CapabilityWarm}
+	return []Capability{CapabilityLoad, CapabilityReview, CapabilityOrigin, CapabilityWarm}
 }
 
 // CapabilityLoad lets a worker send a LoadReport every Welcome.LoadIntervalMs.
@@ -18,3 +18,7 @@ const CapabilityReview Capability = "review"
 // CapabilityWarm lets metad have state copied to a worker before a change brings it there. It covers
 // the messages of warm.proto, and Report.LeavingSoon.
 const CapabilityWarm Capability = "warm"
+
+// CapabilityOrigin says that the worker loads a FragmentDefinition's Origin, which a rollback and a
+// job that is created from a savepoint need.
+const CapabilityOrigin Capability = "origin"

@@ -1161,11 +1161,18 @@ func (x *SourceProgress) GetStale() bool {
 
 // CreateJobRequest is answered with the new job in Outcome.jobs.
 type CreateJobRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Spec          *JobSpec               `protobuf:"bytes,1,opt,name=spec,proto3" json:"spec,omitempty"`
-	RequestId     string                 `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Spec      *JobSpec               `protobuf:"bytes,1,opt,name=spec,proto3" json:"spec,omitempty"`
+	RequestId string                 `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// A savepoint whose state, splits and cursors the job starts from. Fragments are
+	// matched by name. If it has several jobs, "savepoint/job" says which; by default
+	// it is the one with this job's name, or else with most of its fragments.
+	FromSavepoint string `protobuf:"bytes,3,opt,name=from_savepoint,json=fromSavepoint,proto3" json:"from_savepoint,omitempty"`
+	// Allow some of that job's state to be left behind.
+	AllowStateLoss bool `protobuf:"varint,4,opt,name=allow_state_loss,json=allowStateLoss,proto3" json:"allow_state_loss,omitempty"`
+	DryRun         bool `protobuf:"varint,5,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *CreateJobRequest) Reset() {
@@ -1210,6 +1217,27 @@ func (x *CreateJobRequest) GetRequestId() string {
 		return x.RequestId
 	}
 	return ""
+}
+
+func (x *CreateJobRequest) GetFromSavepoint() string {
+	if x != nil {
+		return x.FromSavepoint
+	}
+	return ""
+}
+
+func (x *CreateJobRequest) GetAllowStateLoss() bool {
+	if x != nil {
+		return x.AllowStateLoss
+	}
+	return false
+}
+
+func (x *CreateJobRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
 }
 
 // UpdateJobRequest gives the whole of the job named in the spec.
@@ -1460,6 +1488,51 @@ func (x *ResumeJobRequest) GetRequestId() string {
 	return ""
 }
 
+// ResumeAllJobsRequest asks for every suspended job to run.
+type ResumeAllJobsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	RequestId     string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ResumeAllJobsRequest) Reset() {
+	*x = ResumeAllJobsRequest{}
+	mi := &file_metad_v1_job_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ResumeAllJobsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ResumeAllJobsRequest) ProtoMessage() {}
+
+func (x *ResumeAllJobsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_metad_v1_job_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ResumeAllJobsRequest.ProtoReflect.Descriptor instead.
+func (*ResumeAllJobsRequest) Descriptor() ([]byte, []int) {
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *ResumeAllJobsRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
 // RestartJobRequest names any job of the dataflow to restart.
 type RestartJobRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1471,7 +1544,7 @@ type RestartJobRequest struct {
 
 func (x *RestartJobRequest) Reset() {
 	*x = RestartJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[15]
+	mi := &file_metad_v1_job_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1483,7 +1556,7 @@ func (x *RestartJobRequest) String() string {
 func (*RestartJobRequest) ProtoMessage() {}
 
 func (x *RestartJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[15]
+	mi := &file_metad_v1_job_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1496,7 +1569,7 @@ func (x *RestartJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestartJobRequest.ProtoReflect.Descriptor instead.
 func (*RestartJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{15}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RestartJobRequest) GetJob() string {
@@ -1523,7 +1596,7 @@ type GetJobRequest struct {
 
 func (x *GetJobRequest) Reset() {
 	*x = GetJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[16]
+	mi := &file_metad_v1_job_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1535,7 +1608,7 @@ func (x *GetJobRequest) String() string {
 func (*GetJobRequest) ProtoMessage() {}
 
 func (x *GetJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[16]
+	mi := &file_metad_v1_job_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1548,7 +1621,7 @@ func (x *GetJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetJobRequest.ProtoReflect.Descriptor instead.
 func (*GetJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{16}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GetJobRequest) GetJob() string {
@@ -1567,7 +1640,7 @@ type ListJobsRequest struct {
 
 func (x *ListJobsRequest) Reset() {
 	*x = ListJobsRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[17]
+	mi := &file_metad_v1_job_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1579,7 +1652,7 @@ func (x *ListJobsRequest) String() string {
 func (*ListJobsRequest) ProtoMessage() {}
 
 func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[17]
+	mi := &file_metad_v1_job_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1592,7 +1665,7 @@ func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsRequest.ProtoReflect.Descriptor instead.
 func (*ListJobsRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{17}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{18}
 }
 
 // ListJobsResponse is one page of jobs, in id order. There is at least one page.
@@ -1606,7 +1679,7 @@ type ListJobsResponse struct {
 
 func (x *ListJobsResponse) Reset() {
 	*x = ListJobsResponse{}
-	mi := &file_metad_v1_job_proto_msgTypes[18]
+	mi := &file_metad_v1_job_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1618,7 +1691,7 @@ func (x *ListJobsResponse) String() string {
 func (*ListJobsResponse) ProtoMessage() {}
 
 func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[18]
+	mi := &file_metad_v1_job_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1631,7 +1704,7 @@ func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsResponse.ProtoReflect.Descriptor instead.
 func (*ListJobsResponse) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{18}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListJobsResponse) GetJobs() []*Job {
@@ -1658,7 +1731,7 @@ type WatchJobRequest struct {
 
 func (x *WatchJobRequest) Reset() {
 	*x = WatchJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[19]
+	mi := &file_metad_v1_job_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1670,7 +1743,7 @@ func (x *WatchJobRequest) String() string {
 func (*WatchJobRequest) ProtoMessage() {}
 
 func (x *WatchJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[19]
+	mi := &file_metad_v1_job_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1683,7 +1756,7 @@ func (x *WatchJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchJobRequest.ProtoReflect.Descriptor instead.
 func (*WatchJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{19}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *WatchJobRequest) GetJob() string {
@@ -1796,11 +1869,14 @@ const file_metad_v1_job_proto_rawDesc = "" +
 	"\x0fsplits_assigned\x18\x05 \x01(\rR\x0esplitsAssigned\x12#\n" +
 	"\rlisting_ended\x18\x06 \x01(\bR\flistingEnded\x12\x18\n" +
 	"\aendless\x18\a \x01(\bR\aendless\x12\x14\n" +
-	"\x05stale\x18\b \x01(\bR\x05stale\"X\n" +
+	"\x05stale\x18\b \x01(\bR\x05stale\"\xc2\x01\n" +
 	"\x10CreateJobRequest\x12%\n" +
 	"\x04spec\x18\x01 \x01(\v2\x11.metad.v1.JobSpecR\x04spec\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x02 \x01(\tR\trequestId\"\x9b\x01\n" +
+	"request_id\x18\x02 \x01(\tR\trequestId\x12%\n" +
+	"\x0efrom_savepoint\x18\x03 \x01(\tR\rfromSavepoint\x12(\n" +
+	"\x10allow_state_loss\x18\x04 \x01(\bR\x0eallowStateLoss\x12\x17\n" +
+	"\adry_run\x18\x05 \x01(\bR\x06dryRun\"\x9b\x01\n" +
 	"\x10UpdateJobRequest\x12%\n" +
 	"\x04spec\x18\x01 \x01(\v2\x11.metad.v1.JobSpecR\x04spec\x12\x1d\n" +
 	"\n" +
@@ -1820,7 +1896,10 @@ const file_metad_v1_job_proto_rawDesc = "" +
 	"\x10ResumeJobRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x02 \x01(\tR\trequestId\"D\n" +
+	"request_id\x18\x02 \x01(\tR\trequestId\"5\n" +
+	"\x14ResumeAllJobsRequest\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\"D\n" +
 	"\x11RestartJobRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1d\n" +
 	"\n" +
@@ -1848,7 +1927,7 @@ const file_metad_v1_job_proto_rawDesc = "" +
 	"\x18SOURCE_PHASE_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14SOURCE_PHASE_WAITING\x10\x01\x12\x18\n" +
 	"\x14SOURCE_PHASE_READING\x10\x02\x12\x15\n" +
-	"\x11SOURCE_PHASE_DONE\x10\x032\xa5\x04\n" +
+	"\x11SOURCE_PHASE_DONE\x10\x032\xe9\x04\n" +
 	"\n" +
 	"JobService\x12:\n" +
 	"\tCreateJob\x12\x1a.metad.v1.CreateJobRequest\x1a\x11.metad.v1.Outcome\x12:\n" +
@@ -1856,7 +1935,8 @@ const file_metad_v1_job_proto_rawDesc = "" +
 	"\aDropJob\x12\x18.metad.v1.DropJobRequest\x1a\x11.metad.v1.Outcome\x12<\n" +
 	"\n" +
 	"SuspendJob\x12\x1b.metad.v1.SuspendJobRequest\x1a\x11.metad.v1.Outcome\x12:\n" +
-	"\tResumeJob\x12\x1a.metad.v1.ResumeJobRequest\x1a\x11.metad.v1.Outcome\x12<\n" +
+	"\tResumeJob\x12\x1a.metad.v1.ResumeJobRequest\x1a\x11.metad.v1.Outcome\x12B\n" +
+	"\rResumeAllJobs\x12\x1e.metad.v1.ResumeAllJobsRequest\x1a\x11.metad.v1.Outcome\x12<\n" +
 	"\n" +
 	"RestartJob\x12\x1b.metad.v1.RestartJobRequest\x1a\x11.metad.v1.Outcome\x122\n" +
 	"\x06GetJob\x12\x17.metad.v1.GetJobRequest\x1a\r.metad.v1.Job0\x01\x12C\n" +
@@ -1876,7 +1956,7 @@ func file_metad_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_metad_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_metad_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_metad_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_metad_v1_job_proto_goTypes = []any{
 	(Deploy)(0),                   // 0: metad.v1.Deploy
 	(JobState)(0),                 // 1: metad.v1.JobState
@@ -1896,43 +1976,44 @@ var file_metad_v1_job_proto_goTypes = []any{
 	(*DropJobRequest)(nil),        // 15: metad.v1.DropJobRequest
 	(*SuspendJobRequest)(nil),     // 16: metad.v1.SuspendJobRequest
 	(*ResumeJobRequest)(nil),      // 17: metad.v1.ResumeJobRequest
-	(*RestartJobRequest)(nil),     // 18: metad.v1.RestartJobRequest
-	(*GetJobRequest)(nil),         // 19: metad.v1.GetJobRequest
-	(*ListJobsRequest)(nil),       // 20: metad.v1.ListJobsRequest
-	(*ListJobsResponse)(nil),      // 21: metad.v1.ListJobsResponse
-	(*WatchJobRequest)(nil),       // 22: metad.v1.WatchJobRequest
-	nil,                           // 23: metad.v1.JobSpec.PlacementEntry
-	(*durationpb.Duration)(nil),   // 24: google.protobuf.Duration
-	(Balance)(0),                  // 25: metad.v1.Balance
-	(Distribution)(0),             // 26: metad.v1.Distribution
-	(EdgeType)(0),                 // 27: metad.v1.EdgeType
-	(*timestamppb.Timestamp)(nil), // 28: google.protobuf.Timestamp
-	(*VnodeRange)(nil),            // 29: metad.v1.VnodeRange
-	(*Outcome)(nil),               // 30: metad.v1.Outcome
+	(*ResumeAllJobsRequest)(nil),  // 18: metad.v1.ResumeAllJobsRequest
+	(*RestartJobRequest)(nil),     // 19: metad.v1.RestartJobRequest
+	(*GetJobRequest)(nil),         // 20: metad.v1.GetJobRequest
+	(*ListJobsRequest)(nil),       // 21: metad.v1.ListJobsRequest
+	(*ListJobsResponse)(nil),      // 22: metad.v1.ListJobsResponse
+	(*WatchJobRequest)(nil),       // 23: metad.v1.WatchJobRequest
+	nil,                           // 24: metad.v1.JobSpec.PlacementEntry
+	(*durationpb.Duration)(nil),   // 25: google.protobuf.Duration
+	(Balance)(0),                  // 26: metad.v1.Balance
+	(Distribution)(0),             // 27: metad.v1.Distribution
+	(EdgeType)(0),                 // 28: metad.v1.EdgeType
+	(*timestamppb.Timestamp)(nil), // 29: google.protobuf.Timestamp
+	(*VnodeRange)(nil),            // 30: metad.v1.VnodeRange
+	(*Outcome)(nil),               // 31: metad.v1.Outcome
 }
 var file_metad_v1_job_proto_depIdxs = []int32{
-	23, // 0: metad.v1.JobSpec.placement:type_name -> metad.v1.JobSpec.PlacementEntry
+	24, // 0: metad.v1.JobSpec.placement:type_name -> metad.v1.JobSpec.PlacementEntry
 	0,  // 1: metad.v1.JobSpec.deploy:type_name -> metad.v1.Deploy
-	24, // 2: metad.v1.JobSpec.checkpoint_interval:type_name -> google.protobuf.Duration
+	25, // 2: metad.v1.JobSpec.checkpoint_interval:type_name -> google.protobuf.Duration
 	5,  // 3: metad.v1.JobSpec.fragments:type_name -> metad.v1.FragmentSpec
 	6,  // 4: metad.v1.JobSpec.edges:type_name -> metad.v1.EdgeSpec
-	25, // 5: metad.v1.JobSpec.balance:type_name -> metad.v1.Balance
+	26, // 5: metad.v1.JobSpec.balance:type_name -> metad.v1.Balance
 	4,  // 6: metad.v1.JobSpec.autoscale:type_name -> metad.v1.Autoscale
-	24, // 7: metad.v1.Autoscale.down_after:type_name -> google.protobuf.Duration
-	26, // 8: metad.v1.FragmentSpec.distribution:type_name -> metad.v1.Distribution
-	27, // 9: metad.v1.EdgeSpec.type:type_name -> metad.v1.EdgeType
+	25, // 7: metad.v1.Autoscale.down_after:type_name -> google.protobuf.Duration
+	27, // 8: metad.v1.FragmentSpec.distribution:type_name -> metad.v1.Distribution
+	28, // 9: metad.v1.EdgeSpec.type:type_name -> metad.v1.EdgeType
 	1,  // 10: metad.v1.Job.state:type_name -> metad.v1.JobState
 	9,  // 11: metad.v1.Job.fragments:type_name -> metad.v1.Fragment
-	28, // 12: metad.v1.Job.committed_at:type_name -> google.protobuf.Timestamp
+	29, // 12: metad.v1.Job.committed_at:type_name -> google.protobuf.Timestamp
 	11, // 13: metad.v1.Job.holdups:type_name -> metad.v1.BarrierHoldup
 	12, // 14: metad.v1.Job.sources:type_name -> metad.v1.SourceProgress
 	6,  // 15: metad.v1.Job.edges:type_name -> metad.v1.EdgeSpec
-	25, // 16: metad.v1.Job.balance:type_name -> metad.v1.Balance
+	26, // 16: metad.v1.Job.balance:type_name -> metad.v1.Balance
 	4,  // 17: metad.v1.Job.autoscale:type_name -> metad.v1.Autoscale
 	8,  // 18: metad.v1.Job.warming:type_name -> metad.v1.Warming
 	10, // 19: metad.v1.Fragment.actors:type_name -> metad.v1.Actor
-	26, // 20: metad.v1.Fragment.distribution:type_name -> metad.v1.Distribution
-	29, // 21: metad.v1.Actor.vnodes:type_name -> metad.v1.VnodeRange
+	27, // 20: metad.v1.Fragment.distribution:type_name -> metad.v1.Distribution
+	30, // 21: metad.v1.Actor.vnodes:type_name -> metad.v1.VnodeRange
 	2,  // 22: metad.v1.SourceProgress.phase:type_name -> metad.v1.SourcePhase
 	3,  // 23: metad.v1.CreateJobRequest.spec:type_name -> metad.v1.JobSpec
 	3,  // 24: metad.v1.UpdateJobRequest.spec:type_name -> metad.v1.JobSpec
@@ -1942,21 +2023,23 @@ var file_metad_v1_job_proto_depIdxs = []int32{
 	15, // 28: metad.v1.JobService.DropJob:input_type -> metad.v1.DropJobRequest
 	16, // 29: metad.v1.JobService.SuspendJob:input_type -> metad.v1.SuspendJobRequest
 	17, // 30: metad.v1.JobService.ResumeJob:input_type -> metad.v1.ResumeJobRequest
-	18, // 31: metad.v1.JobService.RestartJob:input_type -> metad.v1.RestartJobRequest
-	19, // 32: metad.v1.JobService.GetJob:input_type -> metad.v1.GetJobRequest
-	20, // 33: metad.v1.JobService.ListJobs:input_type -> metad.v1.ListJobsRequest
-	22, // 34: metad.v1.JobService.WatchJob:input_type -> metad.v1.WatchJobRequest
-	30, // 35: metad.v1.JobService.CreateJob:output_type -> metad.v1.Outcome
-	30, // 36: metad.v1.JobService.UpdateJob:output_type -> metad.v1.Outcome
-	30, // 37: metad.v1.JobService.DropJob:output_type -> metad.v1.Outcome
-	30, // 38: metad.v1.JobService.SuspendJob:output_type -> metad.v1.Outcome
-	30, // 39: metad.v1.JobService.ResumeJob:output_type -> metad.v1.Outcome
-	30, // 40: metad.v1.JobService.RestartJob:output_type -> metad.v1.Outcome
-	7,  // 41: metad.v1.JobService.GetJob:output_type -> metad.v1.Job
-	21, // 42: metad.v1.JobService.ListJobs:output_type -> metad.v1.ListJobsResponse
-	7,  // 43: metad.v1.JobService.WatchJob:output_type -> metad.v1.Job
-	35, // [35:44] is the sub-list for method output_type
-	26, // [26:35] is the sub-list for method input_type
+	18, // 31: metad.v1.JobService.ResumeAllJobs:input_type -> metad.v1.ResumeAllJobsRequest
+	19, // 32: metad.v1.JobService.RestartJob:input_type -> metad.v1.RestartJobRequest
+	20, // 33: metad.v1.JobService.GetJob:input_type -> metad.v1.GetJobRequest
+	21, // 34: metad.v1.JobService.ListJobs:input_type -> metad.v1.ListJobsRequest
+	23, // 35: metad.v1.JobService.WatchJob:input_type -> metad.v1.WatchJobRequest
+	31, // 36: metad.v1.JobService.CreateJob:output_type -> metad.v1.Outcome
+	31, // 37: metad.v1.JobService.UpdateJob:output_type -> metad.v1.Outcome
+	31, // 38: metad.v1.JobService.DropJob:output_type -> metad.v1.Outcome
+	31, // 39: metad.v1.JobService.SuspendJob:output_type -> metad.v1.Outcome
+	31, // 40: metad.v1.JobService.ResumeJob:output_type -> metad.v1.Outcome
+	31, // 41: metad.v1.JobService.ResumeAllJobs:output_type -> metad.v1.Outcome
+	31, // 42: metad.v1.JobService.RestartJob:output_type -> metad.v1.Outcome
+	7,  // 43: metad.v1.JobService.GetJob:output_type -> metad.v1.Job
+	22, // 44: metad.v1.JobService.ListJobs:output_type -> metad.v1.ListJobsResponse
+	7,  // 45: metad.v1.JobService.WatchJob:output_type -> metad.v1.Job
+	36, // [36:46] is the sub-list for method output_type
+	26, // [26:36] is the sub-list for method input_type
 	26, // [26:26] is the sub-list for extension type_name
 	26, // [26:26] is the sub-list for extension extendee
 	0,  // [0:26] is the sub-list for field type_name
@@ -1976,7 +2059,7 @@ func file_metad_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_metad_v1_job_proto_rawDesc), len(file_metad_v1_job_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   21,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,15 +19,16 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	JobService_CreateJob_FullMethodName  = "/metad.v1.JobService/CreateJob"
-	JobService_UpdateJob_FullMethodName  = "/metad.v1.JobService/UpdateJob"
-	JobService_DropJob_FullMethodName    = "/metad.v1.JobService/DropJob"
-	JobService_SuspendJob_FullMethodName = "/metad.v1.JobService/SuspendJob"
-	JobService_ResumeJob_FullMethodName  = "/metad.v1.JobService/ResumeJob"
-	JobService_RestartJob_FullMethodName = "/metad.v1.JobService/RestartJob"
-	JobService_GetJob_FullMethodName     = "/metad.v1.JobService/GetJob"
-	JobService_ListJobs_FullMethodName   = "/metad.v1.JobService/ListJobs"
-	JobService_WatchJob_FullMethodName   = "/metad.v1.JobService/WatchJob"
+	JobService_CreateJob_FullMethodName     = "/metad.v1.JobService/CreateJob"
+	JobService_UpdateJob_FullMethodName     = "/metad.v1.JobService/UpdateJob"
+	JobService_DropJob_FullMethodName       = "/metad.v1.JobService/DropJob"
+	JobService_SuspendJob_FullMethodName    = "/metad.v1.JobService/SuspendJob"
+	JobService_ResumeJob_FullMethodName     = "/metad.v1.JobService/ResumeJob"
+	JobService_ResumeAllJobs_FullMethodName = "/metad.v1.JobService/ResumeAllJobs"
+	JobService_RestartJob_FullMethodName    = "/metad.v1.JobService/RestartJob"
+	JobService_GetJob_FullMethodName        = "/metad.v1.JobService/GetJob"
+	JobService_ListJobs_FullMethodName      = "/metad.v1.JobService/ListJobs"
+	JobService_WatchJob_FullMethodName      = "/metad.v1.JobService/WatchJob"
 )
 
 // JobServiceClient is the client API for JobService service.
@@ -48,6 +49,9 @@ type JobServiceClient interface {
 	SuspendJob(ctx context.Context, in *SuspendJobRequest, opts ...grpc.CallOption) (*Outcome, error)
 	// ResumeJob runs a suspended dataflow again.
 	ResumeJob(ctx context.Context, in *ResumeJobRequest, opts ...grpc.CallOption) (*Outcome, error)
+	// ResumeAllJobs runs every suspended dataflow again, as after a restore. One for
+	// which the workers have no room stays suspended, with a warning.
+	ResumeAllJobs(ctx context.Context, in *ResumeAllJobsRequest, opts ...grpc.CallOption) (*Outcome, error)
 	// RestartJob rebuilds the job's dataflow from its committed epoch.
 	RestartJob(ctx context.Context, in *RestartJobRequest, opts ...grpc.CallOption) (*Outcome, error)
 	// GetJob returns one job, from one revision, in one message unless it is large.
@@ -113,6 +117,16 @@ func (c *jobServiceClient) ResumeJob(ctx context.Context, in *ResumeJobRequest, 
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Outcome)
 	err := c.cc.Invoke(ctx, JobService_ResumeJob_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *jobServiceClient) ResumeAllJobs(ctx context.Context, in *ResumeAllJobsRequest, opts ...grpc.CallOption) (*Outcome, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Outcome)
+	err := c.cc.Invoke(ctx, JobService_ResumeAllJobs_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -204,6 +218,9 @@ type JobServiceServer interface {
 	SuspendJob(context.Context, *SuspendJobRequest) (*Outcome, error)
 	// ResumeJob runs a suspended dataflow again.
 	ResumeJob(context.Context, *ResumeJobRequest) (*Outcome, error)
+	// ResumeAllJobs runs every suspended dataflow again, as after a restore. One for
+	// which the workers have no room stays suspended, with a warning.
+	ResumeAllJobs(context.Context, *ResumeAllJobsRequest) (*Outcome, error)
 	// RestartJob rebuilds the job's dataflow from its committed epoch.
 	RestartJob(context.Context, *RestartJobRequest) (*Outcome, error)
 	// GetJob returns one job, from one revision, in one message unless it is large.
@@ -239,6 +256,9 @@ func (UnimplementedJobServiceServer) SuspendJob(context.Context, *SuspendJobRequ
 }
 func (UnimplementedJobServiceServer) ResumeJob(context.Context, *ResumeJobRequest) (*Outcome, error) {
 	return nil, status.Error(codes.Unimplemented, "method ResumeJob not implemented")
+}
+func (UnimplementedJobServiceServer) ResumeAllJobs(context.Context, *ResumeAllJobsRequest) (*Outcome, error) {
+	return nil, status.Error(codes.Unimplemented, "method ResumeAllJobs not implemented")
 }
 func (UnimplementedJobServiceServer) RestartJob(context.Context, *RestartJobRequest) (*Outcome, error) {
 	return nil, status.Error(codes.Unimplemented, "method RestartJob not implemented")
@@ -363,6 +383,24 @@ func _JobService_ResumeJob_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
+func _JobService_ResumeAllJobs_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ResumeAllJobsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(JobServiceServer).ResumeAllJobs(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: JobService_ResumeAllJobs_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(JobServiceServer).ResumeAllJobs(ctx, req.(*ResumeAllJobsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _JobService_RestartJob_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(RestartJobRequest)
 	if err := dec(in); err != nil {
@@ -440,6 +478,10 @@ var JobService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ResumeJob",
 			Handler:    _JobService_ResumeJob_Handler,
+		},
+		{
+			MethodName: "ResumeAllJobs",
+			Handler:    _JobService_ResumeAllJobs_Handler,
 		},
 		{
 			MethodName: "RestartJob",

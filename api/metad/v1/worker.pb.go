@@ -1367,10 +1367,12 @@ type FragmentDefinition struct {
 	Config   []byte `protobuf:"bytes,4,opt,name=config,proto3" json:"config,omitempty"`
 	// The fragment reads splits.
 	Source bool `protobuf:"varint,5,opt,name=source,proto3" json:"source,omitempty"`
-	// The committed epoch at which the fragment began, with no state; 0 while the
-	// job is being created, when it is the epoch of the creating barrier. As of any
-	// later epoch, missing state is an error.
-	FirstEpoch    uint64 `protobuf:"varint,6,opt,name=first_epoch,json=firstEpoch,proto3" json:"first_epoch,omitempty"`
+	// The committed epoch at which the fragment began, with no state but its
+	// origin's; 0 while the job is being created, when it is the epoch of the creating
+	// barrier. As of any later epoch, missing state is an error.
+	FirstEpoch uint64 `protobuf:"varint,6,opt,name=first_epoch,json=firstEpoch,proto3" json:"first_epoch,omitempty"`
+	// With the capability "origin": what to load as its state as of first_epoch.
+	Origin        *Origin `protobuf:"bytes,7,opt,name=origin,proto3" json:"origin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1447,6 +1449,70 @@ func (x *FragmentDefinition) GetFirstEpoch() uint64 {
 	return 0
 }
 
+func (x *FragmentDefinition) GetOrigin() *Origin {
+	if x != nil {
+		return x.Origin
+	}
+	return nil
+}
+
+// Origin names saved state that a fragment starts from, after a rollback or in a
+// job that is created from a savepoint. It may be deleted once the job has
+// committed a later epoch, so what is saved then must stand without it. The
+// exception is a fragment's own files, which it may go on using like any others.
+type Origin struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The fragment itself, or another with as many vnodes, which may be gone.
+	FragmentId    uint32 `protobuf:"varint,1,opt,name=fragment_id,json=fragmentId,proto3" json:"fragment_id,omitempty"`
+	Epoch         uint64 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Origin) Reset() {
+	*x = Origin{}
+	mi := &file_metad_v1_worker_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Origin) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Origin) ProtoMessage() {}
+
+func (x *Origin) ProtoReflect() protoreflect.Message {
+	mi := &file_metad_v1_worker_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Origin.ProtoReflect.Descriptor instead.
+func (*Origin) Descriptor() ([]byte, []int) {
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Origin) GetFragmentId() uint32 {
+	if x != nil {
+		return x.FragmentId
+	}
+	return 0
+}
+
+func (x *Origin) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
 // Layout is a fragment's actors and the vnodes of each, run-length encoded.
 type Layout struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -1465,7 +1531,7 @@ type Layout struct {
 
 func (x *Layout) Reset() {
 	*x = Layout{}
-	mi := &file_metad_v1_worker_proto_msgTypes[12]
+	mi := &file_metad_v1_worker_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1477,7 +1543,7 @@ func (x *Layout) String() string {
 func (*Layout) ProtoMessage() {}
 
 func (x *Layout) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[12]
+	mi := &file_metad_v1_worker_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1490,7 +1556,7 @@ func (x *Layout) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Layout.ProtoReflect.Descriptor instead.
 func (*Layout) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{12}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Layout) GetFragmentId() uint32 {
@@ -1545,7 +1611,7 @@ type Edge struct {
 
 func (x *Edge) Reset() {
 	*x = Edge{}
-	mi := &file_metad_v1_worker_proto_msgTypes[13]
+	mi := &file_metad_v1_worker_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1557,7 +1623,7 @@ func (x *Edge) String() string {
 func (*Edge) ProtoMessage() {}
 
 func (x *Edge) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[13]
+	mi := &file_metad_v1_worker_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1570,7 +1636,7 @@ func (x *Edge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Edge.ProtoReflect.Descriptor instead.
 func (*Edge) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{13}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Edge) GetFromFragmentId() uint32 {
@@ -1626,7 +1692,7 @@ type Abort struct {
 
 func (x *Abort) Reset() {
 	*x = Abort{}
-	mi := &file_metad_v1_worker_proto_msgTypes[14]
+	mi := &file_metad_v1_worker_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1638,7 +1704,7 @@ func (x *Abort) String() string {
 func (*Abort) ProtoMessage() {}
 
 func (x *Abort) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[14]
+	mi := &file_metad_v1_worker_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1651,7 +1717,7 @@ func (x *Abort) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Abort.ProtoReflect.Descriptor instead.
 func (*Abort) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{14}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Abort) GetChangeId() uint64 {
@@ -1692,7 +1758,7 @@ type Barrier struct {
 
 func (x *Barrier) Reset() {
 	*x = Barrier{}
-	mi := &file_metad_v1_worker_proto_msgTypes[15]
+	mi := &file_metad_v1_worker_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1704,7 +1770,7 @@ func (x *Barrier) String() string {
 func (*Barrier) ProtoMessage() {}
 
 func (x *Barrier) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[15]
+	mi := &file_metad_v1_worker_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1717,7 +1783,7 @@ func (x *Barrier) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Barrier.ProtoReflect.Descriptor instead.
 func (*Barrier) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{15}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Barrier) GetEpoch() uint64 {
@@ -1766,7 +1832,7 @@ type Commit struct {
 
 func (x *Commit) Reset() {
 	*x = Commit{}
-	mi := &file_metad_v1_worker_proto_msgTypes[16]
+	mi := &file_metad_v1_worker_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1778,7 +1844,7 @@ func (x *Commit) String() string {
 func (*Commit) ProtoMessage() {}
 
 func (x *Commit) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[16]
+	mi := &file_metad_v1_worker_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1791,7 +1857,7 @@ func (x *Commit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Commit.ProtoReflect.Descriptor instead.
 func (*Commit) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{16}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Commit) GetEpoch() uint64 {
@@ -1828,7 +1894,7 @@ type Start struct {
 
 func (x *Start) Reset() {
 	*x = Start{}
-	mi := &file_metad_v1_worker_proto_msgTypes[17]
+	mi := &file_metad_v1_worker_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1840,7 +1906,7 @@ func (x *Start) String() string {
 func (*Start) ProtoMessage() {}
 
 func (x *Start) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[17]
+	mi := &file_metad_v1_worker_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1853,7 +1919,7 @@ func (x *Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Start.ProtoReflect.Descriptor instead.
 func (*Start) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{17}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Start) GetChangeId() uint64 {
@@ -1888,7 +1954,7 @@ type Stop struct {
 
 func (x *Stop) Reset() {
 	*x = Stop{}
-	mi := &file_metad_v1_worker_proto_msgTypes[18]
+	mi := &file_metad_v1_worker_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1900,7 +1966,7 @@ func (x *Stop) String() string {
 func (*Stop) ProtoMessage() {}
 
 func (x *Stop) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[18]
+	mi := &file_metad_v1_worker_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1913,7 +1979,7 @@ func (x *Stop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stop.ProtoReflect.Descriptor instead.
 func (*Stop) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{18}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Stop) GetJobId() uint32 {
@@ -1940,7 +2006,7 @@ type ListSplits struct {
 
 func (x *ListSplits) Reset() {
 	*x = ListSplits{}
-	mi := &file_metad_v1_worker_proto_msgTypes[19]
+	mi := &file_metad_v1_worker_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1952,7 +2018,7 @@ func (x *ListSplits) String() string {
 func (*ListSplits) ProtoMessage() {}
 
 func (x *ListSplits) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[19]
+	mi := &file_metad_v1_worker_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1965,7 +2031,7 @@ func (x *ListSplits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSplits.ProtoReflect.Descriptor instead.
 func (*ListSplits) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{19}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListSplits) GetListingId() uint64 {
@@ -2022,7 +2088,7 @@ type AssignSplits struct {
 
 func (x *AssignSplits) Reset() {
 	*x = AssignSplits{}
-	mi := &file_metad_v1_worker_proto_msgTypes[20]
+	mi := &file_metad_v1_worker_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2034,7 +2100,7 @@ func (x *AssignSplits) String() string {
 func (*AssignSplits) ProtoMessage() {}
 
 func (x *AssignSplits) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[20]
+	mi := &file_metad_v1_worker_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2047,7 +2113,7 @@ func (x *AssignSplits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AssignSplits.ProtoReflect.Descriptor instead.
 func (*AssignSplits) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{20}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *AssignSplits) GetJobId() uint32 {
@@ -2092,7 +2158,7 @@ type AssignedSplit struct {
 
 func (x *AssignedSplit) Reset() {
 	*x = AssignedSplit{}
-	mi := &file_metad_v1_worker_proto_msgTypes[21]
+	mi := &file_metad_v1_worker_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2104,7 +2170,7 @@ func (x *AssignedSplit) String() string {
 func (*AssignedSplit) ProtoMessage() {}
 
 func (x *AssignedSplit) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[21]
+	mi := &file_metad_v1_worker_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2117,7 +2183,7 @@ func (x *AssignedSplit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AssignedSplit.ProtoReflect.Descriptor instead.
 func (*AssignedSplit) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{21}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *AssignedSplit) GetActorId() uint32 {
@@ -2160,7 +2226,7 @@ type Keep struct {
 
 func (x *Keep) Reset() {
 	*x = Keep{}
-	mi := &file_metad_v1_worker_proto_msgTypes[22]
+	mi := &file_metad_v1_worker_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2172,7 +2238,7 @@ func (x *Keep) String() string {
 func (*Keep) ProtoMessage() {}
 
 func (x *Keep) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[22]
+	mi := &file_metad_v1_worker_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2185,7 +2251,7 @@ func (x *Keep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Keep.ProtoReflect.Descriptor instead.
 func (*Keep) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{22}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Keep) GetJobId() uint32 {
@@ -2213,7 +2279,7 @@ type Forget struct {
 
 func (x *Forget) Reset() {
 	*x = Forget{}
-	mi := &file_metad_v1_worker_proto_msgTypes[23]
+	mi := &file_metad_v1_worker_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2225,7 +2291,7 @@ func (x *Forget) String() string {
 func (*Forget) ProtoMessage() {}
 
 func (x *Forget) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[23]
+	mi := &file_metad_v1_worker_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2238,7 +2304,7 @@ func (x *Forget) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Forget.ProtoReflect.Descriptor instead.
 func (*Forget) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{23}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Forget) GetFragmentIds() []uint32 {
@@ -2271,7 +2337,7 @@ type Review struct {
 
 func (x *Review) Reset() {
 	*x = Review{}
-	mi := &file_metad_v1_worker_proto_msgTypes[24]
+	mi := &file_metad_v1_worker_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2283,7 +2349,7 @@ func (x *Review) String() string {
 func (*Review) ProtoMessage() {}
 
 func (x *Review) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[24]
+	mi := &file_metad_v1_worker_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2296,7 +2362,7 @@ func (x *Review) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Review.ProtoReflect.Descriptor instead.
 func (*Review) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{24}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Review) GetReviewId() uint64 {
@@ -2363,7 +2429,7 @@ type Redefinition struct {
 
 func (x *Redefinition) Reset() {
 	*x = Redefinition{}
-	mi := &file_metad_v1_worker_proto_msgTypes[25]
+	mi := &file_metad_v1_worker_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2375,7 +2441,7 @@ func (x *Redefinition) String() string {
 func (*Redefinition) ProtoMessage() {}
 
 func (x *Redefinition) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[25]
+	mi := &file_metad_v1_worker_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2388,7 +2454,7 @@ func (x *Redefinition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Redefinition.ProtoReflect.Descriptor instead.
 func (*Redefinition) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{25}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Redefinition) GetBefore() *FragmentDefinition {
@@ -2449,7 +2515,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_metad_v1_worker_proto_msgTypes[26]
+	mi := &file_metad_v1_worker_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2461,7 +2527,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[26]
+	mi := &file_metad_v1_worker_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2474,7 +2540,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{26}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Report) GetFailures() []*Failure {
@@ -2584,7 +2650,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_metad_v1_worker_proto_msgTypes[27]
+	mi := &file_metad_v1_worker_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2596,7 +2662,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[27]
+	mi := &file_metad_v1_worker_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2609,7 +2675,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{27}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Failure) GetJobId() uint32 {
@@ -2662,7 +2728,7 @@ type Blame struct {
 
 func (x *Blame) Reset() {
 	*x = Blame{}
-	mi := &file_metad_v1_worker_proto_msgTypes[28]
+	mi := &file_metad_v1_worker_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2674,7 +2740,7 @@ func (x *Blame) String() string {
 func (*Blame) ProtoMessage() {}
 
 func (x *Blame) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[28]
+	mi := &file_metad_v1_worker_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2687,7 +2753,7 @@ func (x *Blame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Blame.ProtoReflect.Descriptor instead.
 func (*Blame) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{28}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Blame) GetSelf() bool {
@@ -2716,7 +2782,7 @@ type Confirmation struct {
 
 func (x *Confirmation) Reset() {
 	*x = Confirmation{}
-	mi := &file_metad_v1_worker_proto_msgTypes[29]
+	mi := &file_metad_v1_worker_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2728,7 +2794,7 @@ func (x *Confirmation) String() string {
 func (*Confirmation) ProtoMessage() {}
 
 func (x *Confirmation) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[29]
+	mi := &file_metad_v1_worker_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2741,7 +2807,7 @@ func (x *Confirmation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Confirmation.ProtoReflect.Descriptor instead.
 func (*Confirmation) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{29}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Confirmation) GetEpoch() uint64 {
@@ -2774,7 +2840,7 @@ type Prepared struct {
 
 func (x *Prepared) Reset() {
 	*x = Prepared{}
-	mi := &file_metad_v1_worker_proto_msgTypes[30]
+	mi := &file_metad_v1_worker_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2786,7 +2852,7 @@ func (x *Prepared) String() string {
 func (*Prepared) ProtoMessage() {}
 
 func (x *Prepared) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[30]
+	mi := &file_metad_v1_worker_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2799,7 +2865,7 @@ func (x *Prepared) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prepared.ProtoReflect.Descriptor instead.
 func (*Prepared) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{30}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Prepared) GetChangeId() uint64 {
@@ -2844,7 +2910,7 @@ type Verdict struct {
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_metad_v1_worker_proto_msgTypes[31]
+	mi := &file_metad_v1_worker_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2856,7 +2922,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[31]
+	mi := &file_metad_v1_worker_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2869,7 +2935,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{31}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Verdict) GetReviewId() uint64 {
@@ -2905,7 +2971,7 @@ type StateLoss struct {
 
 func (x *StateLoss) Reset() {
 	*x = StateLoss{}
-	mi := &file_metad_v1_worker_proto_msgTypes[32]
+	mi := &file_metad_v1_worker_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2917,7 +2983,7 @@ func (x *StateLoss) String() string {
 func (*StateLoss) ProtoMessage() {}
 
 func (x *StateLoss) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[32]
+	mi := &file_metad_v1_worker_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2930,7 +2996,7 @@ func (x *StateLoss) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateLoss.ProtoReflect.Descriptor instead.
 func (*StateLoss) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{32}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *StateLoss) GetFragmentId() uint32 {
@@ -2964,7 +3030,7 @@ type Ack struct {
 
 func (x *Ack) Reset() {
 	*x = Ack{}
-	mi := &file_metad_v1_worker_proto_msgTypes[33]
+	mi := &file_metad_v1_worker_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2976,7 +3042,7 @@ func (x *Ack) String() string {
 func (*Ack) ProtoMessage() {}
 
 func (x *Ack) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[33]
+	mi := &file_metad_v1_worker_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2989,7 +3055,7 @@ func (x *Ack) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ack.ProtoReflect.Descriptor instead.
 func (*Ack) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{33}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Ack) GetEpoch() uint64 {
@@ -3031,7 +3097,7 @@ type SplitIds struct {
 
 func (x *SplitIds) Reset() {
 	*x = SplitIds{}
-	mi := &file_metad_v1_worker_proto_msgTypes[34]
+	mi := &file_metad_v1_worker_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3043,7 +3109,7 @@ func (x *SplitIds) String() string {
 func (*SplitIds) ProtoMessage() {}
 
 func (x *SplitIds) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[34]
+	mi := &file_metad_v1_worker_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3056,7 +3122,7 @@ func (x *SplitIds) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitIds.ProtoReflect.Descriptor instead.
 func (*SplitIds) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{34}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *SplitIds) GetFragmentId() uint32 {
@@ -3098,7 +3164,7 @@ type SplitListing struct {
 
 func (x *SplitListing) Reset() {
 	*x = SplitListing{}
-	mi := &file_metad_v1_worker_proto_msgTypes[35]
+	mi := &file_metad_v1_worker_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3110,7 +3176,7 @@ func (x *SplitListing) String() string {
 func (*SplitListing) ProtoMessage() {}
 
 func (x *SplitListing) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[35]
+	mi := &file_metad_v1_worker_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3123,7 +3189,7 @@ func (x *SplitListing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitListing.ProtoReflect.Descriptor instead.
 func (*SplitListing) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{35}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *SplitListing) GetListingId() uint64 {
@@ -3201,7 +3267,7 @@ type Split struct {
 
 func (x *Split) Reset() {
 	*x = Split{}
-	mi := &file_metad_v1_worker_proto_msgTypes[36]
+	mi := &file_metad_v1_worker_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3213,7 +3279,7 @@ func (x *Split) String() string {
 func (*Split) ProtoMessage() {}
 
 func (x *Split) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[36]
+	mi := &file_metad_v1_worker_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3226,7 +3292,7 @@ func (x *Split) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Split.ProtoReflect.Descriptor instead.
 func (*Split) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{36}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Split) GetId() string {
@@ -3279,7 +3345,7 @@ type Holdup struct {
 
 func (x *Holdup) Reset() {
 	*x = Holdup{}
-	mi := &file_metad_v1_worker_proto_msgTypes[37]
+	mi := &file_metad_v1_worker_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3291,7 +3357,7 @@ func (x *Holdup) String() string {
 func (*Holdup) ProtoMessage() {}
 
 func (x *Holdup) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_worker_proto_msgTypes[37]
+	mi := &file_metad_v1_worker_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3304,7 +3370,7 @@ func (x *Holdup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Holdup.ProtoReflect.Descriptor instead.
 func (*Holdup) Descriptor() ([]byte, []int) {
-	return file_metad_v1_worker_proto_rawDescGZIP(), []int{37}
+	return file_metad_v1_worker_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Holdup) GetJobId() uint32 {
@@ -3447,7 +3513,7 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"keepEpochs\x12\x1d\n" +
 	"\n" +
 	"storage_id\x18\f \x01(\tR\tstorageId\x12#\n" +
-	"\rrunning_epoch\x18\r \x01(\x04R\frunningEpoch\"\xa5\x01\n" +
+	"\rrunning_epoch\x18\r \x01(\x04R\frunningEpoch\"\xcf\x01\n" +
 	"\x12FragmentDefinition\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
@@ -3455,7 +3521,12 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\x06config\x18\x04 \x01(\fR\x06config\x12\x16\n" +
 	"\x06source\x18\x05 \x01(\bR\x06source\x12\x1f\n" +
 	"\vfirst_epoch\x18\x06 \x01(\x04R\n" +
-	"firstEpoch\"\xa5\x01\n" +
+	"firstEpoch\x12(\n" +
+	"\x06origin\x18\a \x01(\v2\x10.metad.v1.OriginR\x06origin\"?\n" +
+	"\x06Origin\x12\x1f\n" +
+	"\vfragment_id\x18\x01 \x01(\rR\n" +
+	"fragmentId\x12\x14\n" +
+	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\"\xa5\x01\n" +
 	"\x06Layout\x12\x1f\n" +
 	"\vfragment_id\x18\x01 \x01(\rR\n" +
 	"fragmentId\x12\x1b\n" +
@@ -3618,7 +3689,7 @@ func file_metad_v1_worker_proto_rawDescGZIP() []byte {
 }
 
 var file_metad_v1_worker_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_metad_v1_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
+var file_metad_v1_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
 var file_metad_v1_worker_proto_goTypes = []any{
 	(Dismissal_Reason)(0),      // 0: metad.v1.Dismissal.Reason
 	(*AttachRequest)(nil),      // 1: metad.v1.AttachRequest
@@ -3633,105 +3704,107 @@ var file_metad_v1_worker_proto_goTypes = []any{
 	(*Item)(nil),               // 10: metad.v1.Item
 	(*Prepare)(nil),            // 11: metad.v1.Prepare
 	(*FragmentDefinition)(nil), // 12: metad.v1.FragmentDefinition
-	(*Layout)(nil),             // 13: metad.v1.Layout
-	(*Edge)(nil),               // 14: metad.v1.Edge
-	(*Abort)(nil),              // 15: metad.v1.Abort
-	(*Barrier)(nil),            // 16: metad.v1.Barrier
-	(*Commit)(nil),             // 17: metad.v1.Commit
-	(*Start)(nil),              // 18: metad.v1.Start
-	(*Stop)(nil),               // 19: metad.v1.Stop
-	(*ListSplits)(nil),         // 20: metad.v1.ListSplits
-	(*AssignSplits)(nil),       // 21: metad.v1.AssignSplits
-	(*AssignedSplit)(nil),      // 22: metad.v1.AssignedSplit
-	(*Keep)(nil),               // 23: metad.v1.Keep
-	(*Forget)(nil),             // 24: metad.v1.Forget
-	(*Review)(nil),             // 25: metad.v1.Review
-	(*Redefinition)(nil),       // 26: metad.v1.Redefinition
-	(*Report)(nil),             // 27: metad.v1.Report
-	(*Failure)(nil),            // 28: metad.v1.Failure
-	(*Blame)(nil),              // 29: metad.v1.Blame
-	(*Confirmation)(nil),       // 30: metad.v1.Confirmation
-	(*Prepared)(nil),           // 31: metad.v1.Prepared
-	(*Verdict)(nil),            // 32: metad.v1.Verdict
-	(*StateLoss)(nil),          // 33: metad.v1.StateLoss
-	(*Ack)(nil),                // 34: metad.v1.Ack
-	(*SplitIds)(nil),           // 35: metad.v1.SplitIds
-	(*SplitListing)(nil),       // 36: metad.v1.SplitListing
-	(*Split)(nil),              // 37: metad.v1.Split
-	(*Holdup)(nil),             // 38: metad.v1.Holdup
-	nil,                        // 39: metad.v1.Hello.LabelsEntry
-	(*LoadReport)(nil),         // 40: metad.v1.LoadReport
-	(*Warm)(nil),               // 41: metad.v1.Warm
-	(*EndWarm)(nil),            // 42: metad.v1.EndWarm
-	(*WarmPins)(nil),           // 43: metad.v1.WarmPins
-	(*Waiting)(nil),            // 44: metad.v1.Waiting
-	(EdgeType)(0),              // 45: metad.v1.EdgeType
-	(*StateSize)(nil),          // 46: metad.v1.StateSize
-	(*WarmProgress)(nil),       // 47: metad.v1.WarmProgress
+	(*Origin)(nil),             // 13: metad.v1.Origin
+	(*Layout)(nil),             // 14: metad.v1.Layout
+	(*Edge)(nil),               // 15: metad.v1.Edge
+	(*Abort)(nil),              // 16: metad.v1.Abort
+	(*Barrier)(nil),            // 17: metad.v1.Barrier
+	(*Commit)(nil),             // 18: metad.v1.Commit
+	(*Start)(nil),              // 19: metad.v1.Start
+	(*Stop)(nil),               // 20: metad.v1.Stop
+	(*ListSplits)(nil),         // 21: metad.v1.ListSplits
+	(*AssignSplits)(nil),       // 22: metad.v1.AssignSplits
+	(*AssignedSplit)(nil),      // 23: metad.v1.AssignedSplit
+	(*Keep)(nil),               // 24: metad.v1.Keep
+	(*Forget)(nil),             // 25: metad.v1.Forget
+	(*Review)(nil),             // 26: metad.v1.Review
+	(*Redefinition)(nil),       // 27: metad.v1.Redefinition
+	(*Report)(nil),             // 28: metad.v1.Report
+	(*Failure)(nil),            // 29: metad.v1.Failure
+	(*Blame)(nil),              // 30: metad.v1.Blame
+	(*Confirmation)(nil),       // 31: metad.v1.Confirmation
+	(*Prepared)(nil),           // 32: metad.v1.Prepared
+	(*Verdict)(nil),            // 33: metad.v1.Verdict
+	(*StateLoss)(nil),          // 34: metad.v1.StateLoss
+	(*Ack)(nil),                // 35: metad.v1.Ack
+	(*SplitIds)(nil),           // 36: metad.v1.SplitIds
+	(*SplitListing)(nil),       // 37: metad.v1.SplitListing
+	(*Split)(nil),              // 38: metad.v1.Split
+	(*Holdup)(nil),             // 39: metad.v1.Holdup
+	nil,                        // 40: metad.v1.Hello.LabelsEntry
+	(*LoadReport)(nil),         // 41: metad.v1.LoadReport
+	(*Warm)(nil),               // 42: metad.v1.Warm
+	(*EndWarm)(nil),            // 43: metad.v1.EndWarm
+	(*WarmPins)(nil),           // 44: metad.v1.WarmPins
+	(*Waiting)(nil),            // 45: metad.v1.Waiting
+	(EdgeType)(0),              // 46: metad.v1.EdgeType
+	(*StateSize)(nil),          // 47: metad.v1.StateSize
+	(*WarmProgress)(nil),       // 48: metad.v1.WarmProgress
 }
 var file_metad_v1_worker_proto_depIdxs = []int32{
 	3,  // 0: metad.v1.AttachRequest.hello:type_name -> metad.v1.Hello
-	27, // 1: metad.v1.AttachRequest.report:type_name -> metad.v1.Report
-	40, // 2: metad.v1.AttachRequest.load:type_name -> metad.v1.LoadReport
+	28, // 1: metad.v1.AttachRequest.report:type_name -> metad.v1.Report
+	41, // 2: metad.v1.AttachRequest.load:type_name -> metad.v1.LoadReport
 	5,  // 3: metad.v1.AttachResponse.welcome:type_name -> metad.v1.Welcome
 	7,  // 4: metad.v1.AttachResponse.step:type_name -> metad.v1.Step
 	8,  // 5: metad.v1.AttachResponse.step_part:type_name -> metad.v1.StepPart
 	6,  // 6: metad.v1.AttachResponse.dismissal:type_name -> metad.v1.Dismissal
-	39, // 7: metad.v1.Hello.labels:type_name -> metad.v1.Hello.LabelsEntry
+	40, // 7: metad.v1.Hello.labels:type_name -> metad.v1.Hello.LabelsEntry
 	4,  // 8: metad.v1.Hello.jobs:type_name -> metad.v1.HostedJob
-	29, // 9: metad.v1.HostedJob.blame:type_name -> metad.v1.Blame
+	30, // 9: metad.v1.HostedJob.blame:type_name -> metad.v1.Blame
 	0,  // 10: metad.v1.Dismissal.reason:type_name -> metad.v1.Dismissal.Reason
 	9,  // 11: metad.v1.Step.peers:type_name -> metad.v1.Peer
 	10, // 12: metad.v1.Step.items:type_name -> metad.v1.Item
 	11, // 13: metad.v1.Item.prepare:type_name -> metad.v1.Prepare
-	15, // 14: metad.v1.Item.abort:type_name -> metad.v1.Abort
-	16, // 15: metad.v1.Item.barrier:type_name -> metad.v1.Barrier
-	17, // 16: metad.v1.Item.commit:type_name -> metad.v1.Commit
-	18, // 17: metad.v1.Item.start:type_name -> metad.v1.Start
-	19, // 18: metad.v1.Item.stop:type_name -> metad.v1.Stop
-	20, // 19: metad.v1.Item.list_splits:type_name -> metad.v1.ListSplits
-	21, // 20: metad.v1.Item.assign_splits:type_name -> metad.v1.AssignSplits
-	23, // 21: metad.v1.Item.keep:type_name -> metad.v1.Keep
-	24, // 22: metad.v1.Item.forget:type_name -> metad.v1.Forget
-	25, // 23: metad.v1.Item.review:type_name -> metad.v1.Review
-	41, // 24: metad.v1.Item.warm:type_name -> metad.v1.Warm
-	42, // 25: metad.v1.Item.end_warm:type_name -> metad.v1.EndWarm
-	43, // 26: metad.v1.Item.warm_pins:type_name -> metad.v1.WarmPins
-	44, // 27: metad.v1.Item.waiting:type_name -> metad.v1.Waiting
+	16, // 14: metad.v1.Item.abort:type_name -> metad.v1.Abort
+	17, // 15: metad.v1.Item.barrier:type_name -> metad.v1.Barrier
+	18, // 16: metad.v1.Item.commit:type_name -> metad.v1.Commit
+	19, // 17: metad.v1.Item.start:type_name -> metad.v1.Start
+	20, // 18: metad.v1.Item.stop:type_name -> metad.v1.Stop
+	21, // 19: metad.v1.Item.list_splits:type_name -> metad.v1.ListSplits
+	22, // 20: metad.v1.Item.assign_splits:type_name -> metad.v1.AssignSplits
+	24, // 21: metad.v1.Item.keep:type_name -> metad.v1.Keep
+	25, // 22: metad.v1.Item.forget:type_name -> metad.v1.Forget
+	26, // 23: metad.v1.Item.review:type_name -> metad.v1.Review
+	42, // 24: metad.v1.Item.warm:type_name -> metad.v1.Warm
+	43, // 25: metad.v1.Item.end_warm:type_name -> metad.v1.EndWarm
+	44, // 26: metad.v1.Item.warm_pins:type_name -> metad.v1.WarmPins
+	45, // 27: metad.v1.Item.waiting:type_name -> metad.v1.Waiting
 	12, // 28: metad.v1.Prepare.fragments:type_name -> metad.v1.FragmentDefinition
-	13, // 29: metad.v1.Prepare.layouts:type_name -> metad.v1.Layout
-	14, // 30: metad.v1.Prepare.edges:type_name -> metad.v1.Edge
-	35, // 31: metad.v1.Prepare.released_splits:type_name -> metad.v1.SplitIds
+	14, // 29: metad.v1.Prepare.layouts:type_name -> metad.v1.Layout
+	15, // 30: metad.v1.Prepare.edges:type_name -> metad.v1.Edge
+	36, // 31: metad.v1.Prepare.released_splits:type_name -> metad.v1.SplitIds
 	12, // 32: metad.v1.Prepare.next_fragments:type_name -> metad.v1.FragmentDefinition
-	45, // 33: metad.v1.Edge.type:type_name -> metad.v1.EdgeType
-	22, // 34: metad.v1.AssignSplits.splits:type_name -> metad.v1.AssignedSplit
-	12, // 35: metad.v1.Review.fragments:type_name -> metad.v1.FragmentDefinition
-	13, // 36: metad.v1.Review.layouts:type_name -> metad.v1.Layout
-	14, // 37: metad.v1.Review.edges:type_name -> metad.v1.Edge
-	26, // 38: metad.v1.Review.redefinitions:type_name -> metad.v1.Redefinition
-	12, // 39: metad.v1.Redefinition.before:type_name -> metad.v1.FragmentDefinition
-	37, // 40: metad.v1.Redefinition.sample_split:type_name -> metad.v1.Split
-	28, // 41: metad.v1.Report.failures:type_name -> metad.v1.Failure
-	30, // 42: metad.v1.Report.confirmations:type_name -> metad.v1.Confirmation
-	31, // 43: metad.v1.Report.prepared:type_name -> metad.v1.Prepared
-	34, // 44: metad.v1.Report.acks:type_name -> metad.v1.Ack
-	36, // 45: metad.v1.Report.listings:type_name -> metad.v1.SplitListing
-	38, // 46: metad.v1.Report.holdups:type_name -> metad.v1.Holdup
-	32, // 47: metad.v1.Report.verdicts:type_name -> metad.v1.Verdict
-	46, // 48: metad.v1.Report.state_sizes:type_name -> metad.v1.StateSize
-	47, // 49: metad.v1.Report.warm_progress:type_name -> metad.v1.WarmProgress
-	29, // 50: metad.v1.Failure.blame:type_name -> metad.v1.Blame
-	29, // 51: metad.v1.Prepared.blame:type_name -> metad.v1.Blame
-	33, // 52: metad.v1.Verdict.losses:type_name -> metad.v1.StateLoss
-	35, // 53: metad.v1.Ack.finished_splits:type_name -> metad.v1.SplitIds
-	37, // 54: metad.v1.SplitListing.splits:type_name -> metad.v1.Split
-	1,  // 55: metad.v1.WorkerService.Attach:input_type -> metad.v1.AttachRequest
-	2,  // 56: metad.v1.WorkerService.Attach:output_type -> metad.v1.AttachResponse
-	56, // [56:57] is the sub-list for method output_type
-	55, // [55:56] is the sub-list for method input_type
-	55, // [55:55] is the sub-list for extension type_name
-	55, // [55:55] is the sub-list for extension extendee
-	0,  // [0:55] is the sub-list for field type_name
+	13, // 33: metad.v1.FragmentDefinition.origin:type_name -> metad.v1.Origin
+	46, // 34: metad.v1.Edge.type:type_name -> metad.v1.EdgeType
+	23, // 35: metad.v1.AssignSplits.splits:type_name -> metad.v1.AssignedSplit
+	12, // 36: metad.v1.Review.fragments:type_name -> metad.v1.FragmentDefinition
+	14, // 37: metad.v1.Review.layouts:type_name -> metad.v1.Layout
+	15, // 38: metad.v1.Review.edges:type_name -> metad.v1.Edge
+	27, // 39: metad.v1.Review.redefinitions:type_name -> metad.v1.Redefinition
+	12, // 40: metad.v1.Redefinition.before:type_name -> metad.v1.FragmentDefinition
+	38, // 41: metad.v1.Redefinition.sample_split:type_name -> metad.v1.Split
+	29, // 42: metad.v1.Report.failures:type_name -> metad.v1.Failure
+	31, // 43: metad.v1.Report.confirmations:type_name -> metad.v1.Confirmation
+	32, // 44: metad.v1.Report.prepared:type_name -> metad.v1.Prepared
+	35, // 45: metad.v1.Report.acks:type_name -> metad.v1.Ack
+	37, // 46: metad.v1.Report.listings:type_name -> metad.v1.SplitListing
+	39, // 47: metad.v1.Report.holdups:type_name -> metad.v1.Holdup
+	33, // 48: metad.v1.Report.verdicts:type_name -> metad.v1.Verdict
+	47, // 49: metad.v1.Report.state_sizes:type_name -> metad.v1.StateSize
+	48, // 50: metad.v1.Report.warm_progress:type_name -> metad.v1.WarmProgress
+	30, // 51: metad.v1.Failure.blame:type_name -> metad.v1.Blame
+	30, // 52: metad.v1.Prepared.blame:type_name -> metad.v1.Blame
+	34, // 53: metad.v1.Verdict.losses:type_name -> metad.v1.StateLoss
+	36, // 54: metad.v1.Ack.finished_splits:type_name -> metad.v1.SplitIds
+	38, // 55: metad.v1.SplitListing.splits:type_name -> metad.v1.Split
+	1,  // 56: metad.v1.WorkerService.Attach:input_type -> metad.v1.AttachRequest
+	2,  // 57: metad.v1.WorkerService.Attach:output_type -> metad.v1.AttachResponse
+	57, // [57:58] is the sub-list for method output_type
+	56, // [56:57] is the sub-list for method input_type
+	56, // [56:56] is the sub-list for extension type_name
+	56, // [56:56] is the sub-list for extension extendee
+	0,  // [0:56] is the sub-list for field type_name
 }
 
 func init() { file_metad_v1_worker_proto_init() }
@@ -3776,7 +3849,7 @@ func file_metad_v1_worker_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_metad_v1_worker_proto_rawDesc), len(file_metad_v1_worker_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   39,
+			NumMessages:   40,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -66,11 +66,18 @@ var needed = map[string]Role{
 	metadv1.JobService_DropJob_FullMethodName:             Admin,
 	metadv1.JobService_SuspendJob_FullMethodName:          Admin,
 	metadv1.JobService_ResumeJob_FullMethodName:           Admin,
+	metadv1.JobService_ResumeAllJobs_FullMethodName:       Admin,
 	metadv1.JobService_RestartJob_FullMethodName:          Admin,
 	metadv1.ScaleService_Reschedule_FullMethodName:        Admin,
 	metadv1.ScaleService_ScaleJob_FullMethodName:          Admin,
 	metadv1.ScaleService_Rebalance_FullMethodName:         Admin,
 	metadv1.BalanceService_Move_FullMethodName:            Admin,
+
+	metadv1.SavepointService_ListSavepoints_FullMethodName:  Reader,
+	metadv1.SavepointService_GetSavepoint_FullMethodName:    Reader,
+	metadv1.SavepointService_CreateSavepoint_FullMethodName: Admin,
+	metadv1.SavepointService_DeleteSavepoint_FullMethodName: Admin,
+	metadv1.SavepointService_RollbackJob_FullMethodName:     Admin,
 
 	// A backup holds every config.
 	metadv1.BackupService_CreateBackup_FullMethodName:  Admin,

@@ -69,6 +69,7 @@ func New(seat *driver.Seat, cfg Config) *grpc.Server {
 	metadv1.RegisterScaleServiceServer(s, scaleService{leader: l, feed: cfg.Feed})
 	metadv1.RegisterBalanceServiceServer(s, balanceService{leader: l})
 	metadv1.RegisterLoadServiceServer(s, loadService{leader: l, monitor: cfg.Monitor})
+	metadv1.RegisterSavepointServiceServer(s, savepointService{leader: l})
 	metadv1.RegisterBackupServiceServer(s, backupService{leader: l, turn: make(chan struct{}, 1)})
 	grpc_health_v1.RegisterHealthServer(s, health.NewServer())
 	reflection.Register(s)

@@ -47,6 +47,7 @@ func newGateway(api grpc.ClientConnInterface) http.Handler {
 	_ = routes.RegisterScaleServiceHandlerClient(ctx, mux, metadv1.NewScaleServiceClient(conn))
 	_ = routes.RegisterBalanceServiceHandlerClient(ctx, mux, metadv1.NewBalanceServiceClient(conn))
 	_ = routes.RegisterLoadServiceHandlerClient(ctx, mux, metadv1.NewLoadServiceClient(conn))
+	_ = routes.RegisterSavepointServiceHandlerClient(ctx, mux, metadv1.NewSavepointServiceClient(conn))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r, err := withQuery(r); err != nil {
 			fail(w, http.StatusBadRequest, status.Convert(err))

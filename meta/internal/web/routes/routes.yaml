@@ -47,6 +47,9 @@ http:
     - selector: metad.v1.JobService.ResumeJob
       post: /v1/jobs/{job}/resume
       body: "*"
+    - selector: metad.v1.JobService.ResumeAllJobs
+      post: /v1/jobs/resume
+      body: "*"
     - selector: metad.v1.JobService.RestartJob
       post: /v1/jobs/{job}/restart
       body: "*"
@@ -76,3 +79,17 @@ http:
       get: /v1/jobs/{job}/load
     - selector: metad.v1.LoadService.ListCheckpoints
       get: /v1/jobs/{job}/checkpoints
+
+    - selector: metad.v1.SavepointService.ListSavepoints
+      get: /v1/savepoints
+    - selector: metad.v1.SavepointService.GetSavepoint
+      get: /v1/savepoints/{name}
+    - selector: metad.v1.SavepointService.CreateSavepoint
+      post: /v1/jobs/{job}/savepoints
+      body: "*"
+    - selector: metad.v1.SavepointService.DeleteSavepoint
+      post: /v1/savepoints/{name}/delete
+      body: "*"
+    - selector: metad.v1.SavepointService.RollbackJob
+      post: /v1/jobs/{job}/rollback
+      body: "*"
