@@ -44,7 +44,7 @@ func Update(c Cluster, spec catalog.Spec, allowStateLoss bool) (plan Plan, resta
 	if err := Fill(groups); err != nil {
 		return Plan{}, false, err
 	}
-	if restart = !sameGraph(old, job); restart {
+	if restart = !SameGraph(old, job); restart {
 		d.noteRestart(old, job)
 	}
 	plan, err = d.Plan()
@@ -137,8 +137,8 @@ func sameJob(old, job *catalog.Job) bool {
 	return maps.Equal(old.Placement, job.Placement) && reflect.DeepEqual(a, b)
 }
 
-// sameGraph reports whether the actors of one version of a job can go on as those of the next.
-func sameGraph(old, job *catalog.Job) bool {
+// SameGraph reports whether the actors of one version of a job can go on as those of the next.
+func SameGraph(old, job *catalog.Job) bool {
 	differs := func(f *catalog.Fragment) bool {
 		was := old.Fragment(f.ID)
 		return was == nil || was.Operator != f.Operator || was.Config != f.Config || was.Single != f.Single ||

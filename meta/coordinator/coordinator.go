@@ -13,6 +13,7 @@ import (
 	"github.com/metad/metad/meta/coordinator/internal/planning"
 	"github.com/metad/metad/meta/coordinator/internal/requests"
 	"github.com/metad/metad/meta/coordinator/internal/retain"
+	"github.com/metad/metad/meta/coordinator/internal/reviews"
 	"github.com/metad/metad/meta/coordinator/internal/splits"
 	"github.com/metad/metad/meta/coordinator/internal/warming"
 	"github.com/metad/metad/meta/coordinator/internal/wire"
@@ -49,6 +50,7 @@ type Coordinator struct {
 	flows     *flow.Set
 	queue     *requests.Queue
 	moves     *warming.Moves
+	desk      *reviews.Desk
 	planner   *planning.Planner
 	control   *control.Controller
 	commands  *commands.Commands
@@ -75,7 +77,8 @@ func New(cfg Config, stored *catalog.Catalog, now time.Time) *Coordinator {
 	})
 	c.queue = requests.NewQueue(c.clock, c.journal, c.flows, &c.tally)
 	c.moves = warming.New(c.clock, c.journal, c.members, cfg.CheckpointTimeout)
-	c.planner = planning.New(c.clock, c.journal, c.flows, c.moves, cfg.MaxInlinePlan)
+	c.desk = reviews.NewDesk(c.clock, c.journal, c.members)
+	c.planner = planning.New(c.clock, c.journal, c.flows, c.moves, c.desk, cfg.MaxInlinePlan)
 	c.control = control.New(control.Config{
 		AutoScale: cfg.AutoScale,
 		Clock:     c.clock, Journal: c.journal, Members: c.members, Flows: c.flows, Queue: c.queue, Planner: c.planner,
@@ -122,6 +125,7 @@ func (c *Coordinator) decide() {
 		c.heartbeat()
 		c.flows.ExpireTimers()
 	}
+	c.desk.Run()
 	c.queue.Run(c.commands.Begin)
 	c.control.Run()
 	c.relay()

@@ -9,6 +9,7 @@
 //	control    the changes that nobody asks for
 //	planning   from an intent to an accepted plan
 //	warming    copies of state, made ahead of a change
+//	reviews    what workers think of a plan
 //	requests   the queue, claims on dataflows, receipts
 //	flow       dataflows: their health, and their one operation at a time
 //	splits     listing and delivery

@@ -72,6 +72,7 @@ func (e Reported) happen(c *Coordinator) {
 	}
 	c.moves.Receive(s.Worker, e.Report)
 	c.flows.Receive(s.Worker, e.Report)
+	c.desk.Receive(s.Worker, e.Report.GetVerdicts())
 	c.collector.Forgotten(s.Worker, wire.Convert[catalog.FragmentID](e.Report.GetForgottenFragmentIds()))
 	if e.Report.GetLeaving() {
 		c.relay()

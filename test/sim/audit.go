@@ -26,6 +26,7 @@ const (
 	placed        rule = "caps, cordons and placements hold"
 	readOnce      rule = "each record is read once"
 	phased        rule = "sources take turns"
+	stateKept     rule = "no state is lost unasked"
 	protocolKept  rule = "the protocol is kept"
 	converges     rule = "the cluster converges"
 )

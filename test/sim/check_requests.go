@@ -50,6 +50,7 @@ func (a *audit) checkRequests(w *write) {
 		if last && !inParts && !tookEffect(w, r) {
 			a.failf(exactlyOnce, "%s has its receipt, but not its whole effect", r.id)
 		}
+		a.checkStateKept(w, r)
 		w.applied = append(w.applied, r)
 	}
 }

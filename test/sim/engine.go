@@ -39,6 +39,10 @@ func (p *process) perform(order protocol.Order) {
 		})
 		return
 	}
+	if review, ok := order.Task.(protocol.Review); ok {
+		p.review(order, review)
+		return
+	}
 	r := p.runOf(order.Run)
 	switch task := order.Task.(type) {
 	case protocol.Prepare:

@@ -119,5 +119,7 @@ var mustReach = []string{
 	"event: recovery", "event: recovery_blocked", "event: worker_lost", "event: worker_restarted", "event: worker_returned",
 	"planned off the loop", "event: rebalance", "movement measured", "actors moved whole", "jobs joined", "jobs joined by no_shuffle",
 
+	"loss of state foreseen", "review failed",
+
 	"split resumed", "split withdrawn", "finished split listed again", "listing failed", "source waited for its turn",
 }

@@ -119,7 +119,7 @@ func (s *storm) vary(old *metadv1.JobSpec) *metadv1.JobSpec {
 	case 5:
 		s.readOtherJob(spec, f)
 	default:
-		f.Operator = fmt.Sprint("v", s.nextSerial())
+		f.Operator = fmt.Sprint(pick(s.dice, "v", forgetful), s.nextSerial())
 	}
 	return spec
 }

@@ -65,7 +65,7 @@ configs or edges restarts the dataflow from a fresh checkpoint.`,
   metad job update -f wordcount.yaml --allow-state-loss`,
 	}
 	request := &metadv1.UpdateJobRequest{}
-	cmd.Flags().BoolVar(&request.AllowStateLoss, "allow-state-loss", false, "let fragments be removed, with their state")
+	cmd.Flags().BoolVar(&request.AllowStateLoss, "allow-state-loss", false, "let fragments lose their state, by being removed or getting another operator")
 	dryRunFlag(cmd, &request.DryRun)
 	return a.sendsJobs(cmd, func(ctx context.Context, c *client.Client, spec *metadv1.JobSpec, requestID string) error {
 		request.Spec, request.RequestId = spec, requestID

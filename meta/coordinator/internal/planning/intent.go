@@ -109,8 +109,8 @@ func (i Update) Plan(c scale.Cluster) (*Proposal, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := propose(c, plan)
-	p.Restart, p.Check = restart, true
+	p := propose(c, plan).forReview()
+	p.Restart, p.Check, p.allowStateLoss = restart, true, i.AllowStateLoss
 	return p, nil
 }
 
@@ -138,7 +138,7 @@ func (i SetPolicy) Plan(c scale.Cluster) (*Proposal, error) {
 	if err != nil {
 		return nil, err
 	}
-	return propose(c, plan), nil
+	return propose(c, plan).forReview(), nil
 }
 
 // Settle moves a job off draining workers. With Follow, its adaptive groups also follow the cluster.

@@ -10,6 +10,7 @@ import (
 	"github.com/metad/metad/meta/coordinator/internal/flow"
 	"github.com/metad/metad/meta/coordinator/internal/journal"
 	"github.com/metad/metad/meta/coordinator/internal/requests"
+	"github.com/metad/metad/meta/coordinator/internal/reviews"
 	"github.com/metad/metad/meta/coordinator/internal/warming"
 	"github.com/metad/metad/scale"
 )
@@ -31,6 +32,7 @@ type Planner struct {
 	clock   *clock.Clock
 	journal *journal.Journal
 	flows   *flow.Set
+	desk    *reviews.Desk
 	moves   *warming.Moves
 	// maxInline is the size of the largest plan to make within a step, or 0 for no limit.
 	maxInline int
@@ -50,6 +52,7 @@ type attempt struct {
 	proposal *Proposal
 	err      error
 	stale    int
+	review   *reviews.Review
 	// workers is the count of changes to workers when the task began to wait for copies, and
 	// refreshes how often such a change has had it planned again.
 	workers   uint64
@@ -78,8 +81,8 @@ type Run struct {
 func (r *Run) Do() { r.proposal, r.err = r.intent.Plan(r.basis) }
 
 // New returns a Planner. With a maxInline of 0, it makes every plan within a step.
-func New(c *clock.Clock, j *journal.Journal, flows *flow.Set, moves *warming.Moves, maxInline int) *Planner {
-	return &Planner{clock: c, journal: j, flows: flows, moves: moves, maxInline: maxInline, attempts: map[*requests.Task]*attempt{}}
+func New(c *clock.Clock, j *journal.Journal, flows *flow.Set, moves *warming.Moves, desk *reviews.Desk, maxInline int) *Planner {
+	return &Planner{clock: c, journal: j, flows: flows, moves: moves, desk: desk, maxInline: maxInline, attempts: map[*requests.Task]*attempt{}}
 }
 
 // Propose returns the intent's proposal, true of the head and with its dataflows claimed, so that the
@@ -89,11 +92,20 @@ func (p *Planner) Propose(t *requests.Task, intent Intent) (*Proposal, error) {
 	p.refresh(t)
 	for {
 		proposal, err := p.Plan(t, intent)
-		if err != nil || t.DryRun || proposal.Empty() {
+		if err != nil || proposal.Empty() {
 			return proposal, err
 		}
-		if accepted, err := p.Accept(t, proposal); !errors.Is(err, ErrStale) {
-			return accepted, err
+		findings, err := p.review(t, proposal)
+		if err != nil {
+			return nil, err
+		}
+		if t.DryRun {
+			return proposal.with(findings), nil
+		}
+		if accepted, err := p.Accept(t, proposal); err == nil {
+			return accepted.with(findings), nil
+		} else if !errors.Is(err, ErrStale) {
+			return nil, err
 		}
 		if err := p.Discard(t); err != nil {
 			return nil, err
@@ -187,7 +199,7 @@ func (p *Planner) EndStep() []*Run {
 // has happened too often.
 func (p *Planner) Discard(t *requests.Task) error {
 	a := p.attempts[t]
-	*a = attempt{stale: a.stale + 1, refreshes: a.refreshes}
+	*a = attempt{stale: a.stale + 1, refreshes: a.refreshes, review: a.review}
 	if a.stale >= maxStale {
 		return catalog.Refuse(catalog.ErrRetry, "try again", "the job or its workers changed each of the %d times that this was planned", maxStale)
 	}
@@ -201,7 +213,7 @@ func (p *Planner) Accept(t *requests.Task, proposal *Proposal) (*Proposal, error
 		return nil, requests.ErrNotYet
 	}
 	accepted := proposal.rebase(p.journal.Cluster(), p.step)
-	if accepted == nil {
+	if a := p.attempts[t]; accepted == nil || a != nil && !a.review.Stands(p.journal.Head()) {
 		return nil, ErrStale
 	}
 	if err := p.warm(t, accepted); err != nil {

@@ -4,6 +4,7 @@ import (
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/coordinator/internal/outcome"
+	"github.com/metad/metad/meta/coordinator/internal/reviews"
 	"github.com/metad/metad/scale"
 )
 
@@ -30,6 +31,9 @@ type Proposal struct {
 	// basis is the cluster that it was planned for, as of step.
 	basis scale.Cluster
 	step  uint64
+	// questions are for the workers, whose warning of a loss of state refuses the task unless it allows that.
+	questions      []reviews.Question
+	allowStateLoss bool
 }
 
 func propose(c scale.Cluster, plan scale.Plan) *Proposal {

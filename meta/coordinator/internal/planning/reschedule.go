@@ -38,7 +38,7 @@ func (i Reschedule) Plan(c scale.Cluster) (*Proposal, error) {
 	if err != nil {
 		return nil, err
 	}
-	return propose(c, plan), nil
+	return propose(c, plan).forReview(), nil
 }
 
 // checkRevision refuses a request whose author has not seen the groups that it names as they are.
