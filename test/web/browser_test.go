@@ -37,7 +37,8 @@ func startChromium(path string) {
 	for _, name := range []string{"disable-quic", "disable-background-networking", "disable-component-update", "disable-sync"} {
 		options = append(options, chromedp.Flag(name, true))
 	}
-	options = append(options, chromedp.Flag("no-sandbox", os.Geteuid() == 0)) // it will not start as root otherwise
+	options = append(options, chromedp.Flag("ignore-certificate-errors", true)) // a test makes its own certificate
+	options = append(options, chromedp.Flag("no-sandbox", os.Geteuid() == 0))   // it will not start as root otherwise
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	chromium.ctx, _ = chromedp.NewContext(allocator)
 	chromium.err, chromium.stop = chromedp.Do(chromium.ctx), stop
@@ -96,7 +97,7 @@ func (b tab) open(url string) { b.do(chromedp.Navigate(url)) }
 
 // goTo follows a link within the dashboard.
 func (b tab) goTo(hash string) {
-	b.do(chromedp.Evaluate[chromedp.Void](fmt.Sprintf("location.hash = %q", hash)))
+	b.eval(fmt.Sprintf("location.hash = %q", hash))
 }
 
 // click waits for an element that takes clicks, and clicks its middle with the mouse.
@@ -119,8 +120,19 @@ func (b tab) click(selector string) {
 func (b tab) enter(selector, text string) {
 	b.tb.Helper()
 	b.click(selector)
-	b.do(chromedp.Evaluate[chromedp.Void]("document.activeElement.select()"))
-	b.do(chromedp.KeyEvent(text))
+	b.eval("document.activeElement.select()")
+	b.press(text)
+}
+
+// press sends keys to whatever has the focus.
+func (b tab) press(keys string) { b.do(chromedp.KeyEvent(keys)) }
+
+func (b tab) eval(script string) { b.do(chromedp.Evaluate[chromedp.Void](script)) }
+
+// focused waits until the focus is on, or within, an element that matches the selector.
+func (b tab) focused(selector string) {
+	b.tb.Helper()
+	b.yields(fmt.Sprintf("document.activeElement.closest(%q) ? 'yes' : document.activeElement.outerHTML.slice(0, 200)", selector), "yes")
 }
 
 func (b tab) until(script, want string, matches func(got, want string) bool) {

@@ -45,6 +45,8 @@ type cluster struct {
 	*metadtest.Server
 	site
 	engine idleEngine
+	// others are further daemons that its workers know of.
+	others []string
 }
 
 // startCluster starts a daemon that keeps its ports through a Restart, and its seat and by default its
@@ -80,7 +82,7 @@ func (c *cluster) join(cfg compute.Config) (kill func()) {
 func (c *cluster) launch(cfg compute.Config) (kill func()) { return c.launchOn(&c.engine, cfg) }
 
 func (c *cluster) launchOn(engine compute.Engine, cfg compute.Config) (kill func()) {
-	cfg.Addrs, cfg.Logger = []string{c.Addr}, slog.New(slog.DiscardHandler)
+	cfg.Addrs, cfg.Logger = append([]string{c.Addr}, c.others...), slog.New(slog.DiscardHandler)
 	ctx, cancel := context.WithCancel(c.tb.Context())
 	var running sync.WaitGroup
 	running.Go(func() { _ = compute.Run(ctx, cfg, engine) }) // a worker that fails is missed by the test
@@ -98,8 +100,8 @@ func (c *cluster) workers() int {
 
 // An idleEngine passes every barrier at once, unless it is told to fail one or to stall.
 type idleEngine struct {
-	failure atomic.Pointer[string]
-	stalled atomic.Bool
+	failure              atomic.Pointer[string]
+	stalled, pathMissing atomic.Bool
 	// measured makes each new job a measuredJob, and lying spoils the figures of those.
 	measured, lying atomic.Bool
 }
@@ -117,6 +119,17 @@ func (*idleEngine) Forget(context.Context, string, compute.FragmentID) error { r
 func (*idleEngine) Prepare(context.Context, *compute.Change) error           { return nil }
 func (*idleEngine) Commit(context.Context, compute.Commit) error             { return nil }
 func (*idleEngine) Abort()                                                   {}
+
+func (*idleEngine) Assign(context.Context, compute.Assign) error { return nil }
+func (*idleEngine) Finished() []compute.SplitIDs                 { return nil }
+
+// List finds no splits, so a job with a source finishes at once, unless its path is missing.
+func (e *idleEngine) List(context.Context, compute.List) (compute.Listing, error) {
+	if e.pathMissing.Load() {
+		return compute.Listing{}, errors.New("open input: no such file or directory")
+	}
+	return compute.Listing{}, nil
+}
 
 func (e *idleEngine) Barrier(ctx context.Context, _ compute.Barrier) error {
 	if message := e.failure.Swap(nil); message != nil {

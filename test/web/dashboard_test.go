@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -29,11 +28,11 @@ func TestTheListsShowTheClusterAndFollowIt(t *testing.T) {
 	b.shows("#leader", c.Addr+" term 1")
 
 	b.click(`nav a[href="#/workers"]`)
-	b.shows("tbody tr", "w1 active 16 4 1 zone=a | w2 active 16 4 2 zone=b")
+	b.shows("tbody tr", "w1 active 16 4 – – 1 zone=a Cordon Drain | w2 active 16 4 – – 2 zone=b")
 	b.enter(".filter", "zone=b")
 	b.reads(firstColumn, "w2 | w3")
 	c.post("/v1/workers/drain", `{"workers": ["w3"]}`)
-	b.shows("tbody tr", "w3 draining 0 ")
+	b.shows("tbody tr", " 0 4 – – 3 zone=b Uncordon")
 	b.yields("document.activeElement.value", "zone=b") // a refresh leaves the typing alone
 	b.shoot("workers")
 
@@ -45,7 +44,7 @@ func TestTheListsShowTheClusterAndFollowIt(t *testing.T) {
 
 	b.click(`nav a[href="#/jobs"]`)
 	b.shows("tbody tr", "wordcount suspended")
-	b.shows("tbody tr", " s ago 32 0 adaptive")
+	b.shows("tbody tr", " s ago – – – 32 0 adaptive")
 	b.click("tbody a")
 	b.reads("h1, .title .badge", "wordcount | suspended")
 	c.post("/v1/jobs/wordcount/drop", "")
@@ -161,9 +160,13 @@ func TestADryRunIsDrawnAndThenApplied(t *testing.T) {
 	require.Equal(t, before, c.get("/v1/fragments/wordcount/write/mapping"))
 	b.shoot("dry-run")
 
-	// Someone else's change has the same counts planned again.
+	// After someone else's change the same counts are another plan, which is not applied unasked.
 	c.post("/v1/reschedule", `{"plan_text": "wordcount/count:[w1:-1,w2:+1]"}`)
 	b.shows(".result", "Dry run 64 of 256 vnodes would change worker")
+	b.shows(".overtaken", "since you drafted wordcount/count:[w1:-3,w3:+1,w2:+2]. To reach the same counts now takes wordcount/count:[w1:-2,w3:+1,w2:+1].")
+	b.reads(".outcome .primary:enabled", "")
+	b.shoot("overtaken")
+	b.click(".overtaken button")
 	b.click(".outcome .primary")
 	b.shows(".result", "Applied at revision 5 64 of 256 vnodes changed worker")
 	b.yields(`[...document.querySelectorAll('.stepper input')].map((input) => input.value).join()`, "1,4,3")
@@ -238,25 +241,4 @@ func TestATokenIsAskedForAndKept(t *testing.T) {
 	b.do(chromedp.Reload())
 	b.shows("tbody", "term 1 began")
 	b.reads("#token", "")
-}
-
-func TestAProxyMayAddAPrefix(t *testing.T) {
-	t.Parallel()
-	b, c := newTab(t), startCluster(t, meta.Config{})
-	front := httptest.NewServer(http.StripPrefix("/metad", httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: c.HTTPAddr})))
-	t.Cleanup(front.Close)
-	b.open(front.URL + "/metad/")
-	b.shows("tbody", "term 1 began")
-}
-
-func TestAStandbysPageNamesTheLeaderUntilItTakesOver(t *testing.T) {
-	t.Parallel()
-	b := newTab(t)
-	leader, standby := startPair(t)
-	b.open(standby.url)
-	b.shows("#banner", "This daemon is a standby. The leader is "+leader.Addr)
-	b.shoot("standby")
-	leader.Stop()
-	b.shows("main", "No workers yet.")
-	b.reads("#banner", "")
 }

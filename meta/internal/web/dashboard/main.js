@@ -39,5 +39,6 @@ function decode(part) {
 }
 
 addEventListener('hashchange', route);
-followLeader();
+// Nothing that a page has gathered holds for another cluster, so the page starts again.
+followLeader(route);
 route();

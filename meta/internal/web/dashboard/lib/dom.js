@@ -1,8 +1,8 @@
 // Making and updating elements. A string is always text here: nothing parses markup.
 
-const handlers = ['onclick', 'oninput', 'onkeydown', 'onpointermove'];
+const handlers = ['onclick', 'oninput', 'onkeydown', 'onpointermove', 'onsubmit'];
 
-/** h('td.number', {title: 'Actors'}, 12) makes an element. Children may be nested lists, and false is left out. */
+/** h('td.number', {title: 'Actors'}, 12) makes an element. Children may be nested lists, and false shows nothing. */
 export const h = maker('http://www.w3.org/1999/xhtml');
 /** svg is h for drawings. */
 export const svg = maker('http://www.w3.org/2000/svg');
@@ -20,8 +20,11 @@ function maker(namespace) {
 }
 
 function set(element, name, value) {
-  if (handlers.includes(name) || name === 'value') {
-    element[name] = value;
+  if (handlers.includes(name)) {
+    // The result is dropped: a handler that happened to return false would cancel its event.
+    element[name] = (event) => void value(event);
+  } else if (name === 'value') {
+    element.value = value;
   } else if (name === 'style') {
     // The content policy forbids the attribute, but not the object.
     for (const [property, setting] of Object.entries(value)) element.style.setProperty(property, setting);
@@ -32,26 +35,51 @@ function set(element, name, value) {
 
 const present = (value) => value !== false && value !== undefined && value !== null;
 
+// What is absent becomes an empty text, so that what follows it keeps its place when it appears.
 function nodes(children) {
-  return children.flat(Infinity).filter(present).map((child) => (child instanceof Node ? child : new Text(child)));
+  return children.flat(Infinity).map((child) => (child instanceof Node ? child : new Text(present(child) ? child : '')));
 }
 
-/** Makes parent's children like these by editing those it has, so that focus, selection and scrolling last. */
+/**
+ * Makes parent's children like these by editing those it has, so that focus, selection and scrolling
+ * last. A child with a data-key is matched by that, wherever it was; the others by their order.
+ */
 export function update(parent, ...children) {
-  const had = [...parent.childNodes];
-  const wanted = nodes(children);
-  wanted.forEach((node, i) => {
-    if (!had[i]) parent.append(node);
-    else if (had[i].nodeName !== node.nodeName) had[i].replaceWith(node);
-    else if (node instanceof Element) edit(had[i], node);
-    else if (had[i].data !== node.data) had[i].data = node.data;
+  const focused = [];
+  for (let element = document.activeElement; parent.contains(element); element = element.parentElement) focused.push(element);
+  reconcile(parent, nodes(children));
+  // If the focused element is gone or disabled, what held it takes the focus, and Tab goes on from there.
+  const heir = focused.find((element) => element.isConnected && !element.disabled);
+  if (heir && heir !== document.activeElement) {
+    if (heir.tabIndex < 0) heir.tabIndex = -1;
+    heir.focus({ preventScroll: true });
+  }
+}
+
+function reconcile(parent, wanted) {
+  const had = Map.groupBy(parent.childNodes, (node) => node.dataset?.key);
+  const result = wanted.map((model) => {
+    const node = had.get(model.dataset?.key)?.shift();
+    if (node?.nodeName !== model.nodeName) return model;
+    if (node instanceof Element) edit(node, model);
+    else if (node.data !== model.data) node.data = model.data;
+    return node;
   });
-  for (const extra of had.slice(wanted.length)) extra.remove();
+  const kept = new Set(result);
+  for (const node of [...parent.childNodes]) {
+    if (!kept.has(node)) node.remove();
+  }
+  let next = parent.firstChild;
+  for (const node of result) {
+    if (node === next) next = next.nextSibling;
+    else parent.insertBefore(node, next);
+  }
 }
 
 function edit(element, model) {
   for (const name of element.getAttributeNames()) {
-    if (!model.hasAttribute(name)) element.removeAttribute(name);
+    const holdsFocus = name === 'tabindex' && element === document.activeElement;
+    if (!model.hasAttribute(name) && !holdsFocus) element.removeAttribute(name);
   }
   for (const name of model.getAttributeNames()) {
     const value = model.getAttribute(name);
@@ -63,5 +91,5 @@ function edit(element, model) {
     if (element[name] !== model[name]) element[name] = model[name];
   }
   if (element instanceof HTMLInputElement && !element.matches(':focus')) element.value = model.value;
-  update(element, [...model.childNodes]);
+  reconcile(element, [...model.childNodes]);
 }

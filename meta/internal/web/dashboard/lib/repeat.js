@@ -1,6 +1,6 @@
 // Keeping a page current without being a burden to the daemon.
 
-import { ApiError } from './api.js';
+import { ApiError, sleep } from './api.js';
 
 const shortestPause = 1000;
 const longestPause = 5000;
@@ -32,6 +32,6 @@ export async function repeat(signal, step, failed = () => {}) {
       if (!(error instanceof ApiError)) reportError(error);
       else if (!wanted.aborted) failed(error);
     }
-    await new Promise((resolve) => setTimeout(resolve, pause));
+    await sleep(pause);
   }
 }

@@ -18,14 +18,14 @@ export async function readEvents(known, signal) {
 
 function toneOf(kind) {
   if (/lost|failed|blocked/.test(kind)) return 'bad';
-  if (/recovery|restarted/.test(kind)) return 'warn';
-  return /joined|returned|created|resumed|finished/.test(kind) ? 'good' : 'plain';
+  if (/recovery|restarted|avoided/.test(kind)) return 'warn';
+  return /joined|returned|created|resumed|finished|drained/.test(kind) ? 'good' : 'plain';
 }
 
 export const eventColumns = [
   { title: 'Time', cell: (e) => h('time.quiet', { datetime: e.time, title: e.time }, moment(e.time)), key: (e) => Number(e.sequence) },
   { title: 'Event', cell: (e) => h('span.who', h(`span.lamp.${toneOf(e.kind)}`), e.kind.replaceAll('_', ' ')), key: (e) => e.kind },
-  { title: 'Subject', cell: (e) => h('strong.name', { title: e.subject }, e.subject), key: (e) => e.subject },
+  { title: 'Subject', cell: (e) => h('strong.name', e.subject), key: (e) => e.subject },
   { title: 'Detail', class: 'wide', cell: (e) => e.message },
 ];
 

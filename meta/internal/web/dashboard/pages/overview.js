@@ -1,11 +1,12 @@
 // The cluster at a glance.
 
-import { getStatus, listWorkers } from '../lib/api.js';
+import { getStatus } from '../lib/api.js';
 import { h, update } from '../lib/dom.js';
-import { bytes, number, word } from '../lib/format.js';
+import { bytes, number } from '../lib/format.js';
 import { repeat } from '../lib/repeat.js';
 import { card, showRefusal } from '../parts/basics.js';
-import { heatMap } from '../parts/load.js';
+import { heatMap, readLoad } from '../parts/load.js';
+import { jobStates, workerStates } from '../parts/states.js';
 import { table } from '../parts/table.js';
 import { eventColumns, readEvents } from './events.js';
 import { jobColumns, readJobs } from './jobs.js';
@@ -16,7 +17,8 @@ const mostRows = 8;
 export function overviewPage(root, signal) {
   let events = [];
   repeat(signal, async (wanted) => {
-    const [status, workers, jobs, latest] = await Promise.all([getStatus(wanted), listWorkers(wanted), readJobs(wanted), readEvents(events, wanted)]);
+    const [status, { workers, jobLoads }, latest] = await Promise.all([getStatus(wanted), readLoad(wanted), readEvents(events, wanted)]);
+    const jobs = await readJobs(jobLoads, wanted);
     events = latest;
     update(root, overview(status, workers, jobs, events));
   }, showRefusal(root));
@@ -28,10 +30,10 @@ function overview(status, workers, jobs, events) {
   const none = (text, command) => h('p.empty', text, h('code', command));
   return [
     h('div.tiles',
-      tile('Workers', number(workers.length), byState('workers', workers)),
-      tile('Jobs', number(jobs.length), byState('jobs', jobs)),
+      tile('Workers', number(workers.length), byState('workers', workers.flatMap(workerStates))),
+      tile('Jobs', number(jobs.length), byState('jobs', jobs.flatMap(jobStates))),
       tile('Actors', number(status.actors), 'in unfinished jobs'),
-      tile('Store', bytes(status.store_bytes), `of ${bytes(status.store_quota_bytes)}`)),
+      tile('Store', Number(status.store_bytes) === 0 ? 'unknown' : bytes(status.store_bytes), `of ${bytes(status.store_quota_bytes)}`)),
     h('div.halves',
       card('Load', all('workers'), workers.length > mostRows ? heatMap(workers)
         : firstOf(workerColumns(workers).slice(0, 4), workers) || none('No workers yet. Start one with ', 'metad compute --name w1')),
@@ -42,7 +44,7 @@ function overview(status, workers, jobs, events) {
 
 const tile = (name, value, detail) => h('section.card.tile', h('h2', name), h('strong', value), h('p.quiet', detail));
 
-function byState(list, items) {
-  return [...Map.groupBy(items, (item) => word(item.state))].map(([state, { length }]) =>
-    h('a.badge', { href: `#/${list}?filter=${state}`, 'data-state': state }, `${number(length)} ${state}`));
+function byState(list, states) {
+  return [...Map.groupBy(states, (state) => state)].map(([state, { length }]) =>
+    h('a.badge', { href: `#/${list}?filter=${encodeURIComponent(state)}`, 'data-state': state }, `${number(length)} ${state}`));
 }

@@ -1,21 +1,51 @@
 // The top of every page: who leads, and what needs attention.
 
-import { getStatus } from '../lib/api.js';
+import { getStatus, listJobs } from '../lib/api.js';
 import { h, update } from '../lib/dom.js';
+import { moment, number } from '../lib/format.js';
 import { repeat } from '../lib/repeat.js';
-import { notice, refusal } from './basics.js';
+import { jobLink, notice, refusal } from './basics.js';
+import { troublesOf } from './states.js';
+
+const mostNamed = 5;
+// The daemon's warning about jobs in trouble gives only their number. The banner names them in its place.
+const aboutJobs = (warning) => warning.includes('metad job list');
 
 const leader = document.querySelector('#leader');
 const banner = document.querySelector('#banner');
 
-export function followLeader() {
-  repeat(new AbortController().signal, async (signal) => showStatus(await getStatus(signal)), showTrouble);
+let last; // the last status
+let lastAnswered;
+let troubled = [];
+
+/** Keeps the top of the page current. It calls replaced when the daemon turns out to serve another cluster. */
+export function followLeader(replaced) {
+  const forever = new AbortController().signal;
+  repeat(forever, async (signal) => {
+    const status = await getStatus(signal);
+    // A cluster that was restored from a backup may keep its id, but has gone back.
+    if (last && (status.cluster_id !== last.cluster_id || Number(status.revision) < Number(last.revision))) {
+      troubled = [];
+      replaced();
+    }
+    [last, lastAnswered] = [status, Date.now()];
+    showStatus(status);
+  }, showTrouble);
+  repeat(forever, async (signal) => {
+    troubled = last?.warnings.length > 0 ? (await listJobs(signal)).filter((job) => troublesOf(job).length > 0) : [];
+  });
 }
 
 function showStatus(status) {
   document.body.classList.remove('stale');
   update(leader, h('span.lamp.good'), h('span', status.leader), h('span.quiet', `term ${status.term} · revision ${status.revision}`));
-  update(banner, status.warnings.map((warning) => notice('warn', warning)));
+  const named = status.warnings.length > 0 && troubled.length > 0;
+  update(banner,
+    named && notice('warn', [
+      'In trouble: ', troubled.slice(0, mostNamed).map((job, i) => [i > 0 && ', ', jobLink(job)]),
+      troubled.length > mostNamed && [' and ', h('a', { href: '#/jobs' }, `${number(troubled.length - mostNamed)} more`)],
+    ], troubled.length === 1 && troublesOf(troubled[0])[0]),
+    status.warnings.filter((warning) => !(named && aboutJobs(warning))).map((warning) => notice('warn', warning)));
 }
 
 function showTrouble(error) {
@@ -26,7 +56,7 @@ function showTrouble(error) {
       ['That is its gRPC address. ', guessDashboard(error.leader), 'This page comes alive if this daemon takes over.']));
   } else if (error.code === 'UNREACHABLE') {
     update(leader, h('span.lamp.bad'), h('span', 'no answer'));
-    update(banner, notice('bad', 'The daemon does not answer.', 'What is shown may be out of date. The page keeps trying.'));
+    update(banner, notice('bad', 'The daemon does not answer.', `${lastAnswered ? `What is shown is as of ${moment(lastAnswered)}. ` : ''}The page keeps trying.`));
   } else {
     update(leader, h('span.lamp.bad'), h('span', error.passing ? 'no leader' : 'refused'));
     update(banner, refusal(error));

@@ -1,7 +1,7 @@
 // A fragment's vnodes as a strip, from the first to the last, coloured by worker.
 
 import { h, svg } from '../lib/dom.js';
-import { number } from '../lib/format.js';
+import { number, percent } from '../lib/format.js';
 import { colorOf, swatch } from './basics.js';
 
 // With more runs than this, lines between them would hide the colours.
@@ -27,6 +27,16 @@ export class Mapping {
     const moved = previous ? differences(previous.workers, this.workers) : [];
     this.moved = moved.length > 0 ? moved : previous?.moved ?? [];
   }
+
+  actorsOn(worker) {
+    return this.shares.get(worker)?.actors ?? 0;
+  }
+
+  /** Whether the same actors have the same vnodes, on the same workers. */
+  equals(other) {
+    const same = (a, b) => a.first === b.first && a.last === b.last && a.actor.id === b.actor.id && a.actor.worker_id === b.actor.worker_id;
+    return this.runs.length === other.runs.length && this.runs.every((run, i) => same(run, other.runs[i]));
+  }
 }
 
 function differences(before, after) {
@@ -41,7 +51,8 @@ function differences(before, after) {
 
 const boxes = (ranges) => ranges.map(({ first, last }) => `M${first} 0H${last + 1}V1H${first}z`).join('');
 
-export function strip(mapping, roster) {
+/** above is drawn over the strip, to the same scale. */
+export function strip(mapping, roster, above) {
   const vnodes = mapping.workers.length;
   const canvas = { viewBox: `0 0 ${vnodes} 1`, preserveAspectRatio: 'none' };
   const byWorker = Map.groupBy(mapping.runs, (run) => run.actor.worker_id);
@@ -52,10 +63,19 @@ export function strip(mapping, roster) {
     if (actor) currentTarget.title = `vnode ${vnode}: actor ${actor.id} on ${roster.name(actor.worker_id)}`;
   };
   return h('div.strip', { onpointermove },
+    above,
     svg('svg.owners', { ...canvas, role: 'img', 'aria-label': `${vnodes} vnodes on ${byWorker.size} workers` },
       [...byWorker].map(([id, runs]) => svg('path', { d: boxes(runs), fill: colorOf(id), 'data-worker': roster.name(id) })),
       mapping.runs.length <= mostDividers && svg('path.dividers', { d: mapping.runs.map(({ first }) => `M${first} 0V1`).join('') })),
-    svg('svg.moved', canvas, svg('path', { d: boxes(mapping.moved) })));
+    svg('svg.moved', canvas, svg('path', { d: boxes(mapping.moved) })),
+    axis(vnodes));
+}
+
+function axis(vnodes) {
+  const ticks = new Set([0, 1, 2, 3].map((quarter) => Math.floor((quarter * vnodes) / 4)));
+  return h('div.axis', { 'aria-hidden': 'true' },
+    [...ticks].map((vnode) => h('span', { style: { left: percent(vnode / vnodes) } }, vnode)),
+    !ticks.has(vnodes - 1) && h('span.last', vnodes - 1));
 }
 
 export function legend(mappings, roster) {

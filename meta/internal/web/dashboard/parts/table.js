@@ -7,18 +7,15 @@ import { number } from '../lib/format.js';
 export class Pager {
   #page = 0;
 
-  /** text gives what an item is found by. redraw is called when the user has changed something. */
-  constructor({ noun, text, redraw, size = 50, filter = '' }) {
-    Object.assign(this, { noun, text, redraw, size, filter });
+  /** text gives what an item is found by. redraw is called when the user has changed something, and filtered with each new filter. */
+  constructor({ noun, text, redraw, filtered = () => {}, size = 50, filter = '' }) {
+    Object.assign(this, { noun, text, redraw, filtered, size, filter });
   }
 
   /** Returns the items to show, and the controls that lead to the others. */
   cut(items) {
     const words = this.filter.toLowerCase().split(/\s+/).filter(Boolean);
-    const matches = words.length === 0 ? items : items.filter((item) => {
-      const text = this.text(item).toLowerCase();
-      return words.every((word) => text.includes(word));
-    });
+    const matches = words.reduce((left, word) => this.#matching(left, word), items);
     this.#page = Math.min(this.#page, Math.max(Math.ceil(matches.length / this.size) - 1, 0));
     const first = this.#page * this.size;
     const shown = matches.slice(first, first + this.size);
@@ -27,6 +24,14 @@ export class Pager {
       search: this.#search(),
       footer: shown.length === 0 ? this.#empty(items.length) : this.#turner(first, shown.length, matches.length),
     };
+  }
+
+  // A word that stands whole in some items finds those alone, so w1 is not w10. Any other finds all that contain it.
+  #matching(items, word) {
+    const whole = new RegExp(`(?<![\\w-])${word.replace(/[^\w]/g, '\\$&')}(?![\\w-])`, 'i');
+    const partly = items.filter((item) => this.text(item).toLowerCase().includes(word));
+    const exactly = partly.filter((item) => whole.test(this.text(item)));
+    return exactly.length > 0 ? exactly : partly;
   }
 
   /** Turns to the page that has the item at this index of the whole list. */
@@ -43,6 +48,7 @@ export class Pager {
   #search() {
     const oninput = (event) => {
       this.filter = event.target.value;
+      this.filtered(this.filter);
       this.turnTo(0);
     };
     return h('input.filter', { type: 'search', placeholder: `Filter ${this.noun}`, 'aria-label': `Filter ${this.noun}`, value: this.filter, oninput });
@@ -61,11 +67,12 @@ export class Pager {
   }
 }
 
-/** A column has a title and a cell, and may have a class and a key to sort by. */
+/** A column has a title and a cell, and may have a class and a key to sort by. A row has an id or a sequence number. */
 export function table(columns, rows, heading = (column) => h('th', { class: column.class }, column.title)) {
   return rows.length > 0 && h('div.scroll', h('table',
     h('thead', h('tr', columns.map(heading))),
-    h('tbody', rows.map((row) => h('tr', columns.map((column) => h('td', { class: column.class }, column.cell(row))))))));
+    h('tbody', rows.map((row) => h('tr', { 'data-key': row.id ?? row.sequence },
+      columns.map((column) => h('td', { class: column.class, 'data-title': column.title }, column.cell(row))))))));
 }
 
 const collator = new Intl.Collator('en', { numeric: true });
@@ -78,7 +85,10 @@ export class List {
 
   constructor(title, options) {
     this.title = title;
-    this.pager = new Pager({ noun: title.toLowerCase(), ...options });
+    const noun = title.toLowerCase();
+    // The filter is kept in the address, for Back and for a reload.
+    const filtered = (filter) => history.replaceState(null, '', `#/${noun}${filter && `?${new URLSearchParams({ filter })}`}`);
+    this.pager = new Pager({ noun, filtered, ...options });
   }
 
   view(columns, rows) {
