@@ -25,6 +25,8 @@ const (
 	jobName     = "wordcount"
 	workers     = 3
 	parallelism = 4
+	// loadInterval is short, so that there is load to see as soon as the dashboard is open.
+	loadInterval = time.Second
 )
 
 // Config says what a playground counts, and where.
@@ -67,6 +69,7 @@ func Run(ctx context.Context, config Config) error {
 	// The daemon starts first, as its lock keeps a second playground out of the folder.
 	daemon, err := meta.Start(ctx, meta.Config{
 		Listen: config.Listen, HTTP: config.HTTP, Insecure: config.Insecure, DataDir: dir.join("data"), Logger: config.Logger,
+		LoadInterval: loadInterval,
 	})
 	if err != nil {
 		return err

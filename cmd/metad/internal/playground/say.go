@@ -32,6 +32,7 @@ func (p *playground) welcome() {
 	say("")
 	for _, command := range []string{
 		"job show wordcount",
+		"top wordcount",
 		"mapping wordcount/count",
 		"reschedule 'wordcount/count:[w1:-2,w3:+2]'",
 		"locate wordcount/count the",
