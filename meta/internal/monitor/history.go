@@ -83,7 +83,11 @@ func (m *Monitor) addPoints(now time.Time) {
 	}
 }
 
+// appendLatest takes all of a history's room at once, so that the heap does not creep up as it fills.
 func appendLatest[T any](history []T, entry T) []T {
+	if history == nil {
+		history = make([]T, 0, historyLength)
+	}
 	if len(history) == historyLength {
 		history = slices.Delete(history, 0, 1)
 	}

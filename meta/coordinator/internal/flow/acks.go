@@ -13,9 +13,8 @@ const maxSavedBytes = 1 << 60
 
 // acks sums up the acknowledgements of one barrier for one job. Only operators see the result.
 type acks struct {
-	epoch     catalog.Epoch
-	barrierAt time.Time
-	last      workerslot.WorkerID
+	epoch catalog.Epoch
+	last  workerslot.WorkerID
 	// savedBytes is tally.UnknownBytes once a worker has given no size, or one that cannot be true.
 	savedBytes int64
 }
@@ -23,7 +22,7 @@ type acks struct {
 // add notes a worker's first acknowledgement of the round's barrier.
 func (a *acks) add(r *round, w workerslot.WorkerID, savedBytes int64) {
 	if a.epoch != r.epoch {
-		*a = acks{epoch: r.epoch, barrierAt: r.since}
+		*a = acks{epoch: r.epoch}
 	}
 	a.last = w
 	if a.savedBytes < 0 || savedBytes < 0 || savedBytes > maxSavedBytes-a.savedBytes {
@@ -36,10 +35,9 @@ func (a *acks) add(r *round, w workerslot.WorkerID, savedBytes int64) {
 // tallyWhenDurable adds each job's epoch to the tally of the step in which it becomes durable. That does
 // not depend on the round, which a failure may end first.
 func (r *round) tallyWhenDurable() {
-	p := pendingEpochs{set: r.set, epochs: make([]tally.JobEpoch, 0, len(r.jobs))}
+	p := pendingEpochs{set: r.set, barrierAt: r.barrierAt, epochs: make([]tally.JobEpoch, 0, len(r.jobs))}
 	for _, j := range r.jobs {
 		if a := j.acks; a.epoch == r.epoch {
-			p.barrierAt = a.barrierAt
 			p.epochs = append(p.epochs, tally.JobEpoch{Job: j.id, Slowest: a.last, Epoch: a.epoch, SavedBytes: a.savedBytes})
 		}
 	}
