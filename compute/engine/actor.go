@@ -4,14 +4,15 @@ import (
 	"context"
 	"time"
 
+	"github.com/metad/metad/compute/engine/internal/define"
 	"github.com/metad/metad/compute/engine/internal/exchange"
 	"github.com/metad/metad/compute/engine/internal/operator"
 	"github.com/metad/metad/vnode"
 	"github.com/metad/metad/workerslot"
 )
 
-// queueLength is how many batches may wait for an actor.
-const queueLength = 16
+// queueLength is how many batches may wait for an actor. The windows of its links bound their size.
+const queueLength = 64
 
 // actor is a goroutine that feeds a task.
 type actor struct {
@@ -34,13 +35,14 @@ type rest struct {
 	over    <-chan struct{}
 }
 
-func newActor(id workerslot.ActorID, op operator.Operator, outlet *exchange.Outlet) *actor {
+func newActor(id workerslot.ActorID, op operator.Operator, outlet *exchange.Outlet) (*actor, error) {
 	out, meter := outlet.NewWriter(id), newMeter()
 	out.Blocked = func() { meter.begin(blocked) }
+	task, err := op.Task(id, operator.Output{Emit: out.Write, Room: out.Room})
 	return &actor{
-		id: id, task: op.Task(id, out.Write), out: out, meter: meter,
+		id: id, task: task, out: out, meter: meter,
 		queue: make(chan exchange.Batch, queueLength), woken: make(chan struct{}, 1), halts: make(chan rest, 1),
-	}
+	}, err
 }
 
 // halt returns when the actors have worked off their queues and flushed their output.
@@ -103,16 +105,29 @@ func (a *actor) process(ctx context.Context, batch exchange.Batch) error {
 	return a.flush(ctx)
 }
 
+// processBatch flushes as it goes, so that the output is in frames that suit the windows.
 func (a *actor) processBatch(ctx context.Context, batch exchange.Batch) error {
-	records := 0
-	err := batch.Each(func(record []byte) error {
-		if records++; a.meter.due() {
-			a.meter.sample(vnode.Of(record, a.vnodeCount))
+	in, records := &define.Record{From: batch.From}, 0
+	for more := true; ; {
+		if in.Key, in.Value, more = batch.Next(); !more {
+			a.meter.count(records, 0)
+			return batch.Done()
 		}
-		return a.task.Process(ctx, record)
-	})
-	a.meter.count(records, 0)
-	return err
+		if a.out.Full() {
+			a.meter.count(records, 0)
+			if err := a.flush(ctx); err != nil {
+				return err
+			}
+			records = 0
+			a.meter.begin(working)
+		}
+		if records++; a.meter.due() {
+			a.meter.sample(vnode.Of(in.Key, a.vnodeCount))
+		}
+		if err := a.task.Process(ctx, in); err != nil {
+			return err
+		}
+	}
 }
 
 // flush ends a spell of work.
@@ -124,7 +139,7 @@ func (a *actor) flush(ctx context.Context) error {
 
 func (a *actor) poll(ctx context.Context, alarm *time.Timer) error {
 	a.meter.begin(working)
-	next, err := a.task.Poll()
+	next, err := a.task.Poll(ctx)
 	if err != nil {
 		return err
 	}

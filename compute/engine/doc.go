@@ -1,12 +1,13 @@
-// Package engine is the reference compute node: a small stream processor, written
-// against package compute alone. It exists to prove the protocol, and to show engine
-// authors the way. A record is any bytes, and is its own key.
+// Package engine is the reference compute node: a small stream processor, written against
+// package compute alone. It runs the operators below, and any that a program adds: see Operator.
+// A record is a key and a value, each any bytes. Unless a source or an operator gives it a key,
+// its value is its key.
 //
 //	pass       forwards its input; the default
 //	words      emits each run of bytes between ASCII white space
 //	delay      forwards each record after being busy for each, such as 2ms, without using the CPU
-//	count      emits each record, a tab, and how often it has come; needs hashed input, or one actor
-//	sink       writes lines to *.out files under path, as their epochs commit
+//	count      emits each key, a tab, and how often it has come; needs hashed input, or one actor
+//	sink       writes values as lines to *.out files under path, as their epochs commit
 //	files      a source: the lines of each file under path; follow looks for new files,
 //	           skip_missing passes over those that are deleted before they are read, and
 //	           skip_lost goes on with those that change while they are read

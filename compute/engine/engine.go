@@ -17,6 +17,7 @@ import (
 
 	"github.com/metad/metad/compute"
 	"github.com/metad/metad/compute/engine/internal/exchange"
+	"github.com/metad/metad/compute/engine/internal/operator"
 	"github.com/metad/metad/compute/state"
 )
 
@@ -56,6 +57,8 @@ type Config struct {
 	// By default it is the current one.
 	FilesRoot string
 
+	// Operators are further operators and sinks, by name. All nodes that may run a job need those that it names.
+	Operators map[string]Operator
 	// Sources are further source operators, by name.
 	Sources map[string]NewSource
 	// Tap, if set, sees each record as a sink takes it, before any commit, to measure
@@ -66,6 +69,9 @@ type Config struct {
 // Run is the life of a compute node. It returns nil at once when ctx ends, and when the
 // node has drained after Config.Leave was closed. Otherwise it is as compute.Run.
 func Run(ctx context.Context, config Config) error {
+	if err := operator.CheckNames(config.Operators, config.Sources); err != nil {
+		return err
+	}
 	files, err := os.OpenRoot(cmp.Or(config.FilesRoot, "."))
 	if err != nil {
 		return errors.Wrap(err, "the files root")
@@ -137,6 +143,11 @@ func (e *engine) Open(ctx context.Context, host *compute.Host) (compute.Job, err
 		j.close()
 	})
 	return j, nil
+}
+
+// env is what every operator on the node is given.
+func (e *engine) env() operator.Env {
+	return operator.Env{Files: e.files, Sources: e.config.Sources, Operators: e.config.Operators, Tap: e.config.Tap}
 }
 
 func (e *engine) Forget(ctx context.Context, cluster string, fragment compute.FragmentID) error {

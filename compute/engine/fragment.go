@@ -58,7 +58,9 @@ func (f *fragment) barrier(ctx context.Context, b compute.Barrier) error {
 		save = f.op.Cut(b)
 	}
 	if b.Change != nil {
-		f.switchTo(b.Change, b.Epoch, b.Epoch)
+		if err := f.switchTo(b.Change, b.Epoch, b.Epoch); err != nil {
+			return err
+		}
 	}
 	resume()
 	f.inlet.Resume()
@@ -72,7 +74,7 @@ func (f *fragment) barrier(ctx context.Context, b compute.Barrier) error {
 }
 
 // switchTo takes on a change at an epoch, while the actors rest. New links are named by since.
-func (f *fragment) switchTo(change *compute.Change, epoch, since compute.Epoch) {
+func (f *fragment) switchTo(change *compute.Change, epoch, since compute.Epoch) error {
 	f.op.Switch(change, epoch)
 	f.outlet.Rewire(change.After, since)
 
@@ -88,7 +90,10 @@ func (f *fragment) switchTo(change *compute.Change, epoch, since compute.Epoch) 
 	for _, planned := range after.Actors {
 		a := old[planned.ID]
 		if a == nil {
-			a = newActor(planned.ID, f.op, f.outlet)
+			var err error
+			if a, err = newActor(planned.ID, f.op, f.outlet); err != nil {
+				return err
+			}
 			added = append(added, a)
 		}
 		f.actors, queues[a.id], a.removed = append(f.actors, a), a.queue, false
@@ -99,6 +104,7 @@ func (f *fragment) switchTo(change *compute.Change, epoch, since compute.Epoch) 
 	for _, a := range added {
 		f.start(a)
 	}
+	return nil
 }
 
 func (f *fragment) start(a *actor) {
@@ -112,7 +118,9 @@ func (f *fragment) start(a *actor) {
 
 func (f *fragment) commit(c compute.Commit) error {
 	if c.Start {
-		f.switchTo(c.Change, c.Epoch, 0)
+		if err := f.switchTo(c.Change, c.Epoch, 0); err != nil {
+			return err
+		}
 	}
 	if err := f.op.Commit(c); err != nil {
 		return err

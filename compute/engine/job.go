@@ -35,7 +35,7 @@ type job struct {
 
 func newJob(ctx context.Context, e *engine, host *compute.Host) *job {
 	return &job{ctx: ctx, engine: e, host: host, at: exchange.Endpoint{
-		Cluster: host.Cluster, Worker: host.Worker, Address: host.Address,
+		Cluster: host.Cluster, Worker: host.Worker, Job: host.Name, Address: host.Address,
 		Patience: max(30*time.Second, 6*host.Silence),
 		Fail:     func(err error) { host.Fail(0, err) },
 	}}
@@ -46,9 +46,9 @@ func (j *job) store(id compute.FragmentID) state.Store {
 }
 
 func (j *job) newOperator(f compute.Fragment) (operator.Operator, error) {
-	return operator.New(operator.Env{
-		Files: j.engine.files, State: j.store(f.ID), Sources: j.engine.config.Sources, Hungry: j.host.Hungry, Tap: j.engine.config.Tap,
-	}, f)
+	env := j.engine.env()
+	env.Host, env.State, env.Hungry = j.host, j.store(f.ID), j.host.Hungry
+	return operator.New(env, f)
 }
 
 func (j *job) fragment(id compute.FragmentID) *fragment {
@@ -81,15 +81,22 @@ func (j *job) Prepare(ctx context.Context, change *compute.Change) error {
 				j.fragments = append(j.fragments, newFragment(j, definition, op))
 			}
 		}
+		operators := map[compute.FragmentID]operator.Operator{}
+		for _, f := range j.fragments {
+			operators[f.id] = f.op
+		}
 		for _, next := range change.Next {
-			if _, err := j.newOperator(next); err != nil {
+			op, err := j.newOperator(next)
+			if err != nil {
 				return err
 			}
-			if err := operator.CheckSuccessor(change.Before.Fragment(next.ID), next); err != nil {
-				return err
+			if before := change.Before.Fragment(next.ID); before.ID != 0 {
+				if err := operator.CheckSuccessor(before, next, operators[next.ID], op); err != nil {
+					return err
+				}
 			}
 		}
-		if err := operator.CheckInputs(change.After); err != nil {
+		if err := operator.CheckInputs(change.After, operators); err != nil {
 			return err
 		}
 		j.engine.node.Redial()

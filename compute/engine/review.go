@@ -11,5 +11,5 @@ var _ compute.ReviewingEngine = (*engine)(nil)
 
 // Review makes the checks of a Prepare, and compares each redefined fragment with what it was.
 func (e *engine) Review(_ context.Context, review compute.Review) ([]compute.StateLoss, error) {
-	return operator.Review(operator.Env{Files: e.files, Sources: e.config.Sources}, review)
+	return operator.Review(e.env(), review)
 }

@@ -35,6 +35,12 @@ type Source = operator.Source
 //	Close()
 type Reader = operator.Reader
 
+// KeyedReader is a Reader whose records have keys apart from their values. The engine calls
+// ReadKeyed in place of Read. Such records cannot be sent to a node of the first release.
+//
+//	ReadKeyed(limit int, emit func(key, value []byte)) (offset int64, err error)
+type KeyedReader = operator.KeyedReader
+
 // Position is how far a split has been read, and in what.
 //
 //	// Offset is as Reader.Read returns it.

@@ -117,8 +117,10 @@ type CarryRequest struct {
 	// In a stream's first message only.
 	Link *Link `protobuf:"bytes,1,opt,name=link,proto3" json:"link,omitempty"`
 	// The number of the first frame. A link's frames count from 0.
-	First         uint64   `protobuf:"varint,2,opt,name=first,proto3" json:"first,omitempty"`
-	Frames        []*Frame `protobuf:"bytes,3,rep,name=frames,proto3" json:"frames,omitempty"`
+	First  uint64   `protobuf:"varint,2,opt,name=first,proto3" json:"first,omitempty"`
+	Frames []*Frame `protobuf:"bytes,3,rep,name=frames,proto3" json:"frames,omitempty"`
+	// With the link: the sending fragment, as JOB/FRAGMENT.
+	SenderName    string `protobuf:"bytes,4,opt,name=sender_name,json=senderName,proto3" json:"sender_name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -174,11 +176,22 @@ func (x *CarryRequest) GetFrames() []*Frame {
 	return nil
 }
 
+func (x *CarryRequest) GetSenderName() string {
+	if x != nil {
+		return x.SenderName
+	}
+	return ""
+}
+
 // CarryResponse acknowledges frames, which makes room for more.
 type CarryResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Every frame before this one has been delivered.
-	Next          uint64 `protobuf:"varint,1,opt,name=next,proto3" json:"next,omitempty"`
+	// Every frame before this one has been processed, or by a node of the first release, queued.
+	Next uint64 `protobuf:"varint,1,opt,name=next,proto3" json:"next,omitempty"`
+	// The receiver knows a frame's keyed and awaited. One of the first release does not.
+	Current bool `protobuf:"varint,2,opt,name=current,proto3" json:"current,omitempty"`
+	// How long the last of those frames was at the receiver.
+	HeldNanos     uint64 `protobuf:"varint,3,opt,name=held_nanos,json=heldNanos,proto3" json:"held_nanos,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -216,6 +229,20 @@ func (*CarryResponse) Descriptor() ([]byte, []int) {
 func (x *CarryResponse) GetNext() uint64 {
 	if x != nil {
 		return x.Next
+	}
+	return 0
+}
+
+func (x *CarryResponse) GetCurrent() bool {
+	if x != nil {
+		return x.Current
+	}
+	return false
+}
+
+func (x *CarryResponse) GetHeldNanos() uint64 {
+	if x != nil {
+		return x.HeldNanos
 	}
 	return 0
 }
@@ -321,7 +348,12 @@ type Frame struct {
 	// 0 is every actor of the fragment on the receiving worker.
 	ActorId uint32 `protobuf:"varint,2,opt,name=actor_id,json=actorId,proto3" json:"actor_id,omitempty"`
 	// Each record is its length, as a varint, then its bytes.
-	Records       []byte `protobuf:"bytes,3,opt,name=records,proto3" json:"records,omitempty"`
+	Records []byte `protobuf:"bytes,3,opt,name=records,proto3" json:"records,omitempty"`
+	// Each record is preceded by its key: a varint of the key's length plus one, then its
+	// bytes; or by a 0 if the record is its own key, as all are otherwise.
+	Keyed bool `protobuf:"varint,4,opt,name=keyed,proto3" json:"keyed,omitempty"`
+	// The sender waits for this frame's acknowledgement, or soon will.
+	Awaited       bool `protobuf:"varint,5,opt,name=awaited,proto3" json:"awaited,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -377,6 +409,20 @@ func (x *Frame) GetRecords() []byte {
 	return nil
 }
 
+func (x *Frame) GetKeyed() bool {
+	if x != nil {
+		return x.Keyed
+	}
+	return false
+}
+
+func (x *Frame) GetAwaited() bool {
+	if x != nil {
+		return x.Awaited
+	}
+	return false
+}
+
 var File_metad_engine_v1_exchange_proto protoreflect.FileDescriptor
 
 const file_metad_engine_v1_exchange_proto_rawDesc = "" +
@@ -386,13 +432,18 @@ const file_metad_engine_v1_exchange_proto_rawDesc = "" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12\x1b\n" +
 	"\tworker_id\x18\x02 \x01(\rR\bworkerId\"\x0e\n" +
-	"\fPingResponse\"\x7f\n" +
+	"\fPingResponse\"\xa0\x01\n" +
 	"\fCarryRequest\x12)\n" +
 	"\x04link\x18\x01 \x01(\v2\x15.metad.engine.v1.LinkR\x04link\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\x04R\x05first\x12.\n" +
-	"\x06frames\x18\x03 \x03(\v2\x16.metad.engine.v1.FrameR\x06frames\"#\n" +
+	"\x06frames\x18\x03 \x03(\v2\x16.metad.engine.v1.FrameR\x06frames\x12\x1f\n" +
+	"\vsender_name\x18\x04 \x01(\tR\n" +
+	"senderName\"\\\n" +
 	"\rCarryResponse\x12\x12\n" +
-	"\x04next\x18\x01 \x01(\x04R\x04next\"\xdb\x01\n" +
+	"\x04next\x18\x01 \x01(\x04R\x04next\x12\x18\n" +
+	"\acurrent\x18\x02 \x01(\bR\acurrent\x12\x1d\n" +
+	"\n" +
+	"held_nanos\x18\x03 \x01(\x04R\theldNanos\"\xdb\x01\n" +
 	"\x04Link\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12(\n" +
@@ -402,11 +453,13 @@ const file_metad_engine_v1_exchange_proto_rawDesc = "" +
 	"\x05since\x18\x05 \x01(\x04R\x05since\x12\x1b\n" +
 	"\tsender_id\x18\x06 \x01(\rR\bsenderId\x12\x1f\n" +
 	"\vreceiver_id\x18\a \x01(\rR\n" +
-	"receiverId\"V\n" +
+	"receiverId\"\x86\x01\n" +
 	"\x05Frame\x12\x18\n" +
 	"\abarrier\x18\x01 \x01(\x04R\abarrier\x12\x19\n" +
 	"\bactor_id\x18\x02 \x01(\rR\aactorId\x12\x18\n" +
-	"\arecords\x18\x03 \x01(\fR\arecords2\xa2\x01\n" +
+	"\arecords\x18\x03 \x01(\fR\arecords\x12\x14\n" +
+	"\x05keyed\x18\x04 \x01(\bR\x05keyed\x12\x18\n" +
+	"\aawaited\x18\x05 \x01(\bR\aawaited2\xa2\x01\n" +
 	"\x0fExchangeService\x12J\n" +
 	"\x05Carry\x12\x1d.metad.engine.v1.CarryRequest\x1a\x1e.metad.engine.v1.CarryResponse(\x010\x01\x12C\n" +
 	"\x04Ping\x12\x1c.metad.engine.v1.PingRequest\x1a\x1d.metad.engine.v1.PingResponseBAZ?github.com/metad/metad/compute/engine/internal/enginepbb\x06proto3"

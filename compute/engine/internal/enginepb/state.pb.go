@@ -27,9 +27,11 @@ type Checkpoint struct {
 	// The epoch of the file that this one adds to; 0 if it stands alone.
 	PreviousEpoch uint64 `protobuf:"varint,1,opt,name=previous_epoch,json=previousEpoch,proto3" json:"previous_epoch,omitempty"`
 	// The vnodes that the worker owned.
-	Vnodes        []*Span     `protobuf:"bytes,2,rep,name=vnodes,proto3" json:"vnodes,omitempty"`
-	Shards        []*Shard    `protobuf:"bytes,3,rep,name=shards,proto3" json:"shards,omitempty"`
-	Positions     []*Position `protobuf:"bytes,4,rep,name=positions,proto3" json:"positions,omitempty"`
+	Vnodes    []*Span     `protobuf:"bytes,2,rep,name=vnodes,proto3" json:"vnodes,omitempty"`
+	Shards    []*Shard    `protobuf:"bytes,3,rep,name=shards,proto3" json:"shards,omitempty"`
+	Positions []*Position `protobuf:"bytes,4,rep,name=positions,proto3" json:"positions,omitempty"`
+	// What a sink's transactions said when they were prepared. Such a file is in no chain.
+	Receipts      [][]byte `protobuf:"bytes,5,rep,name=receipts,proto3" json:"receipts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -88,6 +90,13 @@ func (x *Checkpoint) GetShards() []*Shard {
 func (x *Checkpoint) GetPositions() []*Position {
 	if x != nil {
 		return x.Positions
+	}
+	return nil
+}
+
+func (x *Checkpoint) GetReceipts() [][]byte {
+	if x != nil {
+		return x.Receipts
 	}
 	return nil
 }
@@ -308,13 +317,14 @@ var File_metad_engine_v1_state_proto protoreflect.FileDescriptor
 
 const file_metad_engine_v1_state_proto_rawDesc = "" +
 	"\n" +
-	"\x1bmetad/engine/v1/state.proto\x12\x0fmetad.engine.v1\"\xcb\x01\n" +
+	"\x1bmetad/engine/v1/state.proto\x12\x0fmetad.engine.v1\"\xe7\x01\n" +
 	"\n" +
 	"Checkpoint\x12%\n" +
 	"\x0eprevious_epoch\x18\x01 \x01(\x04R\rpreviousEpoch\x12-\n" +
 	"\x06vnodes\x18\x02 \x03(\v2\x15.metad.engine.v1.SpanR\x06vnodes\x12.\n" +
 	"\x06shards\x18\x03 \x03(\v2\x16.metad.engine.v1.ShardR\x06shards\x127\n" +
-	"\tpositions\x18\x04 \x03(\v2\x19.metad.engine.v1.PositionR\tpositions\"0\n" +
+	"\tpositions\x18\x04 \x03(\v2\x19.metad.engine.v1.PositionR\tpositions\x12\x1a\n" +
+	"\breceipts\x18\x05 \x03(\fR\breceipts\"0\n" +
 	"\x04Span\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\rR\x05first\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\rR\x04last\"_\n" +

@@ -126,10 +126,15 @@ func (p *pair) inlet(w workerslot.WorkerID, edge compute.Edge, since compute.Epo
 }
 
 func recordsOf(batch Batch) (records []string) {
-	_ = batch.Each(func(record []byte) error {
-		records = append(records, string(record))
-		return nil
-	})
+	for key, value, ok := batch.Next(); ok; key, value, ok = batch.Next() {
+		if string(key) != string(value) {
+			value = fmt.Appendf(nil, "%s=%s", key, value)
+		}
+		records = append(records, string(value))
+	}
+	if err := batch.Done(); err != nil {
+		records = append(records, err.Error())
+	}
 	return records
 }
 
@@ -150,10 +155,15 @@ func (p *pair) align(in inputs, epoch compute.Epoch, got map[workerslot.ActorID]
 	return in.drain(got)
 }
 
+// send takes a record as KEY=VALUE, or as a value that is its own key.
 func (p *pair) send(outlet *Outlet, actor workerslot.ActorID, records ...string) {
 	writer := outlet.NewWriter(actor)
 	for _, record := range records {
-		writer.Write([]byte(record))
+		key, value, keyed := strings.Cut(record, "=")
+		if !keyed {
+			value = key
+		}
+		writer.Write([]byte(key), []byte(value))
 	}
 	require.NoError(p, writer.Flush(p.Context()))
 }
@@ -161,7 +171,7 @@ func (p *pair) send(outlet *Outlet, actor workerslot.ActorID, records ...string)
 type received = map[workerslot.ActorID][]string
 
 func TestEdgeTypes(t *testing.T) {
-	records := []string{"", "a", "b", "c", "\xff\x00", "e", "f", strings.Repeat("long", 2<<20)}
+	records := []string{"", "a", "b", "c", "\xff\x00", "e", "a=1", "=2", "b=", "c=3", "f", strings.Repeat("long", 2<<20)}
 	both := workerslot.Counts{1: 2, 2: 2}
 	for _, kind := range []metadv1.EdgeType{hash, metadv1.EdgeType_EDGE_TYPE_BROADCAST, metadv1.EdgeType_EDGE_TYPE_SIMPLE, metadv1.EdgeType_EDGE_TYPE_NO_SHUFFLE} {
 		t.Run(kind.String(), func(t *testing.T) {
@@ -170,7 +180,8 @@ func TestEdgeTypes(t *testing.T) {
 			switch kind {
 			case hash:
 				for _, record := range records {
-					owner := edge.ToLayout.Mapping().Owner(vnode.OfString(record, 7)).Actor
+					key, _, _ := strings.Cut(record, "=")
+					owner := edge.ToLayout.Mapping().Owner(vnode.OfString(key, 7)).Actor
 					want[owner] = append(want[owner], record)
 				}
 			case metadv1.EdgeType_EDGE_TYPE_BROADCAST:
@@ -234,7 +245,7 @@ func TestABrokenStreamResumesExactly(t *testing.T) {
 	const total = 30_000
 	go func() {
 		for i := range total {
-			writer.Write([]byte(strconv.Itoa(i)))
+			writer.Write([]byte(strconv.Itoa(i)), []byte(strconv.Itoa(i)))
 			if i%3 == 2 && writer.Flush(t.Context()) != nil {
 				return
 			}
@@ -261,8 +272,8 @@ func TestBackPressureIsPerEdge(t *testing.T) {
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
 	for sent := 0; writer.Flush(ended) == nil; sent += 1000 {
-		require.Less(t, sent, 2*window, "the sender was never held back")
-		writer.Write(make([]byte, 1000))
+		require.Less(t, sent, 2*releasedWindow, "the sender was never held back")
+		writer.Write(nil, make([]byte, 1000))
 	}
 
 	out := p.outlet(1, free)

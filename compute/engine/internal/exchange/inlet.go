@@ -8,7 +8,6 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"github.com/metad/metad/compute"
-	"github.com/metad/metad/compute/engine/internal/enginepb"
 	"github.com/metad/metad/workerslot"
 )
 
@@ -69,7 +68,7 @@ func (in *Inlet) Rewire(plan *compute.Plan, since compute.Epoch, queues Queues) 
 		for _, peer := range edge.Senders(in.at.Worker) {
 			p := pathOf(in.at.Cluster, edge, peer, in.at.Worker)
 			if in.links[p] = old[p]; old[p] == nil {
-				in.links[p] = &receiver{id: linkID{path: p, since: since}, inlet: in}
+				in.links[p] = &receiver{id: linkID{path: p, since: since}, inlet: in, from: plan.Fragment(edge.From).Name, backlog: newBacklog()}
 				in.node.registry.add(in.links[p])
 			}
 			delete(old, p)
@@ -98,24 +97,6 @@ func (in *Inlet) Commit() {
 func (in *Inlet) Close() {
 	in.retired = slices.AppendSeq(in.retired, maps.Values(in.links))
 	in.Commit()
-}
-
-func (in *Inlet) deliver(frame *enginepb.Frame) error {
-	if frame.GetBarrier() != 0 {
-		return in.rest(compute.Epoch(frame.GetBarrier()))
-	}
-	if id := workerslot.ActorID(frame.GetActorId()); id != 0 {
-		if in.queues[id] == nil {
-			return errors.Newf("records came for actor %d, which is not on this worker", id)
-		}
-		return put(in.ctx, in.queues[id], frame.GetRecords())
-	}
-	for _, queue := range in.queues {
-		if err := put(in.ctx, queue, frame.GetRecords()); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (in *Inlet) rest(epoch compute.Epoch) error {

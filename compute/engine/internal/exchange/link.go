@@ -6,19 +6,6 @@ import (
 	"github.com/metad/metad/workerslot"
 )
 
-// window is how many bytes a link may have unacknowledged. A barrier waits behind
-// them, so it is small.
-const window = 128 << 10
-
-// cost is a frame's share of the window. An empty one takes memory too.
-func cost(frames ...*enginepb.Frame) int {
-	sum := 0
-	for _, f := range frames {
-		sum += len(f.GetRecords()) + 64
-	}
-	return sum
-}
-
 type edgeID struct {
 	cluster  string
 	from, to compute.FragmentID

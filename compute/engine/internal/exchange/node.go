@@ -26,6 +26,8 @@ const (
 type Endpoint struct {
 	Cluster string
 	Worker  workerslot.WorkerID
+	// Job is the job's name, which its records carry into other jobs.
+	Job     string
 	Address func(workerslot.WorkerID) string
 	// Patience is how long a link's streams may keep failing before Fail is called. It is a
 	// last resort: metad finds a dead peer sooner, and package compute one that misses its pings.

@@ -8,7 +8,6 @@ import (
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/compute"
 	"github.com/metad/metad/compute/engine/internal/enginepb"
-	"github.com/metad/metad/vnode"
 	"github.com/metad/metad/workerslot"
 )
 
@@ -21,16 +20,25 @@ type Outlet struct {
 	fragment compute.FragmentID
 
 	routes  []route
-	links   map[path]*sender
-	retired []*sender
+	targets []target
+	// partners has, for each actor and each route, the actor's target if that is a no_shuffle edge.
+	partners map[workerslot.ActorID][]int
+	links    map[path]*sender
+	retired  []*sender
 }
 
 // route is one edge.
 type route struct {
-	kind     metadv1.EdgeType
-	owners   vnode.Mapping[workerslot.Owner]
-	partners map[workerslot.ActorID]workerslot.Owner // On a no_shuffle edge.
-	links    map[workerslot.WorkerID]*sender
+	edge    compute.Edge
+	links   map[workerslot.WorkerID]*sender
+	targets []int   // Its own, among the outlet's.
+	owners  []int32 // The target of each vnode. A broadcast edge has none.
+}
+
+// target is an actor at the far end of a link, or with actor 0 all of them.
+type target struct {
+	link  *sender
+	actor workerslot.ActorID
 }
 
 // NewOutlet returns an outlet with no links. It sends until ctx ends.
@@ -42,42 +50,63 @@ func (n *Node) NewOutlet(ctx context.Context, at Endpoint, fragment compute.Frag
 func (o *Outlet) Barrier(epoch compute.Epoch) {
 	frame := &enginepb.Frame{Barrier: uint64(epoch)}
 	for _, link := range o.links {
-		_ = link.push(o.ctx, frame, nil) // Only a wait for room can fail.
+		_ = link.push(o.ctx, frame, 0, nil) // Only a wait for room can fail.
 	}
 }
 
 // Rewire switches to a plan: after the Barrier of a change, or at the start with since 0.
 func (o *Outlet) Rewire(plan *compute.Plan, since compute.Epoch) {
 	old := o.links
-	o.routes, o.links = nil, map[path]*sender{}
+	o.routes, o.targets, o.partners, o.links = nil, nil, map[workerslot.ActorID][]int{}, map[path]*sender{}
+	name := o.at.Job + "/" + plan.Fragment(o.fragment).Name
 	actors := plan.Fragment(o.fragment).Actors
 	for _, edge := range plan.Edges {
 		if edge.From != o.fragment || len(actors) == 0 {
 			continue
 		}
-		r := newRoute(edge, actors)
+		r := route{edge: edge, links: map[workerslot.WorkerID]*sender{}}
 		for _, peer := range edge.Receivers(o.at.Worker) {
 			p := pathOf(o.at.Cluster, edge, o.at.Worker, peer)
 			if o.links[p] = old[p]; old[p] == nil {
-				o.links[p] = o.node.startSender(o.ctx, o.at, linkID{path: p, since: since})
+				o.links[p] = o.node.startSender(o.ctx, o.at, linkID{path: p, since: since}, name)
 			}
 			r.links[peer] = o.links[p]
 			delete(old, p)
 		}
-		o.routes = append(o.routes, r)
+		o.addRoute(r, actors)
 	}
 	o.retired = slices.AppendSeq(o.retired, maps.Values(old))
 }
 
-func newRoute(edge compute.Edge, senders []workerslot.Actor) route {
-	r := route{kind: edge.Type, owners: edge.ToLayout.Mapping(), links: map[workerslot.WorkerID]*sender{}}
-	if r.kind == metadv1.EdgeType_EDGE_TYPE_NO_SHUFFLE {
-		r.partners = map[workerslot.ActorID]workerslot.Owner{}
-		for _, a := range senders {
-			r.partners[a.ID] = r.owners.Owner(a.VNodes.First())
+// addRoute finds the targets of an edge whose links have been made.
+func (o *Outlet) addRoute(r route, senders []workerslot.Actor) {
+	add := func(to target) int {
+		o.targets, r.targets = append(o.targets, to), append(r.targets, len(o.targets))
+		return len(o.targets) - 1
+	}
+	if r.edge.Type == metadv1.EdgeType_EDGE_TYPE_BROADCAST {
+		for _, link := range r.links {
+			add(target{link: link})
+		}
+	} else {
+		r.owners = make([]int32, r.edge.ToLayout.VNodeCount())
+		for _, a := range r.edge.ToLayout.Actors() {
+			if link := r.links[a.Worker]; link != nil { // A no_shuffle edge does not reach them all.
+				index := int32(add(target{link: link, actor: a.ID}))
+				for v := range a.VNodes.All() {
+					r.owners[v] = index
+				}
+			}
 		}
 	}
-	return r
+	for _, a := range senders {
+		partner := 0
+		if r.edge.Type == metadv1.EdgeType_EDGE_TYPE_NO_SHUFFLE {
+			partner = int(r.owners[a.VNodes.First()])
+		}
+		o.partners[a.ID] = append(o.partners[a.ID], partner)
+	}
+	o.routes = append(o.routes, r)
 }
 
 // Commit drops the links that the last Rewire ended. Their last barrier has arrived,
@@ -89,73 +118,18 @@ func (o *Outlet) Commit() {
 	o.retired = nil
 }
 
-// Writer gathers one actor's output.
-type Writer struct {
-	// Blocked is called when Flush begins to wait for room.
-	Blocked func()
-
-	outlet  *Outlet
-	actor   workerslot.ActorID
-	batches map[target]*Batch
-	bytes   int
-	records int
-}
-
-type target struct {
-	link  *sender
-	actor workerslot.ActorID
-}
-
-// NewWriter returns the writer of an actor. It stays good across a Rewire.
-func (o *Outlet) NewWriter(actor workerslot.ActorID) *Writer {
-	return &Writer{Blocked: func() {}, outlet: o, actor: actor, batches: map[target]*Batch{}}
-}
-
-// Write copies a record to each edge. It never blocks, and sends nothing until Flush.
-func (w *Writer) Write(record []byte) {
-	w.records++
-	for i := range w.outlet.routes {
-		switch r := &w.outlet.routes[i]; r.kind {
-		case metadv1.EdgeType_EDGE_TYPE_BROADCAST:
-			for _, link := range r.links {
-				w.add(target{link: link}, record)
-			}
-		case metadv1.EdgeType_EDGE_TYPE_NO_SHUFFLE:
-			w.add(r.to(r.partners[w.actor]), record)
-		default:
-			w.add(r.to(r.owners.Owner(vnode.Of(record, r.owners.Count()))), record)
+// quota returns how many records each actor may gather, so that all together hold a quarter of an edge's windows.
+func (o *Outlet) quota() int {
+	quota := unlimited
+	for _, r := range o.routes {
+		sum := 0
+		for _, link := range r.links {
+			sum += int(link.limit.Load())
 		}
-	}
-}
-
-func (r *route) to(owner workerslot.Owner) target {
-	return target{link: r.links[owner.Slot.Worker], actor: owner.Actor}
-}
-
-func (w *Writer) add(to target, record []byte) {
-	batch := w.batches[to]
-	if batch == nil {
-		batch = new(Batch)
-		w.batches[to] = batch
-	}
-	*batch = batch.with(record)
-	w.bytes += len(record) + 1
-}
-
-// Written returns the number of records since the last Flush.
-func (w *Writer) Written() int { return w.records }
-
-// Full reports whether there is enough to flush, even though more input is at hand.
-func (w *Writer) Full() bool { return w.bytes >= window/4 }
-
-// Flush sends all that was written, and waits for room where there is none.
-func (w *Writer) Flush(ctx context.Context) error {
-	for to, batch := range w.batches {
-		if err := to.link.push(ctx, &enginepb.Frame{ActorId: uint32(to.actor), Records: *batch}, w.Blocked); err != nil {
-			return err
+		if r.edge.Type == metadv1.EdgeType_EDGE_TYPE_BROADCAST {
+			sum /= max(len(r.links), 1)
 		}
+		quota = min(quota, sum/(4*len(o.partners)))
 	}
-	clear(w.batches)
-	w.bytes, w.records = 0, 0
-	return nil
+	return max(quota, 1)
 }

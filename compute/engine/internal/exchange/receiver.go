@@ -1,91 +1,74 @@
 package exchange
 
 import (
+	"cmp"
 	"context"
 	"sync"
+	"time"
 
 	"github.com/cockroachdb/errors"
 
+	"github.com/metad/metad/compute"
 	"github.com/metad/metad/compute/engine/internal/enginepb"
+	"github.com/metad/metad/workerslot"
 )
 
 // receiver is the receiving end of a link. It outlives the link's streams.
 type receiver struct {
-	id    linkID
-	inlet *Inlet
+	id      linkID
+	inlet   *Inlet
+	backlog *backlog
 
 	mu   sync.Mutex // A broken stream may still be delivering when the next one comes.
 	next uint64
+	from string // The sending fragment's name. Only the sender knows that of another job's.
 }
 
-// accept delivers the frames that are new, and returns the number of the next.
-func (r *receiver) accept(request *enginepb.CarryRequest) (uint64, error) {
+// accept delivers the frames that are new.
+func (r *receiver) accept(request *enginepb.CarryRequest) error {
+	arrived := time.Now()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if request.GetFirst() > r.next {
-		return 0, errors.Newf("frame %d came where %d was due", request.GetFirst(), r.next)
+		return errors.Newf("frame %d came where %d was due", request.GetFirst(), r.next)
 	}
+	r.from = cmp.Or(r.from, request.GetSenderName())
 	frames := request.GetFrames()
 	for _, frame := range frames[min(r.next-request.GetFirst(), uint64(len(frames))):] {
-		if err := r.inlet.deliver(frame); err != nil {
-			return 0, err
+		if err := r.deliver(frame, arrived); err != nil {
+			return err
 		}
 		r.next++
 	}
-	return r.next, nil
+	return nil
 }
 
-// registry has the receivers of a process.
-type registry struct {
-	mu      sync.Mutex
-	edges   map[edgeID]map[linkID]*receiver
-	changed chan struct{} // Closed, and replaced, when one is added.
-}
-
-func (g *registry) add(r *receiver) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.edges[r.id.edgeID] == nil {
-		g.edges[r.id.edgeID] = map[linkID]*receiver{}
+// deliver fails before it has counted the frame, or else because the run has ended.
+func (r *receiver) deliver(frame *enginepb.Frame, arrived time.Time) error {
+	in := r.inlet
+	if err := in.ctx.Err(); err != nil {
+		return err
 	}
-	g.edges[r.id.edgeID][r.id] = r
-	close(g.changed)
-	g.changed = make(chan struct{})
-}
-
-func (g *registry) remove(r *receiver) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	links := g.edges[r.id.edgeID]
-	if links[r.id] == r {
-		delete(links, r.id)
+	if frame.GetBarrier() != 0 {
+		r.backlog.add(frame, 1, arrived)
+		r.backlog.done(r.next)
+		return in.rest(compute.Epoch(frame.GetBarrier()))
 	}
-	if len(links) == 0 {
-		delete(g.edges, r.id.edgeID)
-	}
-}
-
-// find waits for a link's receiver, since a sender may hear from metad first.
-func (g *registry) find(ctx context.Context, id linkID) (*receiver, error) {
-	for {
-		g.mu.Lock()
-		r, changed, run := g.edges[id.edgeID][id], g.changed, id.run
-		for other := range g.edges[id.edgeID] {
-			run = max(run, other.run)
+	batch := Batch{From: r.from, data: frame.GetRecords(), keyed: frame.GetKeyed(), backlog: r.backlog, frame: r.next}
+	if id := workerslot.ActorID(frame.GetActorId()); id != 0 {
+		if in.queues[id] == nil {
+			return errors.Newf("records came for actor %d, which is not on this worker", id)
 		}
-		g.mu.Unlock()
-		switch {
-		case r != nil:
-			return r, nil
-		case run > id.run:
-			return nil, errors.Newf("run %d is over: this worker has run %d", id.run, run)
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		r.backlog.add(frame, 1, arrived)
+		return put(in.ctx, in.queues[id], batch)
+	}
+	r.backlog.add(frame, len(in.queues), arrived)
+	for _, queue := range in.queues {
+		if err := put(in.ctx, queue, batch); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
 type service struct {
@@ -103,17 +86,15 @@ func (s service) Carry(stream enginepb.ExchangeService_CarryServer) error {
 	if err != nil {
 		return err
 	}
-	// The first message is always acknowledged, to show that the link works.
-	for owed := window; ; {
-		next, err := r.accept(request)
-		if err != nil {
+	// The first acknowledgement goes at once, and shows that the link works.
+	ctx, cancel := context.WithCancel(stream.Context())
+	var acknowledging sync.WaitGroup
+	defer acknowledging.Wait()
+	defer cancel()
+	acknowledging.Go(func() { _ = r.backlog.acknowledge(ctx, stream.Send) }) // If the stream breaks, Recv fails too.
+	for {
+		if err := r.accept(request); err != nil {
 			return err
-		}
-		if owed += cost(request.GetFrames()...); owed >= window/4 {
-			if err := stream.Send(&enginepb.CarryResponse{Next: next}); err != nil {
-				return err
-			}
-			owed = 0
 		}
 		if request, err = stream.Recv(); err != nil {
 			return err

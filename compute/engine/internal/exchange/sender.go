@@ -2,33 +2,34 @@ package exchange
 
 import (
 	"context"
-	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/errors"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/metad/metad/compute/engine/internal/enginepb"
-	"github.com/metad/metad/internal/retry"
 )
 
 // sender is the sending end of a link.
 type sender struct {
 	id     linkID
+	name   string // The sending fragment's.
 	stop   context.CancelFunc
 	filled chan struct{}
+	limit  atomic.Int64 // The window's, for writers to size their frames by.
 
 	mu      sync.Mutex
 	frames  []*enginepb.Frame // Those not yet acknowledged.
 	first   uint64            // The number of frames[0].
-	bytes   int
+	window  window
 	room    chan struct{} // If anyone waits for it: closed at the next acknowledgement.
 	failing time.Time     // When the link broke, if nothing has been acknowledged since.
 }
 
-func (n *Node) startSender(ctx context.Context, at Endpoint, id linkID) *sender {
-	s := &sender{id: id, filled: make(chan struct{}, 1)}
+func (n *Node) startSender(ctx context.Context, at Endpoint, id linkID, name string) *sender {
+	s := &sender{id: id, name: name, filled: make(chan struct{}, 1), window: newWindow()}
+	s.limit.Store(int64(s.window.limit()))
 	ctx, s.stop = context.WithCancel(ctx)
 	go func() {
 		if err := s.run(ctx, n, at); ctx.Err() == nil {
@@ -39,9 +40,9 @@ func (n *Node) startSender(ctx context.Context, at Endpoint, id linkID) *sender 
 }
 
 // push queues a frame. Records wait for room, and call blocked before they do; a barrier never waits.
-func (s *sender) push(ctx context.Context, frame *enginepb.Frame, blocked func()) error {
+func (s *sender) push(ctx context.Context, frame *enginepb.Frame, records int, blocked func()) error {
 	s.mu.Lock()
-	for s.bytes >= window && frame.GetBarrier() == 0 {
+	for records > 0 && s.window.full() {
 		if s.room == nil {
 			s.room = make(chan struct{})
 		}
@@ -55,7 +56,8 @@ func (s *sender) push(ctx context.Context, frame *enginepb.Frame, blocked func()
 		}
 		s.mu.Lock()
 	}
-	s.frames, s.bytes = append(s.frames, frame), s.bytes+cost(frame)
+	s.window.add(frame, records, time.Now())
+	s.frames = append(s.frames, frame)
 	s.mu.Unlock()
 	select {
 	case s.filled <- struct{}{}:
@@ -86,104 +88,20 @@ func (s *sender) await(ctx context.Context, next uint64) (*enginepb.CarryRequest
 	}
 }
 
-func (s *sender) acknowledge(next uint64) error {
+func (s *sender) acknowledge(response *enginepb.CarryResponse) error {
+	next := response.GetNext()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if next < s.first || next-s.first > uint64(len(s.frames)) {
 		return errors.Newf("the receiver is at frame %d, and the sender at %d", next, s.first)
 	}
-	s.bytes -= cost(s.frames[:next-s.first]...)
+	s.window.released = !response.GetCurrent()
+	s.window.acknowledge(int(next-s.first), time.Duration(response.GetHeldNanos()), time.Now())
+	s.limit.Store(int64(s.window.limit()))
 	s.frames, s.first, s.failing = s.frames[next-s.first:], next, time.Time{}
 	if s.room != nil {
 		close(s.room)
 		s.room = nil
 	}
 	return nil
-}
-
-// run carries frames until ctx ends, or the link has been broken for too long.
-func (s *sender) run(ctx context.Context, n *Node, at Endpoint) error {
-	for failures := 1; ; failures++ {
-		var err error
-		if s.id.receiver == s.id.sender {
-			err = s.carryLocally(ctx, n)
-		} else {
-			err = s.carry(ctx, n, at)
-		}
-		if s.failing.IsZero() { // Nothing acknowledges between streams, so this needs no lock.
-			s.failing, failures = time.Now(), 1
-		}
-		if time.Since(s.failing) > at.Patience {
-			return errors.Wrapf(err, "no way to %s for %s", at.Address(s.id.receiver), at.Patience)
-		}
-		select {
-		case <-time.After(retry.Pause(failures, time.Millisecond, maxBackOff)):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-}
-
-func (s *sender) carryLocally(ctx context.Context, n *Node) error {
-	r, err := n.registry.find(ctx, s.id)
-	if err != nil {
-		return err
-	}
-	for {
-		request, err := s.await(ctx, 0)
-		if err != nil {
-			return err
-		}
-		next, err := r.accept(request)
-		if err != nil {
-			return err
-		}
-		if err := s.acknowledge(next); err != nil {
-			return err
-		}
-	}
-}
-
-// carry runs one stream.
-func (s *sender) carry(ctx context.Context, n *Node, at Endpoint) error {
-	conn, err := n.peers.connect(s.id.receiver, at.Address(s.id.receiver))
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	group, ctx := errgroup.WithContext(ctx)
-	stream, err := enginepb.NewExchangeServiceClient(conn).Carry(ctx)
-	if err != nil {
-		return err
-	}
-	group.Go(func() error { return s.write(ctx, stream) })
-	group.Go(func() error {
-		for {
-			response, err := stream.Recv()
-			if err != nil {
-				return err
-			}
-			if err := s.acknowledge(response.GetNext()); err != nil {
-				return err
-			}
-		}
-	})
-	return group.Wait()
-}
-
-func (s *sender) write(ctx context.Context, stream enginepb.ExchangeService_CarryClient) error {
-	request := s.from(0)
-	request.Link = s.id.encode()
-	for {
-		err := stream.Send(request)
-		if errors.Is(err, io.EOF) {
-			return nil // Recv has the reason.
-		} else if err != nil {
-			return err
-		}
-		if request, err = s.await(ctx, request.GetFirst()+uint64(len(request.GetFrames()))); err != nil {
-			return err
-		}
-	}
 }

@@ -133,7 +133,7 @@ func TestAFingerprintIsSavedWithItsOffset(t *testing.T) {
 	write(t, env, "log", numbered(1, 1+2*pollRecords))
 	a = startActor(t, env, f, 2)
 	a.assignAll()
-	_, err := a.task.Poll()
+	_, err := a.task.Poll(a.Context())
 	require.ErrorContains(t, err, "open split log: the file has been replaced")
 
 	a = startActor(t, env, definition("files", `{"path": "log", "skip_lost": true}`), 2)

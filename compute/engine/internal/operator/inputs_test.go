@@ -22,6 +22,7 @@ func TestCountNeedsHashedInput(t *testing.T) {
 	}{
 		{broadcast, "words", hash, 2, ""},
 		{hash, "pass", paired, 2, ""},
+		{hash, "delay", paired, 2, ""},
 		{hash, "words", paired, 1, ""},
 		{hash, "words", paired, 2, "no_shuffle edge into total"},
 		{hash, "pass", broadcast, 2, "broadcast edge into total"},
@@ -37,7 +38,7 @@ func TestCountNeedsHashedInput(t *testing.T) {
 				{ID: 3, Name: "total", Operator: "count", Layout: layout},
 			},
 			Edges: []compute.Edge{{From: 1, To: 2, Type: c.in}, {From: 2, To: 3, Type: c.out}},
-		})
+		}, map[compute.FragmentID]Operator{3: &keyed{}})
 		if c.refusal == "" {
 			require.NoError(t, err, c)
 		} else {

@@ -12,7 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/metad/metad/compute"
+	"github.com/metad/metad/compute/engine/internal/define"
 	"github.com/metad/metad/compute/engine/internal/state"
+	"github.com/metad/metad/compute/protocol"
 	store "github.com/metad/metad/compute/state"
 	"github.com/metad/metad/vnode"
 	"github.com/metad/metad/workerslot"
@@ -24,7 +26,8 @@ func newEnv(t *testing.T) Env {
 	shared, err := store.Open(t.Context(), store.Config{Dir: t.TempDir()})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, errors.Join(files.Close(), shared.Close())) })
-	return Env{Files: files, State: state.Store{Shared: shared, Run: t.Context(), Cluster: "c", Fragment: 1, Worker: 1}, Hungry: func() {}}
+	host := &compute.Host{Run: &protocol.Run{Cluster: "c", Worker: 1}}
+	return Env{Files: files, Host: host, State: state.Store{Shared: shared, Run: t.Context(), Cluster: "c", Fragment: 1, Worker: 1}, Hungry: func() {}}
 }
 
 func definition(operator, config string) compute.Fragment {
@@ -51,20 +54,25 @@ func startActor(t *testing.T, env Env, f compute.Fragment, epoch compute.Epoch) 
 	t.Cleanup(op.Close)
 	a, change := &actor{T: t, op: op}, &compute.Change{After: plan(workerslot.Counts{1: 1})}
 	op.Switch(change, epoch)
-	a.task = op.Task(1, func(record []byte) { a.out = append(a.out, string(record)) })
+	a.task, err = op.Task(1, Output{Emit: func(_, value []byte) { a.out = append(a.out, string(value)) }, Room: func() int { return 1000 }})
+	require.NoError(t, err)
 	require.NoError(t, op.Commit(compute.Commit{Epoch: epoch, Change: change, Start: true}))
 	a.poll()
 	return a
 }
 
+func ownKey(value string) *define.Record {
+	return &define.Record{Key: []byte(value), Value: []byte(value)}
+}
+
 func (a *actor) process(records ...string) {
 	for _, record := range records {
-		require.NoError(a, a.task.Process(a.Context(), []byte(record)))
+		require.NoError(a, a.task.Process(a.Context(), ownKey(record)))
 	}
 }
 
 func (a *actor) poll() time.Duration {
-	next, err := a.task.Poll()
+	next, err := a.task.Poll(a.Context())
 	require.NoError(a, err)
 	return next
 }
@@ -150,7 +158,7 @@ func TestCountDefersOnlyTheVnodesThatArrive(t *testing.T) {
 	away := &compute.Change{Before: all, After: half}
 	require.NoError(t, a.op.Cut(compute.Barrier{Epoch: 2, Previous: 1, Change: away})())
 	a.op.Switch(away, 2)
-	require.ErrorContains(t, a.task.Process(t.Context(), []byte(moved)), "feed it by a hash edge")
+	require.ErrorContains(t, a.task.Process(t.Context(), ownKey(moved)), "feed it by a hash edge")
 	back := &compute.Change{Before: half, After: all}
 	a.op.Switch(back, 2)
 	a.process(moved, kept, moved)

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
+
+	"github.com/metad/metad/compute/engine/internal/define"
 )
 
 const (
@@ -31,7 +33,7 @@ type split struct {
 // readTask reads an actor's splits: all the endless ones and one bounded one, in turns.
 type readTask struct {
 	source Source
-	emit   func([]byte)
+	out    Output
 	hungry func()
 	pace   pace
 
@@ -71,12 +73,12 @@ func (t *readTask) forget(ids ...string) {
 }
 
 // Process forwards the input of a source that has one.
-func (t *readTask) Process(_ context.Context, record []byte) error {
-	t.emit(record)
+func (t *readTask) Process(_ context.Context, in *define.Record) error {
+	t.out.Emit(in.Key, in.Value)
 	return nil
 }
 
-func (t *readTask) Poll() (time.Duration, error) {
+func (t *readTask) Poll(context.Context) (time.Duration, error) {
 	t.mu.Lock()
 	posted, withdrawn := t.posted, t.withdrawn
 	t.posted, t.withdrawn = nil, nil
@@ -93,7 +95,7 @@ func (t *readTask) Poll() (time.Duration, error) {
 }
 
 func (t *readTask) read() (time.Duration, error) {
-	budget := t.pace.allowance(time.Now(), pollRecords)
+	budget := t.pace.allowance(time.Now(), min(pollRecords, t.out.Room()))
 	for opens := 0; ; {
 		switch {
 		case !t.bounded && len(t.waiting) > 0:
@@ -145,11 +147,8 @@ func (t *readTask) openNext() error {
 
 // turn reads from the next open split, and returns the number of records.
 func (t *readTask) turn(limit int) (int, error) {
-	s, n := t.open[0], 0
-	offset, err := s.reader.Read(limit, func(record []byte) {
-		n++
-		t.emit(record)
-	})
+	s := t.open[0]
+	n, offset, err := readSome(s.reader, limit, t.out.Emit)
 	s.records.Add(int64(n))
 	switch {
 	case errors.Is(err, io.EOF):
@@ -167,6 +166,21 @@ func (t *readTask) turn(limit int) (int, error) {
 	}
 	t.open = append(t.open[1:], s)
 	return n, nil
+}
+
+func readSome(reader Reader, limit int, emit define.Emit) (records int, offset int64, err error) {
+	if keyed, ok := reader.(KeyedReader); ok {
+		offset, err = keyed.ReadKeyed(limit, func(key, value []byte) {
+			records++
+			emit(key, value)
+		})
+		return records, offset, err
+	}
+	offset, err = reader.Read(limit, func(record []byte) {
+		records++
+		emit(record, record)
+	})
+	return records, offset, err
 }
 
 // askPositions completes the offsets of the open splits with their fingerprints, for a barrier to save.

@@ -1,7 +1,6 @@
 package operator
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/cockroachdb/errors"
@@ -28,17 +27,17 @@ func Review(env Env, review compute.Review) ([]compute.StateLoss, error) {
 		}
 		next[f.ID] = op
 	}
-	if err := CheckInputs(review.After); err != nil {
+	if err := CheckInputs(review.After, next); err != nil {
 		return nil, err
 	}
 	var losses []compute.StateLoss
 	for _, was := range review.Redefined {
 		before, after := was.Before, review.After.Fragment(was.Before.ID)
-		if err := CheckSuccessor(before, after); err != nil {
+		old, err := New(env, before)
+		if err := CheckSuccessor(before, after, old, next[before.ID]); err != nil {
 			return nil, err
 		}
-		old, err := New(env, before)
-		switch from, to := cmp.Or(before.Operator, "pass"), cmp.Or(after.Operator, "pass"); {
+		switch from, to := nameOf(before), nameOf(after); {
 		case from != to && err != nil:
 			losses = append(losses, compute.StateLoss{
 				Fragment: before.ID, Reason: fmt.Sprintf("this worker cannot make operator %s, whose state %s would not keep if it has any", from, to),
@@ -54,9 +53,17 @@ func Review(env Env, review compute.Review) ([]compute.StateLoss, error) {
 	return losses, nil
 }
 
-// CheckSuccessor refuses to hand one source's splits to another operator.
-func CheckSuccessor(before, after compute.Fragment) error {
-	if before.Source && after.Source && before.Operator != after.Operator {
+// CheckSuccessor refuses to hand one source's splits, or one operator's keyed state, to another operator.
+// Old is nil if this worker cannot make it.
+func CheckSuccessor(before, after compute.Fragment, old, next Operator) error {
+	_, wasKeyed := old.(*keyed)
+	_, isKeyed := next.(*keyed)
+	switch {
+	case nameOf(before) == nameOf(after):
+	case isKeyed && (wasKeyed || old == nil && !before.Source):
+		return errors.Newf("fragment %s: operator %s cannot take over the state of %s: give the fragment another name, and pass --allow-state-loss",
+			after.Name, after.Operator, nameOf(before))
+	case before.Source && after.Source:
 		return errors.Newf("fragment %s: operator %s cannot read the splits of %s: %s", after.Name, after.Operator, before.Operator, renameHint)
 	}
 	return nil

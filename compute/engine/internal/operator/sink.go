@@ -1,148 +1,122 @@
 package operator
 
 import (
-	"bufio"
-	"cmp"
 	"context"
-	"crypto/rand"
-	"fmt"
-	"hash/crc32"
-	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
+	"sync"
 	"time"
 
 	"github.com/cockroachdb/errors"
 
 	"github.com/metad/metad/compute"
-	"github.com/metad/metad/internal/durable"
+	"github.com/metad/metad/compute/engine/internal/define"
+	"github.com/metad/metad/compute/engine/internal/state"
 	"github.com/metad/metad/workerslot"
 )
 
-// stagingPrefix begins the name of the folder in which a sink's files wait.
-const stagingPrefix = ".metad-staging-"
-
-// sink writes one file for each actor and epoch that has records. The file has three names:
-//
-//	<staging>/<previous epoch>-<random>.open   while it is written
-//	<staging>/<epoch>-<actor>.ready            from the barrier on
-//	<tag>-<epoch>-<actor>.out                  once any worker has seen the epoch commit
-//
-// An epoch is published before the next can commit. So at a commit, whatever is staged
-// under an earlier epoch is from an aborted one, and even a zombie may delete it.
-type sink struct {
-	env          Env
-	dir, staging string
-	tag          string // Sets this fragment's files apart from others in the folder.
+// sinking runs a two-phase sink: it prepares the actors' transactions at each barrier, and keeps their receipts.
+type sinking struct {
+	store    state.Store
+	open     func() (define.Sink, error)
+	opened   define.Sink
+	receipts *state.Receipts
 
 	tasks map[workerslot.ActorID]*sinkTask
 	epoch compute.Epoch // That of the last barrier, or the start.
 }
 
-func newSink(env Env, dir string) *sink {
-	tag := fmt.Sprintf("%08x-%d", crc32.ChecksumIEEE([]byte(env.State.Cluster)), env.State.Fragment)
-	return &sink{env: env, dir: dir, staging: filepath.Join(dir, stagingPrefix+tag), tag: tag, tasks: map[workerslot.ActorID]*sinkTask{}}
+func newSinking(env Env, logic define.Logic) *sinking {
+	s := &sinking{store: env.State, receipts: state.NewReceipts(env.State), tasks: map[workerslot.ActorID]*sinkTask{}}
+	s.open = sync.OnceValues(func() (define.Sink, error) {
+		sink, err := logic.OpenSink(env.State.Run, env.Host, env.State.Fragment)
+		if err == nil {
+			s.opened = sink
+		}
+		return sink, err
+	})
+	return s
 }
 
-func (s *sink) Task(actor workerslot.ActorID, _ func([]byte)) Task {
-	s.tasks[actor] = &sinkTask{sink: s}
-	return s.tasks[actor]
+func (s *sinking) Task(actor workerslot.ActorID, _ Output) (Task, error) {
+	s.tasks[actor] = &sinkTask{sinking: s, actor: actor}
+	return s.tasks[actor], nil
 }
 
-func (s *sink) Cut(b compute.Barrier) func() error {
+func (s *sinking) Cut(b compute.Barrier) func() error {
 	s.epoch = b.Epoch
-	written := map[workerslot.ActorID]*stagedFile{}
-	for actor, t := range s.tasks {
-		if t.file != nil {
-			written[actor], t.file = t.file, nil
+	var written []define.Transaction
+	for _, t := range s.tasks {
+		if t.transaction != nil {
+			written, t.transaction = append(written, t.transaction), nil
 		}
 	}
-	return func() (err error) {
-		for actor, f := range written {
-			ready := filepath.Join(s.staging, fmt.Sprintf("%020d-%d.ready", b.Epoch, actor))
-			err = cmp.Or(err, f.Flush(), durable.Close(f.file), s.env.Files.Rename(f.path, ready))
+	return func() error {
+		var receipts [][]byte
+		var failed error
+		for _, transaction := range written {
+			if failed != nil {
+				transaction.Abort()
+				continue
+			}
+			receipt, err := transaction.Prepare(s.store.Run, b.Epoch)
+			if failed = errors.Wrapf(err, "prepare epoch %d", b.Epoch); len(receipt) > 0 {
+				receipts = append(receipts, receipt)
+			}
 		}
-		if err == nil && len(written) > 0 {
-			err = durable.SyncDir(s.env.Files, s.staging)
+		if failed != nil {
+			return failed
 		}
-		return errors.Wrap(err, "stage output")
+		return s.receipts.Save(b.Epoch, receipts)
 	}
 }
 
-func (s *sink) Switch(change *compute.Change, epoch compute.Epoch) {
+func (s *sinking) SavedBytes() uint64 { return s.receipts.SavedBytes() }
+
+func (s *sinking) Switch(change *compute.Change, epoch compute.Epoch) {
 	s.epoch = epoch
-	for _, a := range removedActors(change, s.env.State.Fragment) {
+	for _, a := range removedActors(change, s.store.Fragment) {
 		delete(s.tasks, a.ID)
 	}
 }
 
-func (s *sink) Commit(commit compute.Commit) error {
-	return errors.Wrapf(s.publish(commit), "publish epoch %d", commit.Epoch)
-}
-
-func (s *sink) publish(commit compute.Commit) error {
-	root := s.env.Files
-	names, err := durable.Names(root, s.staging)
-	sync := commit.Change != nil // Another worker may have renamed files, and died before syncing.
-	if sync && commit.Change.Before == nil {
-		err = cmp.Or(err, durable.MakeDir(root, s.dir))
-	}
-	for _, name := range names {
-		prefix, _, _ := strings.Cut(name, "-")
-		epoch, _ := strconv.ParseUint(prefix, 10, 64)
-		stem, ready := strings.CutSuffix(name, ".ready")
-		switch staged := filepath.Join(s.staging, name); {
-		case compute.Epoch(epoch) < commit.Epoch:
-			err = cmp.Or(err, durable.IgnoreMissing(root.Remove(staged)))
-		case compute.Epoch(epoch) == commit.Epoch && ready:
-			err = cmp.Or(err, durable.IgnoreMissing(root.Rename(staged, filepath.Join(s.dir, s.tag+"-"+stem+".out"))))
-			sync = true
-		}
-	}
-	if err != nil || !sync {
+func (s *sinking) Commit(commit compute.Commit) error {
+	sink, err := s.open()
+	if err != nil {
 		return err
 	}
-	if commit.Change != nil && commit.Change.Stop {
-		_ = root.Remove(s.staging) // Of the workers that empty it, the last succeeds.
-	}
-	return durable.IgnoreMissing(durable.SyncDir(root, s.dir))
+	err = s.receipts.Publish(commit, func(receipts [][]byte) error { return sink.Commit(s.store.Run, commit, receipts) })
+	return errors.Wrapf(err, "publish epoch %d", commit.Epoch)
 }
 
-func (s *sink) Close() {
+func (s *sinking) Close() {
 	for _, t := range s.tasks {
-		if t.file != nil {
-			_ = t.file.file.Close()
-			_ = s.env.Files.Remove(t.file.path) // If this fails, a later commit does it.
+		if t.transaction != nil {
+			t.transaction.Abort()
 		}
+	}
+	if s.opened != nil {
+		s.opened.Close()
 	}
 }
 
 type sinkTask struct {
-	*sink
-	file *stagedFile
+	*sinking
+	actor       workerslot.ActorID
+	transaction define.Transaction
 }
 
-type stagedFile struct {
-	*bufio.Writer
-	file *os.File
-	path string
-}
-
-func (t *sinkTask) Process(_ context.Context, record []byte) error {
-	if t.file == nil {
-		path := filepath.Join(t.staging, fmt.Sprintf("%020d-%s.open", t.epoch, rand.Text()))
-		file, err := durable.Create(t.env.Files, path)
+func (t *sinkTask) Process(ctx context.Context, in *define.Record) error {
+	if t.transaction == nil {
+		sink, err := t.open()
 		if err != nil {
-			return errors.Wrap(err, "stage output")
+			return err
 		}
-		t.file = &stagedFile{Writer: bufio.NewWriterSize(file, 16<<10), file: file, path: path}
+		transaction, err := sink.Begin(ctx, t.actor, t.epoch)
+		if err != nil {
+			return err
+		}
+		t.transaction = transaction
 	}
-	if t.env.Tap != nil {
-		t.env.Tap(record)
-	}
-	_, _ = t.file.Write(record) // An error sticks, and WriteByte returns it.
-	return t.file.WriteByte('\n')
+	return t.transaction.Write(ctx, *in)
 }
 
-func (*sinkTask) Poll() (time.Duration, error) { return Never, nil }
+func (*sinkTask) Poll(context.Context) (time.Duration, error) { return Never, nil }

@@ -24,6 +24,12 @@ type Reader interface {
 	Close()
 }
 
+// KeyedReader is engine.KeyedReader, which documents it.
+type KeyedReader interface {
+	Reader
+	ReadKeyed(limit int, emit func(key, value []byte)) (offset int64, err error)
+}
+
 // Position is engine.Position, which documents it.
 type Position = state.Position
 
@@ -83,11 +89,11 @@ func (r *Reading) Finished() []string {
 }
 
 // Task implements Operator.
-func (r *Reading) Task(actor workerslot.ActorID, emit func([]byte)) Task {
+func (r *Reading) Task(actor workerslot.ActorID, out Output) (Task, error) {
 	r.tasks[actor] = &readTask{
-		source: r.Source, emit: emit, hungry: r.env.Hungry, pace: pace{rate: r.rate}, moved: map[string]Position{}, held: map[string]*split{},
+		source: r.Source, out: out, hungry: r.env.Hungry, pace: pace{rate: r.rate}, moved: map[string]Position{}, held: map[string]*split{},
 	}
-	return r.tasks[actor]
+	return r.tasks[actor], nil
 }
 
 // Cut implements Operator.

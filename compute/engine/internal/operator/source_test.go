@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/metad/metad/compute"
+	"github.com/metad/metad/compute/engine/internal/builtin"
 	"github.com/metad/metad/workerslot"
 )
 
@@ -88,7 +89,7 @@ func TestFilesFindsEveryFile(t *testing.T) {
 		write(t, env, name, name)
 	}
 	write(t, env, "elsewhere/linked", "linked")
-	write(t, env, "in/"+stagingPrefix+"x/1.open", "unpublished")
+	write(t, env, "in/"+builtin.StagingPrefix+"x/1.open", "unpublished")
 	require.NoError(t, env.Files.Symlink("../elsewhere", "in/link"))
 	require.NoError(t, env.Files.Symlink(".", "in/loop"))
 
@@ -110,7 +111,7 @@ func TestFilesErrorsAreVisible(t *testing.T) {
 	a := startActor(t, env, definition("files", `{"path": "in"}`), 1)
 	reading := a.assignAll()
 	require.NoError(t, env.Files.Remove("in/a"))
-	_, err = a.task.Poll()
+	_, err = a.task.Poll(a.Context())
 	require.ErrorContains(t, err, "open split in/a")
 	require.ErrorContains(t, err, "skip_missing: true")
 

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/cockroachdb/errors"
+
+	"github.com/metad/metad/compute/engine/internal/builtin"
 )
 
 // walk returns, in order, the files at and under a path.
@@ -52,7 +54,7 @@ func (w *walker) visit(ctx context.Context, path string, parents []fs.FileInfo) 
 		case err != nil:
 		case entry.Type().IsRegular():
 			w.paths = append(w.paths, child)
-		case !strings.HasPrefix(entry.Name(), stagingPrefix):
+		case !strings.HasPrefix(entry.Name(), builtin.StagingPrefix):
 			err = w.visit(ctx, child, append(parents, info))
 		}
 	}

@@ -41,7 +41,7 @@ func (c *chain) append(b compute.Barrier, base bool, vnodes vnode.Bitmap, checkp
 	} else {
 		checkpoint.PreviousEpoch = uint64(c.last)
 	}
-	size, err := c.write(chainID{worker: c.Worker, base: c.base}, b.Epoch, checkpoint)
+	size, err := c.write(c.path(chainID{worker: c.Worker, base: c.base}, b.Epoch), checkpoint)
 	if c.saved = size; base {
 		c.baseWeight = size
 	} else {

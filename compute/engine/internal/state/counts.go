@@ -13,7 +13,7 @@ import (
 // sweepEvery is how many checkpoints there are between two looks at the chains of the first release.
 const sweepEvery = 16
 
-// Counts is keyed state: a number for each key of the vnodes that a worker owns.
+// Counts is keyed state: a value for each key of the vnodes that a worker owns.
 type Counts struct {
 	*state.Keyed
 	store Store
@@ -29,17 +29,6 @@ func NewCounts(store Store, hungry func()) *Counts {
 	return &Counts{store: store, Keyed: store.Shared.Keyed(store.Run, state.KeyedConfig{
 		Cluster: store.Cluster, Worker: store.Worker, Fragment: store.Fragment, Hungry: hungry, Import: store.importCounts,
 	})}
-}
-
-// Add counts a key of a vnode that is owned and loaded, and returns its new count.
-func (c *Counts) Add(v vnode.ID, key []byte) (uint64, error) {
-	value, _, err := c.Get(v, key)
-	if err != nil {
-		return 0, err
-	}
-	n, _ := binary.Uvarint(value) // An absent key counts 0.
-	var encoded [binary.MaxVarintLen64]byte
-	return n + 1, c.Put(v, key, binary.AppendUvarint(encoded[:0], n+1))
 }
 
 // Commit loads the vnodes that a change has brought, and deletes files that have become needless.

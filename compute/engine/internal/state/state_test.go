@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"flag"
 	"fmt"
@@ -144,7 +145,7 @@ func (r *run) checkpoint() {
 
 func (r *run) add(key string) uint64 {
 	v := vnode.OfString(key, vnodes)
-	n, err := r.counts[r.layout.Mapping().Owner(v).Slot.Worker].Add(v, []byte(key))
+	n, err := addOne(r.counts[r.layout.Mapping().Owner(v).Slot.Worker], v, []byte(key))
 	require.NoError(r.t, err)
 	return n
 }
@@ -398,4 +399,14 @@ func TestAFragmentCanGainState(t *testing.T) {
 	later.checkpoint()
 	require.Empty(t, later.files(1))
 	require.ErrorContains(t, startAt(9), "is missing")
+}
+
+// addOne counts a key as the count operator does, and returns its new count.
+func addOne(c *Counts, v vnode.ID, key []byte) (uint64, error) {
+	value, _, err := c.Get(v, key)
+	if err != nil {
+		return 0, err
+	}
+	n, _ := binary.Uvarint(value)
+	return n + 1, c.Put(v, key, binary.AppendUvarint(nil, n+1))
 }

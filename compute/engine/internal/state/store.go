@@ -84,13 +84,13 @@ func (s Store) list() (listing, error) {
 
 // write returns the file's size. It needs no temporary name: nothing reads an epoch
 // before it commits.
-func (s Store) write(id chainID, epoch compute.Epoch, checkpoint *enginepb.Checkpoint) (int, error) {
+func (s Store) write(name string, checkpoint *enginepb.Checkpoint) (int, error) {
 	data, err := proto.Marshal(checkpoint)
 	if err != nil {
 		return 0, err
 	}
 	data = binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
-	return len(data), s.Shared.WriteFile(s.Run, s.path(id, epoch), data)
+	return len(data), s.Shared.WriteFile(s.Run, name, data)
 }
 
 // parallelReads is how many files are read at a time, since a bucket is slow to answer.
