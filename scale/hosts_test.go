@@ -64,3 +64,21 @@ func TestASmallClusterStaysEven(t *testing.T) {
 	least, most := loadRange(c)
 	require.LessOrEqual(t, most-least, 1)
 }
+
+func TestARebalanceKeepsEachJobTogether(t *testing.T) {
+	c := busy(t, 30, 120)
+	spread := func() (hosts int) {
+		for j := range c.Catalog.Jobs() {
+			hosts += len(j.Hosts())
+		}
+		return hosts
+	}
+	before := spread()
+	for i := range 9 {
+		c.Set(fmt.Sprint("new", i), st.Zone(fmt.Sprint(i%3)))
+	}
+	require.NotEmpty(t, c.Apply(scale.Rebalance(c.Cluster, false)).Changes)
+	least, most := loadRange(c)
+	require.LessOrEqual(t, 8*most, 10*least)
+	require.LessOrEqual(t, spread(), before)
+}
