@@ -194,8 +194,7 @@ func (g *Group) obey() error {
 	case g.policy == catalog.Custom:
 		g.Aim(cmp.Or(g.total, 1))
 	case g.policy == catalog.ByLoad:
-		bounds := g.decider.Autoscale.OrDefault()
-		g.respread(max(bounds.Min, min(g.total, cmp.Or(bounds.Max, g.total))))
+		g.respread(g.withinBounds(g.total))
 	case int(g.policy) > g.decider.VNodes:
 		return g.refuseAboveVNodes(int64(g.policy))
 	default:

@@ -22,6 +22,7 @@ type View struct {
 	waiting      map[workerslot.WorkerID]string
 	warming      map[catalog.JobID]Warming
 	disconnected map[workerslot.WorkerID]bool
+	actorsWanted map[catalog.FragmentID]int
 }
 
 type (
@@ -87,5 +88,6 @@ func (c *Coordinator) nextView() *View {
 		waiting:      c.drainReasons(),
 		warming:      c.moves.Progress(),
 		disconnected: c.members.Disconnected(),
+		actorsWanted: c.control.ActorsWanted(),
 	}
 }

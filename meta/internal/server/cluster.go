@@ -41,7 +41,7 @@ func (s clusterService) GetStatus(context.Context, *metadv1.GetStatusRequest) (*
 	header, health := view.Catalog.Header(), s.seat.Health()
 	status := &metadv1.Status{
 		Leader: s.seat.Address(), Term: uint64(header.Term), Revision: uint64(header.Revision), ClusterId: header.ClusterID,
-		StoreBytes: uint64(health.SizeBytes), StoreQuotaBytes: uint64(health.QuotaBytes),
+		StoreBytes: uint64(health.SizeBytes), StoreQuotaBytes: uint64(health.QuotaBytes), SlotsWanted: uint32(view.SlotsWanted()),
 	}
 	for w := range view.Catalog.Workers() {
 		status.Workers++

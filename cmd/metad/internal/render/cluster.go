@@ -30,6 +30,7 @@ func (p *Printer) Status(s *metadv1.Status) {
 		{"Workers:", workers},
 		{"Jobs:", s.Jobs},
 		{"Actors:", s.Actors},
+		{"Slots wanted:", s.SlotsWanted},
 		{"Store:", store},
 	}
 	for _, warning := range s.Warnings {

@@ -20,6 +20,7 @@ import (
 	"github.com/metad/metad/meta/coordinator/internal/members"
 	"github.com/metad/metad/meta/coordinator/internal/planning"
 	"github.com/metad/metad/meta/coordinator/internal/requests"
+	"github.com/metad/metad/scale"
 	"github.com/metad/metad/workerslot"
 )
 
@@ -74,7 +75,11 @@ type Controller struct {
 	capped    btree.Set[catalog.JobID]
 	roomFreed bool
 	leavers   []workerslot.WorkerID
-	version   uint64
+
+	sizer        scale.Sizer
+	actorsWanted map[catalog.FragmentID]int
+
+	version uint64
 }
 
 // New returns a controller whose first sweep is due once the workers have had a moment to attach.
