@@ -135,6 +135,10 @@ func (s *Store) Remove(ctx context.Context, names ...string) error {
 	return s.storage.Remove(ctx, names...)
 }
 
+// Failing returns the error of a request to the shared storage that is being tried again now, or nil.
+// With it, a Store is a compute.RetryingStorage.
+func (s *Store) Failing() error { return s.storage.Failing() }
+
 // Path returns a file's name as a user would look for it, with the folder or the bucket.
 func (s *Store) Path(name string) string { return s.storage.Path(name) }
 

@@ -24,6 +24,8 @@ func (s *Storage) retry(ctx context.Context, verb, name string, try func(*attemp
 	pauses := backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: 2 * time.Second}
 	stall := s.stall
 	var failingSince time.Time
+	var failed failure
+	defer s.failures.end(&failed)
 	for {
 		again, err := s.once(ctx, stall, try)
 		switch {
@@ -40,6 +42,7 @@ func (s *Storage) retry(ctx context.Context, verb, name string, try func(*attemp
 		case time.Since(failingSince) > s.patience:
 			return errors.Wrapf(err, "%s %s: still failing after %s", verb, s.Path(name), s.patience)
 		}
+		s.failures.note(&failed, errors.Wrapf(err, "the state storage is failing: %s %s", verb, s.Path(name)))
 		if errors.Is(err, errStalled) {
 			stall *= 2 // An upload's last buffers show no progress, and the link may just be slow.
 		}

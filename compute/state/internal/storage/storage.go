@@ -35,6 +35,7 @@ type Storage struct {
 	backend  backend
 	location string
 	log      *slog.Logger
+	failures failures
 
 	// patience is how long an operation may go on failing.
 	patience time.Duration
