@@ -69,7 +69,7 @@ func (a *app) connect() (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := client.New(a.addrs, client.WithDialOptions(client.DialOptionsFrom(credentials)...))
+	c, err := client.New(a.addrs, client.WithDialOptions(append(client.DialOptionsFrom(credentials), a.warmingBar())...))
 	if err != nil {
 		return nil, usagef("--addr: %v", err)
 	}

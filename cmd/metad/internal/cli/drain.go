@@ -40,6 +40,7 @@ this command. 'metad worker uncordon' ends it.`,
 func (a *app) awaitDrain(ctx context.Context, c *client.Client, workers []string, timeout time.Duration) error {
 	const goesOn = "The drain goes on. Follow it with 'metad worker list', or end it with 'metad worker uncordon'."
 	defer a.diag.EndProgress()
+	progress := drainProgress{to: a.diag}
 	for start := time.Now(); ; time.Sleep(drainPoll) {
 		list, err := c.ListWorkers(ctx)
 		if err != nil {
@@ -55,7 +56,7 @@ func (a *app) awaitDrain(ctx context.Context, c *client.Client, workers []string
 		if timeout > 0 && time.Since(start) >= timeout {
 			return errors.WithHint(errors.Newf("timed out after %s: %s", timeout, render.DrainState(busy)), goesOn)
 		}
-		a.diag.DrainProgress(busy)
+		progress.show(ctx, c, busy)
 	}
 }
 

@@ -34,6 +34,9 @@ func (p *Printer) Job(j *metadv1.Job, names Names, now time.Time) {
 	if j.LastError != "" {
 		rows = append(rows, row{"Last error:", j.LastError})
 	}
+	if j.Warming != nil {
+		rows = append(rows, row{"Warming:", copied(j.Warming) + " copied ahead of a move"})
+	}
 	for _, h := range j.Holdups {
 		rows = append(rows, row{"Held up:", holdup(h, j, names)})
 	}
@@ -74,6 +77,9 @@ func holdup(h *metadv1.BarrierHoldup, j *metadv1.Job, names Names) string {
 		return fmt.Sprintf("worker %s is disconnected, and is awaited until it returns or is lost", names.of(h.WorkerId))
 	}
 	waits := fmt.Sprintf("epoch %d waits for worker %s", h.Epoch, names.of(h.WorkerId))
+	if h.Reason != "" {
+		return waits + ": " + h.Reason
+	}
 	if len(h.ActorIds) == 0 {
 		return waits + ", which is silent or waits for others"
 	}

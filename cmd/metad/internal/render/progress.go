@@ -24,8 +24,7 @@ func (p *Printer) JobProgress(j *metadv1.Job) {
 	line := fmt.Sprintf("%s is %s, epoch %d", j.Name, State(j.State), j.CommittedEpoch)
 	switch {
 	case known > 0 && whole:
-		filled := barWidth * finished / known
-		line = fmt.Sprintf("[%s%s] %d/%d splits  %s", strings.Repeat("#", filled), strings.Repeat("-", barWidth-filled), finished, known, line)
+		line = fmt.Sprintf("%s %d/%d splits  %s", bar(float64(finished), float64(known)), finished, known, line)
 	case known > 0:
 		line = fmt.Sprintf("%d/%d splits so far  %s", finished, known, line)
 	}
@@ -34,6 +33,32 @@ func (p *Printer) JobProgress(j *metadv1.Job) {
 	}
 	p.showProgress(line)
 }
+
+// bar draws how much of a whole is done.
+func bar(done, whole float64) string {
+	filled := int(barWidth * min(done/max(whole, 1), 1))
+	return "[" + strings.Repeat("#", filled) + strings.Repeat("-", barWidth-filled) + "]"
+}
+
+// WarmProgress shows how much state has been copied ahead of a move, over those of the jobs that are
+// warming. It reports whether any is, and shows nothing otherwise.
+func (p *Printer) WarmProgress(jobs []*metadv1.Job) bool {
+	var names []string
+	all := &metadv1.Warming{}
+	for _, j := range jobs {
+		if j.Warming != nil {
+			names = append(names, j.Name)
+			all.BytesDone += j.Warming.BytesDone
+			all.BytesTotal += j.Warming.BytesTotal
+		}
+	}
+	if len(names) > 0 {
+		p.showProgress(fmt.Sprintf("%s %s  warming %s", bar(float64(all.BytesDone), float64(all.BytesTotal)), copied(all), listed(names)))
+	}
+	return len(names) > 0
+}
+
+func copied(w *metadv1.Warming) string { return size(w.BytesDone) + " of " + size(w.BytesTotal) }
 
 // DrainProgress shows what is left on the workers that are being drained.
 func (p *Printer) DrainProgress(workers []*metadv1.Worker) {
