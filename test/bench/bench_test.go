@@ -6,7 +6,10 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/cockroachdb/errors"
 	"github.com/stretchr/testify/require"
+
+	"github.com/metad/metad/test/internal/harness"
 )
 
 func TestMain(m *testing.M) {
@@ -28,6 +31,9 @@ func TestEveryRowMeasuresSomething(t *testing.T) {
 			defer func() { <-turns }()
 			t.Run(r.name, func(t *testing.T) {
 				figures, err := r.run(t.Context(), sizes["tiny"], "")
+				if errors.Is(err, harness.ErrNoHistory) && os.Getenv("CI") != "true" {
+					t.Skip(err)
+				}
 				require.NoError(t, err)
 				require.NotEmpty(t, figures)
 				for _, f := range figures {

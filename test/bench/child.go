@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"net/rpc"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"runtime"
 	"runtime/metrics"
 	"runtime/pprof"
+	"strings"
 	"sync"
 
 	"github.com/cockroachdb/errors"
@@ -118,6 +120,21 @@ func allocated() float64 {
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	return float64(stats.TotalAlloc)
+}
+
+// PeakMemory gives the most bytes that the process has had resident. Where the system does not tell
+// that as Linux does, it gives what Go's runtime has taken.
+func (*Process) PeakMemory(_ None, peak *float64) error {
+	status, _ := os.ReadFile("/proc/self/status")
+	if _, line, found := strings.Cut(string(status), "VmHWM:"); found {
+		_, err := fmt.Sscan(line, peak)
+		*peak *= 1024
+		return err
+	}
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	*peak = float64(stats.Sys)
+	return nil
 }
 
 // StartProfile begins a CPU profile.

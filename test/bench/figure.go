@@ -41,6 +41,10 @@ func faster(ratio float64) target {
 	return target{fmt.Sprintf("1/%g or less", ratio), within(1 / ratio).met}
 }
 
+func atLeast(ratio float64) target {
+	return target{fmt.Sprintf("%gx or more", ratio), func(ours, baseline float64) bool { return ours >= ratio*baseline }}
+}
+
 func atMost(limit float64) target {
 	return target{fmt.Sprintf("%g or less", limit), func(ours, _ float64) bool { return ours <= limit }}
 }

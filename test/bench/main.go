@@ -28,7 +28,10 @@ var rows = []row{
 	{"reschedule", measureReschedule},
 	{"deploy", measureDeploy},
 	{"join", measureJoin},
-	{"gap", measureGap},
+	{"lateness", measureLateness},
+	{"growth", measureGrowth},
+	{"bucket", measureBucket},
+	{"release", measureRelease},
 	{"splits", measureSplits},
 	{"large", measureLargeReschedule},
 	{"checkpoint", measureCheckpoint},
@@ -49,6 +52,10 @@ type size struct {
 	// wide is the actors of a fragment in the deploy row. The join row has 0.4 and 4 times as many.
 	wide   int
 	splits int
+	// keys is the fill of the lateness row; the growth row has 0.4 and 4 times as many. moved is the
+	// bytes of state in the bucket row. All three checkpoint at interval.
+	keys, moved int64
+	interval    time.Duration
 	// round is a checkpoint interval in which every dataflow's checkpoint surely fits.
 	round time.Duration
 	// timeout is the worker timeout where a worker is to be lost; 0 is the default.
@@ -57,8 +64,14 @@ type size struct {
 }
 
 var sizes = map[string]size{
-	"full": {parallelism: 100, workers: 1000, jobs: 2500, many: 201, few: 5, wide: 1000, splits: 1_000_000, round: 3 * time.Second, soak: 10 * time.Minute},
-	"tiny": {parallelism: 4, workers: 8, jobs: 6, many: 5, few: 1, wide: 50, splits: 2000, round: 300 * time.Millisecond, timeout: time.Second, soak: time.Second},
+	"full": {
+		parallelism: 100, workers: 1000, jobs: 2500, many: 201, few: 5, wide: 1000, splits: 1_000_000,
+		keys: 5_000_000, moved: 400e6, interval: time.Second, round: 3 * time.Second, soak: 10 * time.Minute,
+	},
+	"tiny": {
+		parallelism: 4, workers: 8, jobs: 6, many: 5, few: 1, wide: 50, splits: 2000,
+		keys: 10_000, moved: 8e6, interval: 200 * time.Millisecond, round: 300 * time.Millisecond, timeout: time.Second, soak: time.Second,
+	},
 }
 
 func main() {
@@ -78,6 +91,7 @@ func run(args []string, out io.Writer) error {
 	picked := flags.String("rows", strings.Join(names, ","), "the rows to run")
 	sizeName := flags.String("size", "full", "full or tiny")
 	soak := flags.Duration("soak", 0, "how long the soak lasts; 10m at the full size")
+	keys := flags.Int64("keys", 0, "the fill of the lateness row, to which growth and release are scaled; 5,000,000 at the full size")
 	profiles := flags.String("profiles", "", "write CPU profiles of the daemon and the workers to this `folder`")
 	if err := flags.Parse(args); err != nil {
 		return err
@@ -88,6 +102,9 @@ func run(args []string, out io.Writer) error {
 	}
 	if *soak > 0 {
 		s.soak = *soak
+	}
+	if *keys > 0 {
+		s.keys = *keys
 	}
 	var chosen []row
 	for name := range strings.SplitSeq(*picked, ",") {

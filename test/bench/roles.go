@@ -4,7 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"net/url"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/etcd/server/v3/embed"
@@ -60,35 +60,50 @@ func (d *Daemon) Close(None, *None) error { return d.daemon.Close() }
 
 // Node is a child that runs the reference engine, and notes when its sinks take records.
 type Node struct {
-	mu    sync.Mutex
-	taken []int64
+	// first is when they first took one since the last call of Taken, in Unix nanoseconds, or 0.
+	first     atomic.Int64
+	stopwatch stopwatch
 }
 
-// maxTaken bounds the notes between two calls of Taken. The first are kept.
-const maxTaken = 1 << 16
-
 // NodeConfig is the part of engine.Config that rows set.
-type NodeConfig struct{ Daemon, Name, Dir string }
+type NodeConfig struct {
+	Daemon, Name, Dir, CacheDir string
+	// StateURL, if set, takes the place of a folder in Dir.
+	StateURL string
+	// Timed, if set, is the source whose records the sinks time.
+	Timed *timed
+}
 
 // Run returns only if the node fails.
 func (n *Node) Run(cfg NodeConfig, _ *None) error {
-	return engine.Run(context.Background(), engine.Config{
-		Addrs: []string{cfg.Daemon}, Name: cfg.Name, Parallelism: 4, StateDir: cfg.Dir + "/state", FilesRoot: cfg.Dir,
-		Logger: slog.New(slog.DiscardHandler),
+	config := engine.Config{
+		Addrs: []string{cfg.Daemon}, Name: cfg.Name, Parallelism: 4, FilesRoot: cfg.Dir, StateURL: cfg.StateURL, CacheDir: cfg.CacheDir,
+		Logger: slog.New(slog.DiscardHandler), Sources: map[string]engine.NewSource{"timed": newTimed},
 		Tap: func([]byte) {
-			n.mu.Lock()
-			defer n.mu.Unlock()
-			if len(n.taken) < maxTaken {
-				n.taken = append(n.taken, time.Now().UnixNano())
+			if n.first.Load() == 0 {
+				n.first.Store(time.Now().UnixNano())
 			}
 		},
-	})
+	}
+	if cfg.StateURL == "" {
+		config.StateDir = cfg.Dir + "/state"
+	}
+	if cfg.Timed != nil {
+		n.stopwatch.source, config.Tap = *cfg.Timed, n.stopwatch.tap
+	}
+	return engine.Run(context.Background(), config)
 }
 
-// Taken gives the times since the last call, in Unix nanoseconds.
+// Taken gives the time of the first record since the last call, in Unix nanoseconds, if there was one.
 func (n *Node) Taken(_ None, times *[]int64) error {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	*times, n.taken = n.taken, nil
+	if first := n.first.Swap(0); first != 0 {
+		*times = []int64{first}
+	}
+	return nil
+}
+
+// Arrivals gives those of the timed source since the last call.
+func (n *Node) Arrivals(_ None, period *Arrivals) error {
+	*period = n.stopwatch.take()
 	return nil
 }

@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
@@ -13,37 +15,40 @@ import (
 type nodes []*child
 
 func (c *cluster) addNodes(n int) (all nodes) {
-	dir := c.folder()
+	config := NodeConfig{Daemon: c.config.Listen, Dir: c.folder()}
 	for i := range n {
-		node := c.spawn()
-		node.calls.Go("Node.Run", NodeConfig{Daemon: c.config.Listen, Name: workerName(i), Dir: dir}, new(None), nil)
-		all = append(all, node)
+		all = append(all, c.startNode(config, i))
 	}
 	c.awaitWorkers(n)
 	return all
 }
 
-// taken returns, in order, the times at which any sink took a record since the last call.
+// startNode starts a process with an empty cache, and does not wait for it to join.
+func (c *cluster) startNode(config NodeConfig, i int) *child {
+	config.Name, config.CacheDir = workerName(i), c.folder()
+	node := c.spawn()
+	node.calls.Go("Node.Run", config, new(None), nil)
+	return node
+}
+
+// profileNode profiles one node until stop, if the command line asks for that.
+func (c *cluster) profileNode(node *child) (stop func()) {
+	if c.profiles == "" {
+		return func() {}
+	}
+	check(os.MkdirAll(c.profiles, 0o777))
+	path := filepath.Join(c.profiles, c.name+"-node")
+	call[None](node, "Process.StartProfile", path)
+	return func() { call[None](node, "Process.StopProfile", path) }
+}
+
+// taken returns, in order, when each node's sinks first took a record since the last call.
 func (all nodes) taken() (times []int64) {
 	for _, node := range all {
 		times = append(times, call[[]int64](node, "Node.Taken", None{})...)
 	}
 	slices.Sort(times)
 	return times
-}
-
-// longestGap returns the longest time without output in a window that opens with do.
-func (all nodes) longestGap(window time.Duration, do func()) float64 {
-	began := time.Now()
-	do()
-	time.Sleep(window - time.Since(began))
-	last, ended, longest := began.UnixNano(), time.Now().UnixNano(), int64(0)
-	for _, at := range all.taken() {
-		if at > last && at < ended {
-			last, longest = at, max(longest, at-last)
-		}
-	}
-	return time.Duration(max(longest, ended-last)).Seconds()
 }
 
 // pipeline is a job that leads a sequence through a count to a sink.
@@ -57,37 +62,6 @@ func pipeline(name, sequence string, counters int) *metadv1.JobSpec {
 		},
 		Edges: []*metadv1.EdgeSpec{{From: "numbers", To: "count"}, {From: "count", To: "out"}},
 	}
-}
-
-func measureGap(b *bench) {
-	const interval, window = 100 * time.Millisecond, 400 * time.Millisecond
-	c := b.startCluster(DaemonConfig{CheckpointInterval: interval})
-	all := c.addNodes(3)
-	c.create(1, pipeline("j", `{"rate": 5000, "keys": 10000}`, 8))
-	for seen := 0; seen < 2000*b.few; seen += len(all.taken()) { // at the full size, until every key has state
-		time.Sleep(poll)
-		check(b.ctx.Err())
-	}
-
-	var changing, steady, took samples
-	scale := func(actors string) {
-		took.time(func() {
-			must(c.Scale.ScaleJob(b.ctx, &metadv1.ScaleJobRequest{Job: "j", Fragment: "count", Parallelism: actors}))
-		})
-	}
-	for range b.few * b.few {
-		steady.add(all.longestGap(window, func() {}))
-		changing.add(all.longestGap(window, func() {
-			scale("12")
-			time.Sleep(window / 3)
-			scale("8")
-		}))
-	}
-	c.checkUndisturbed()
-	b.report(
-		figure{"the longest gap in output from 8 to 12 actors and back, against none", seconds, changing.median(), steady.median(), within(2)},
-		figure{what: "one such reschedule, from request to answer", unit: seconds, ours: took.median()},
-	)
 }
 
 func measureSplits(b *bench) {

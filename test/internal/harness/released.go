@@ -19,19 +19,23 @@ import (
 // releasedCommit is the release that this tree must work with.
 const releasedCommit = "d3644041d0cc05c64ce574434fb3364287756586"
 
-var errNoHistory = errors.New("the released commit cannot be read: this test needs git, and a clone with its whole history")
+// ErrNoHistory says that the released metad cannot be built here.
+var ErrNoHistory = errors.New("the released commit cannot be read: this test needs git, and a clone with its whole history")
 
 // Released returns the path of the released metad, built from the repository's history. Where that
 // history is missing the test is skipped, but in CI it fails.
 func Released(tb testing.TB) string {
 	tb.Helper()
 	path, err := buildReleased()
-	if errors.Is(err, errNoHistory) && os.Getenv("CI") != "true" {
+	if errors.Is(err, ErrNoHistory) && os.Getenv("CI") != "true" {
 		tb.Skip(err)
 	}
 	require.NoError(tb, err)
 	return path
 }
+
+// BuildReleased is [Released] for a program that is no test.
+func BuildReleased() (string, error) { return buildReleased() }
 
 // buildReleased works in the user's cache folder. Go's build cache goes by a package's path, so
 // there a second run compiles and links nothing. The race detector is left out: a race in a release
@@ -91,7 +95,7 @@ func git(dir string, args ...string) ([]byte, error) {
 	cmd.Dir, cmd.Stderr = dir, &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return nil, errors.Wrapf(errNoHistory, "git %s: %v: %s", args[0], err, strings.TrimSpace(stderr.String()))
+		return nil, errors.Wrapf(ErrNoHistory, "git %s: %v: %s", args[0], err, strings.TrimSpace(stderr.String()))
 	}
 	return out, nil
 }
