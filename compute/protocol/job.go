@@ -94,7 +94,9 @@ func (m *Machine) enqueuedDone(j *job, task Task, result Result) {
 	case Prepare:
 		m.prepareDone(j, task.Change, result.Err)
 	case Barrier:
-		m.noteSizes(j, result.StateBytes)
+		if task.Previous != 0 { // Otherwise metad has yet to store the job, and the Commit will tell it.
+			m.noteSizes(j, result.StateBytes)
+		}
 		m.barrierDone(j, result)
 	case Commit:
 		m.noteSizes(j, result.StateBytes)
