@@ -48,6 +48,10 @@ func (c *Catalog) Rebuild(spec Spec, next IDs) (*Job, IDs, error) {
 		return nil, next, Refuse(ErrForbidden, "state is kept by vnode: keep the count, or create another job",
 			"vnodes: job %s has %d, and cannot change to %d", old.Name, old.VNodes, spec.VNodes)
 	}
+	if spec.Hash != old.Hash {
+		return nil, next, Refuse(ErrForbidden, "state is kept by vnode: keep the hash, or create another job",
+			"hash: job %s has %s, and cannot change to %s", old.Name, old.Hash, spec.Hash)
+	}
 	b := builder{catalog: c, spec: spec, old: old, next: next}
 	if err := b.build(); err != nil {
 		return nil, next, err

@@ -49,6 +49,9 @@ func (b *builder) edge(spec EdgeSpec) (Edge, error) {
 		return Edge{}, Refuse(ErrForbidden, "give both jobs the same vnodes, or use a hash edge",
 			"no_shuffle needs equal vnode counts, but job %s has %d and job %s has %d",
 			upstream.Name, upstream.VNodes, b.job.Name, b.job.VNodes)
+	case e.Type == NoShuffle && upstream.Hash != b.job.Hash:
+		return Edge{}, Refuse(ErrForbidden, "give both jobs the same hash, or use a hash edge",
+			"no_shuffle needs equal hashes, but job %s has %s and job %s has %s", upstream.Name, upstream.Hash, b.job.Name, b.job.Hash)
 	case upstream.State != b.job.State && !slices.Contains(b.old.Edges, e):
 		return Edge{}, refuseStates(upstream, b.job)
 	}

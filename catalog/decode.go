@@ -35,7 +35,7 @@ func decodeWorker(m *storedv1.Worker) (*Worker, error) {
 	}
 	return &Worker{
 		ID: workerslot.WorkerID(m.Id), Name: m.Name, Address: m.Address,
-		Parallelism: int(m.Parallelism), MaxActors: int(m.MaxActors), Labels: m.Labels,
+		Parallelism: int(m.Parallelism), MaxActors: int(m.MaxActors), Labels: m.Labels, Murmur2: m.Murmur2,
 		Incarnation: Incarnation(m.Incarnation), Nonce: m.Nonce,
 		Cordoned: m.Cordoned, Drained: m.Drained, Leaving: m.Leaving, Lost: m.Lost, Avoidance: decodeAvoidance(m.Avoidance),
 	}, checkName("name", m.Name)
@@ -57,6 +57,9 @@ func decodeJob(m *storedv1.Job) (*Job, error) {
 	}
 	if a := m.Autoscale; a != nil {
 		j.Autoscale = Autoscale{Min: int(a.Min), Max: int(a.Max), Target: a.Target, DownAfter: time.Duration(a.DownAfterNanos)}
+	}
+	if m.Murmur2 {
+		j.Hash = vnode.Murmur2
 	}
 	switch {
 	case j.ID == 0:

@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	storedv1 "github.com/metad/metad/catalog/internal/stored/v1"
+	"github.com/metad/metad/vnode"
 	"github.com/metad/metad/workerslot"
 )
 
@@ -43,7 +44,7 @@ func encodeHeader(h *Header) []byte {
 func encodeWorker(w *Worker) []byte {
 	return marshal(&storedv1.Worker{
 		Id: uint32(w.ID), Name: w.Name, Address: w.Address,
-		Parallelism: uint32(w.Parallelism), MaxActors: uint32(w.MaxActors), Labels: w.Labels,
+		Parallelism: uint32(w.Parallelism), MaxActors: uint32(w.MaxActors), Labels: w.Labels, Murmur2: w.Murmur2,
 		Incarnation: uint64(w.Incarnation), Nonce: w.Nonce,
 		Cordoned: w.Cordoned, Drained: w.Drained, Leaving: w.Leaving, Lost: w.Lost, Avoidance: encodeAvoidance(w.Avoidance),
 	})
@@ -51,7 +52,7 @@ func encodeWorker(w *Worker) []byte {
 
 func encodeJob(j *Job) []byte {
 	m := &storedv1.Job{
-		Id: uint32(j.ID), Name: j.Name,
+		Id: uint32(j.ID), Name: j.Name, Murmur2: j.Hash == vnode.Murmur2,
 		Policy: int32(j.Policy), Vnodes: uint32(j.VNodes), Placement: j.Placement, MaxConcurrent: uint32(j.MaxConcurrent),
 		SplitBatch: uint32(j.SplitBatch), CheckpointIntervalNanos: int64(j.CheckpointInterval),
 		State: storedStates[j.State], Revision: uint64(j.Revision), Run: uint64(j.Run),

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/metad/metad/vnode"
 	"github.com/metad/metad/workerslot"
 )
 
@@ -44,6 +45,7 @@ type Job struct {
 type Settings struct {
 	Policy    Policy
 	VNodes    int
+	Hash      vnode.Hash
 	Placement Labels
 	// MaxConcurrent is how many sources are fed at a time. Zero feeds all at once.
 	MaxConcurrent int

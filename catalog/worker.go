@@ -12,6 +12,8 @@ type Worker struct {
 	// MaxActors caps its actors over all fragments. Zero is no cap.
 	MaxActors int
 	Labels    Labels
+	// Murmur2 says that its process can hash keys with vnode.Murmur2.
+	Murmur2 bool
 
 	Incarnation Incarnation
 	// Nonce is the random number by which the incarnation's process is recognized.

@@ -13,6 +13,7 @@ var optionalParts = []struct {
 	{metadv1.CapabilityLoad, func(Engine) bool { return true }},
 	{metadv1.CapabilityReview, func(e Engine) bool { _, ok := e.(ReviewingEngine); return ok }},
 	{metadv1.CapabilityWarm, func(e Engine) bool { _, ok := e.(WarmEngine); return ok }},
+	{metadv1.CapabilityMurmur2, knowsMurmur2},
 }
 
 // capabilitiesOf returns the capabilities of a worker that runs an engine.

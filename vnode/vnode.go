@@ -3,7 +3,6 @@ package vnode
 import (
 	"fmt"
 	"hash/crc32"
-	"unsafe"
 
 	"github.com/cockroachdb/errors"
 )
@@ -18,17 +17,14 @@ const (
 	MaxCount = 32768
 )
 
-// Of returns the vnode of key among count vnodes. The count must be from 1 to
-// [MaxCount].
+// Of returns the vnode of key among count vnodes, in a job with the default [Hash].
+// The count must be from 1 to [MaxCount].
 func Of(key []byte, count int) ID {
 	return ID(crc32.ChecksumIEEE(key) % uint32(count))
 }
 
 // OfString is [Of] for a string. It does not allocate.
-func OfString(key string, count int) ID {
-	// The checksum only reads, but its argument escapes, so []byte(key) would copy.
-	return Of(unsafe.Slice(unsafe.StringData(key), len(key)), count)
-}
+func OfString(key string, count int) ID { return CRC32.OfString(key, count) }
 
 // Range is the vnodes from First to Last, both included.
 type Range struct{ First, Last ID }

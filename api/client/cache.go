@@ -7,8 +7,6 @@ import (
 	"github.com/cockroachdb/errors"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-
-	"github.com/metad/metad/vnode"
 )
 
 // Owner is the actor that has a key, and where it runs.
@@ -82,13 +80,13 @@ func (m *MappingCache) keepCurrent(ctx context.Context, c *Client, fragment stri
 // Owner returns the owner of key. It makes no call, takes no lock and does not allocate.
 func (m *MappingCache) Owner(key []byte) Owner {
 	t := m.table.Load()
-	return t.owner(vnode.Of(key, len(t.places)))
+	return t.owner(t.hash.Of(key, len(t.places)))
 }
 
 // OwnerOfString is [MappingCache.Owner] for a string.
 func (m *MappingCache) OwnerOfString(key string) Owner {
 	t := m.table.Load()
-	return t.owner(vnode.OfString(key, len(t.places)))
+	return t.owner(t.hash.OfString(key, len(t.places)))
 }
 
 // Revision returns the revision of the mapping. Once it has reached that of an

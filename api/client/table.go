@@ -12,6 +12,7 @@ type table struct {
 	places   []place // by vnode
 	workers  map[uint32]*metadv1.WorkerAddress
 	revision uint64
+	hash     vnode.Hash
 }
 
 type place struct{ actor, worker, slot uint32 }
@@ -27,6 +28,10 @@ func (t *table) with(update *metadv1.MappingUpdate) (*table, error) {
 	if update.VnodeCount < 1 || update.VnodeCount > vnode.MaxCount {
 		return nil, errors.Newf("the daemon sent a mapping of %d vnodes", update.VnodeCount)
 	}
+	hash, known := update.Hash.Decode()
+	if !known {
+		return nil, errors.Newf("the job has the hash %d, which this client does not know", update.Hash)
+	}
 	if t == nil || update.Snapshot {
 		t = &table{}
 	}
@@ -34,6 +39,7 @@ func (t *table) with(update *metadv1.MappingUpdate) (*table, error) {
 		places:   make([]place, update.VnodeCount),
 		workers:  map[uint32]*metadv1.WorkerAddress{},
 		revision: update.Revision,
+		hash:     hash,
 	}
 	copy(next.places, t.places)
 	for _, r := range update.Runs {

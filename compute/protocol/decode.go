@@ -102,9 +102,10 @@ func (d planDecoder) layouts(sent []*metadv1.Layout, base *Plan) (layouts, error
 func decodeFragments(definitions []*metadv1.FragmentDefinition) []Fragment {
 	fragments := slices.Grow([]Fragment(nil), len(definitions))
 	for _, d := range definitions {
+		hash, _ := d.GetHash().Decode() // Each hash has a capability, so metad sends no unknown one.
 		fragments = append(fragments, Fragment{
 			ID: FragmentID(d.GetId()), Name: d.GetName(), Operator: d.GetOperator(), Config: d.GetConfig(),
-			Source: d.GetSource(), FirstEpoch: Epoch(d.GetFirstEpoch()),
+			Source: d.GetSource(), FirstEpoch: Epoch(d.GetFirstEpoch()), Hash: hash,
 		})
 	}
 	slices.SortFunc(fragments, func(a, b Fragment) int { return cmp.Compare(a.ID, b.ID) })
@@ -127,10 +128,11 @@ func decodeEdges(sent []*metadv1.Edge, plan *Plan, known layouts) ([]Edge, error
 			return nil, errors.Newf("edge %d -> %d has the unknown type %d", from, to, e.GetType())
 		}
 		seen[[2]FragmentID{from, to}] = true
+		hash, _ := e.GetHash().Decode()
 		edges[i] = Edge{
 			From: from, FromJob: JobID(e.GetFromJobId()), FromLayout: known[from],
 			To: to, ToJob: JobID(e.GetToJobId()), ToLayout: known[to],
-			Type: cmp.Or(e.GetType(), metadv1.EdgeType_EDGE_TYPE_HASH), Run: RunNumber(e.GetRun()),
+			Type: cmp.Or(e.GetType(), metadv1.EdgeType_EDGE_TYPE_HASH), Run: RunNumber(e.GetRun()), Hash: hash,
 		}
 	}
 	return edges, nil

@@ -76,11 +76,16 @@ type Fragment struct {
 	// FirstEpoch is the epoch at which it began, with no state. As of any later one,
 	// missing state is an error. It is 0 in the Prepare that creates the job.
 	FirstEpoch Epoch
+	// Hash is the job's. It is vnode.CRC32 unless the engine is a compute.HashingEngine.
+	Hash vnode.Hash
 	// Layout has its actors on all workers.
 	Layout *workerslot.Layout
 	// Actors are those that this worker runs, in id order.
 	Actors []workerslot.Actor
 }
+
+// VNodeOf returns a key's vnode, by the job's hash.
+func (f Fragment) VNodeOf(key []byte) vnode.ID { return f.Hash.Of(key, f.Layout.VNodeCount()) }
 
 // VNodes returns the vnodes of all the fragment's actors on this worker.
 func (f Fragment) VNodes() vnode.Bitmap {
@@ -112,7 +117,12 @@ type Edge struct {
 	Type metadv1.EdgeType
 	// Run is that of the downstream job. Data sent under another comes from a zombie.
 	Run RunNumber
+	// Hash is that of the downstream job.
+	Hash vnode.Hash
 }
+
+// VNodeOf returns a key's vnode in the downstream fragment.
+func (e Edge) VNodeOf(key []byte) vnode.ID { return e.Hash.Of(key, e.ToLayout.VNodeCount()) }
 
 // Senders returns, in order, the workers from which a worker gets the edge's
 // records, and one barrier for each epoch.

@@ -29,8 +29,11 @@ func (s *State[T]) Of(key string) *T {
 	if len(s.owned) == 0 {
 		return nil
 	}
-	return s.owned[vnode.OfString(key, s.fragment.Layout.VNodeCount())]
+	return s.owned[s.fragment.Hash.OfString(key, s.fragment.Layout.VNodeCount())]
 }
+
+// At is Of for a vnode, such as the one that stands for a Kafka partition.
+func (s *State[T]) At(v vnode.ID) *T { return s.owned[v] }
 
 // Barrier saves the values durably. It gives up the vnodes that leave, since a later change to
 // them would not reach their next owner.

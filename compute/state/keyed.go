@@ -34,7 +34,7 @@ type KeyedConfig struct {
 //
 // Get, Put and Delete may be called for different vnodes concurrently, but for one vnode by one
 // goroutine at a time. They must all be at rest during Barrier, and only then. Which vnode a key
-// is in is the caller's choice.
+// is in is the caller's choice: compute.Fragment.VNodeOf gives the one that hash edges send it to.
 type Keyed struct {
 	store  *Store
 	config KeyedConfig

@@ -6,7 +6,7 @@ type Capability string
 
 // Capabilities returns every capability that this version of metad has.
 func Capabilities() []Capability {
-	return []Capability{CapabilityLoad, CapabilityReview, CapabilityOrigin, CapabilityWarm}
+	return []Capability{CapabilityLoad, CapabilityReview, CapabilityOrigin, CapabilityWarm, CapabilityMurmur2}
 }
 
 // CapabilityLoad lets a worker send a LoadReport every Welcome.LoadIntervalMs.
@@ -22,3 +22,6 @@ const CapabilityWarm Capability = "warm"
 // CapabilityOrigin says that the worker loads a FragmentDefinition's Origin, which a rollback and a
 // job that is created from a savepoint need.
 const CapabilityOrigin Capability = "origin"
+
+// CapabilityMurmur2 lets metad give a worker actors whose keys are hashed with Hash_HASH_MURMUR2.
+const CapabilityMurmur2 Capability = "murmur2"

@@ -214,7 +214,9 @@ type JobSpec struct {
 	// By count, by default.
 	Balance Balance `protobuf:"varint,11,opt,name=balance,proto3,enum=metad.v1.Balance" json:"balance,omitempty"`
 	// For the groups whose parallelism is "load".
-	Autoscale     *Autoscale `protobuf:"bytes,12,opt,name=autoscale,proto3" json:"autoscale,omitempty"`
+	Autoscale *Autoscale `protobuf:"bytes,12,opt,name=autoscale,proto3" json:"autoscale,omitempty"`
+	// crc32 by default. It never changes.
+	Hash          Hash `protobuf:"varint,13,opt,name=hash,proto3,enum=metad.v1.Hash" json:"hash,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -331,6 +333,13 @@ func (x *JobSpec) GetAutoscale() *Autoscale {
 		return x.Autoscale
 	}
 	return nil
+}
+
+func (x *JobSpec) GetHash() Hash {
+	if x != nil {
+		return x.Hash
+	}
+	return Hash_HASH_UNSPECIFIED
 }
 
 // Autoscale bounds and tunes the number of actors of each group whose parallelism is "load".
@@ -586,6 +595,7 @@ type Job struct {
 	Autoscale *Autoscale `protobuf:"bytes,17,opt,name=autoscale,proto3" json:"autoscale,omitempty"`
 	// Set while state is being copied to other workers, ahead of a change.
 	Warming       *Warming `protobuf:"bytes,18,opt,name=warming,proto3" json:"warming,omitempty"`
+	Hash          Hash     `protobuf:"varint,19,opt,name=hash,proto3,enum=metad.v1.Hash" json:"hash,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -744,6 +754,13 @@ func (x *Job) GetWarming() *Warming {
 		return x.Warming
 	}
 	return nil
+}
+
+func (x *Job) GetHash() Hash {
+	if x != nil {
+		return x.Hash
+	}
+	return Hash_HASH_UNSPECIFIED
 }
 
 // Warming is how much of the state that a change will move has reached its next
@@ -1770,7 +1787,7 @@ var File_metad_v1_job_proto protoreflect.FileDescriptor
 
 const file_metad_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x12metad/v1/job.proto\x12\bmetad.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14metad/v1/types.proto\"\x90\x05\n" +
+	"\x12metad/v1/job.proto\x12\bmetad.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14metad/v1/types.proto\"\xb4\x05\n" +
 	"\aJobSpec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vparallelism\x18\x02 \x01(\tR\vparallelism\x12\x1b\n" +
@@ -1785,7 +1802,8 @@ const file_metad_v1_job_proto_rawDesc = "" +
 	"\x05edges\x18\n" +
 	" \x03(\v2\x12.metad.v1.EdgeSpecR\x05edges\x12+\n" +
 	"\abalance\x18\v \x01(\x0e2\x11.metad.v1.BalanceR\abalance\x121\n" +
-	"\tautoscale\x18\f \x01(\v2\x13.metad.v1.AutoscaleR\tautoscale\x1a<\n" +
+	"\tautoscale\x18\f \x01(\v2\x13.metad.v1.AutoscaleR\tautoscale\x12\"\n" +
+	"\x04hash\x18\r \x01(\x0e2\x0e.metad.v1.HashR\x04hash\x1a<\n" +
 	"\x0ePlacementEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\t\n" +
@@ -1811,7 +1829,7 @@ const file_metad_v1_job_proto_rawDesc = "" +
 	"\bEdgeSpec\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\tR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\tR\x02to\x12&\n" +
-	"\x04type\x18\x03 \x01(\x0e2\x12.metad.v1.EdgeTypeR\x04type\"\xc6\x05\n" +
+	"\x04type\x18\x03 \x01(\x0e2\x12.metad.v1.EdgeTypeR\x04type\"\xea\x05\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12(\n" +
@@ -1834,7 +1852,8 @@ const file_metad_v1_job_proto_rawDesc = "" +
 	"\x05edges\x18\x0f \x03(\v2\x12.metad.v1.EdgeSpecR\x05edges\x12+\n" +
 	"\abalance\x18\x10 \x01(\x0e2\x11.metad.v1.BalanceR\abalance\x121\n" +
 	"\tautoscale\x18\x11 \x01(\v2\x13.metad.v1.AutoscaleR\tautoscale\x12+\n" +
-	"\awarming\x18\x12 \x01(\v2\x11.metad.v1.WarmingR\awarming\"I\n" +
+	"\awarming\x18\x12 \x01(\v2\x11.metad.v1.WarmingR\awarming\x12\"\n" +
+	"\x04hash\x18\x13 \x01(\x0e2\x0e.metad.v1.HashR\x04hash\"I\n" +
 	"\aWarming\x12\x1d\n" +
 	"\n" +
 	"bytes_done\x18\x01 \x01(\x04R\tbytesDone\x12\x1f\n" +
@@ -1985,11 +2004,12 @@ var file_metad_v1_job_proto_goTypes = []any{
 	nil,                           // 24: metad.v1.JobSpec.PlacementEntry
 	(*durationpb.Duration)(nil),   // 25: google.protobuf.Duration
 	(Balance)(0),                  // 26: metad.v1.Balance
-	(Distribution)(0),             // 27: metad.v1.Distribution
-	(EdgeType)(0),                 // 28: metad.v1.EdgeType
-	(*timestamppb.Timestamp)(nil), // 29: google.protobuf.Timestamp
-	(*VnodeRange)(nil),            // 30: metad.v1.VnodeRange
-	(*Outcome)(nil),               // 31: metad.v1.Outcome
+	(Hash)(0),                     // 27: metad.v1.Hash
+	(Distribution)(0),             // 28: metad.v1.Distribution
+	(EdgeType)(0),                 // 29: metad.v1.EdgeType
+	(*timestamppb.Timestamp)(nil), // 30: google.protobuf.Timestamp
+	(*VnodeRange)(nil),            // 31: metad.v1.VnodeRange
+	(*Outcome)(nil),               // 32: metad.v1.Outcome
 }
 var file_metad_v1_job_proto_depIdxs = []int32{
 	24, // 0: metad.v1.JobSpec.placement:type_name -> metad.v1.JobSpec.PlacementEntry
@@ -1999,50 +2019,52 @@ var file_metad_v1_job_proto_depIdxs = []int32{
 	6,  // 4: metad.v1.JobSpec.edges:type_name -> metad.v1.EdgeSpec
 	26, // 5: metad.v1.JobSpec.balance:type_name -> metad.v1.Balance
 	4,  // 6: metad.v1.JobSpec.autoscale:type_name -> metad.v1.Autoscale
-	25, // 7: metad.v1.Autoscale.down_after:type_name -> google.protobuf.Duration
-	27, // 8: metad.v1.FragmentSpec.distribution:type_name -> metad.v1.Distribution
-	28, // 9: metad.v1.EdgeSpec.type:type_name -> metad.v1.EdgeType
-	1,  // 10: metad.v1.Job.state:type_name -> metad.v1.JobState
-	9,  // 11: metad.v1.Job.fragments:type_name -> metad.v1.Fragment
-	29, // 12: metad.v1.Job.committed_at:type_name -> google.protobuf.Timestamp
-	11, // 13: metad.v1.Job.holdups:type_name -> metad.v1.BarrierHoldup
-	12, // 14: metad.v1.Job.sources:type_name -> metad.v1.SourceProgress
-	6,  // 15: metad.v1.Job.edges:type_name -> metad.v1.EdgeSpec
-	26, // 16: metad.v1.Job.balance:type_name -> metad.v1.Balance
-	4,  // 17: metad.v1.Job.autoscale:type_name -> metad.v1.Autoscale
-	8,  // 18: metad.v1.Job.warming:type_name -> metad.v1.Warming
-	10, // 19: metad.v1.Fragment.actors:type_name -> metad.v1.Actor
-	27, // 20: metad.v1.Fragment.distribution:type_name -> metad.v1.Distribution
-	30, // 21: metad.v1.Actor.vnodes:type_name -> metad.v1.VnodeRange
-	2,  // 22: metad.v1.SourceProgress.phase:type_name -> metad.v1.SourcePhase
-	3,  // 23: metad.v1.CreateJobRequest.spec:type_name -> metad.v1.JobSpec
-	3,  // 24: metad.v1.UpdateJobRequest.spec:type_name -> metad.v1.JobSpec
-	7,  // 25: metad.v1.ListJobsResponse.jobs:type_name -> metad.v1.Job
-	13, // 26: metad.v1.JobService.CreateJob:input_type -> metad.v1.CreateJobRequest
-	14, // 27: metad.v1.JobService.UpdateJob:input_type -> metad.v1.UpdateJobRequest
-	15, // 28: metad.v1.JobService.DropJob:input_type -> metad.v1.DropJobRequest
-	16, // 29: metad.v1.JobService.SuspendJob:input_type -> metad.v1.SuspendJobRequest
-	17, // 30: metad.v1.JobService.ResumeJob:input_type -> metad.v1.ResumeJobRequest
-	18, // 31: metad.v1.JobService.ResumeAllJobs:input_type -> metad.v1.ResumeAllJobsRequest
-	19, // 32: metad.v1.JobService.RestartJob:input_type -> metad.v1.RestartJobRequest
-	20, // 33: metad.v1.JobService.GetJob:input_type -> metad.v1.GetJobRequest
-	21, // 34: metad.v1.JobService.ListJobs:input_type -> metad.v1.ListJobsRequest
-	23, // 35: metad.v1.JobService.WatchJob:input_type -> metad.v1.WatchJobRequest
-	31, // 36: metad.v1.JobService.CreateJob:output_type -> metad.v1.Outcome
-	31, // 37: metad.v1.JobService.UpdateJob:output_type -> metad.v1.Outcome
-	31, // 38: metad.v1.JobService.DropJob:output_type -> metad.v1.Outcome
-	31, // 39: metad.v1.JobService.SuspendJob:output_type -> metad.v1.Outcome
-	31, // 40: metad.v1.JobService.ResumeJob:output_type -> metad.v1.Outcome
-	31, // 41: metad.v1.JobService.ResumeAllJobs:output_type -> metad.v1.Outcome
-	31, // 42: metad.v1.JobService.RestartJob:output_type -> metad.v1.Outcome
-	7,  // 43: metad.v1.JobService.GetJob:output_type -> metad.v1.Job
-	22, // 44: metad.v1.JobService.ListJobs:output_type -> metad.v1.ListJobsResponse
-	7,  // 45: metad.v1.JobService.WatchJob:output_type -> metad.v1.Job
-	36, // [36:46] is the sub-list for method output_type
-	26, // [26:36] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	27, // 7: metad.v1.JobSpec.hash:type_name -> metad.v1.Hash
+	25, // 8: metad.v1.Autoscale.down_after:type_name -> google.protobuf.Duration
+	28, // 9: metad.v1.FragmentSpec.distribution:type_name -> metad.v1.Distribution
+	29, // 10: metad.v1.EdgeSpec.type:type_name -> metad.v1.EdgeType
+	1,  // 11: metad.v1.Job.state:type_name -> metad.v1.JobState
+	9,  // 12: metad.v1.Job.fragments:type_name -> metad.v1.Fragment
+	30, // 13: metad.v1.Job.committed_at:type_name -> google.protobuf.Timestamp
+	11, // 14: metad.v1.Job.holdups:type_name -> metad.v1.BarrierHoldup
+	12, // 15: metad.v1.Job.sources:type_name -> metad.v1.SourceProgress
+	6,  // 16: metad.v1.Job.edges:type_name -> metad.v1.EdgeSpec
+	26, // 17: metad.v1.Job.balance:type_name -> metad.v1.Balance
+	4,  // 18: metad.v1.Job.autoscale:type_name -> metad.v1.Autoscale
+	8,  // 19: metad.v1.Job.warming:type_name -> metad.v1.Warming
+	27, // 20: metad.v1.Job.hash:type_name -> metad.v1.Hash
+	10, // 21: metad.v1.Fragment.actors:type_name -> metad.v1.Actor
+	28, // 22: metad.v1.Fragment.distribution:type_name -> metad.v1.Distribution
+	31, // 23: metad.v1.Actor.vnodes:type_name -> metad.v1.VnodeRange
+	2,  // 24: metad.v1.SourceProgress.phase:type_name -> metad.v1.SourcePhase
+	3,  // 25: metad.v1.CreateJobRequest.spec:type_name -> metad.v1.JobSpec
+	3,  // 26: metad.v1.UpdateJobRequest.spec:type_name -> metad.v1.JobSpec
+	7,  // 27: metad.v1.ListJobsResponse.jobs:type_name -> metad.v1.Job
+	13, // 28: metad.v1.JobService.CreateJob:input_type -> metad.v1.CreateJobRequest
+	14, // 29: metad.v1.JobService.UpdateJob:input_type -> metad.v1.UpdateJobRequest
+	15, // 30: metad.v1.JobService.DropJob:input_type -> metad.v1.DropJobRequest
+	16, // 31: metad.v1.JobService.SuspendJob:input_type -> metad.v1.SuspendJobRequest
+	17, // 32: metad.v1.JobService.ResumeJob:input_type -> metad.v1.ResumeJobRequest
+	18, // 33: metad.v1.JobService.ResumeAllJobs:input_type -> metad.v1.ResumeAllJobsRequest
+	19, // 34: metad.v1.JobService.RestartJob:input_type -> metad.v1.RestartJobRequest
+	20, // 35: metad.v1.JobService.GetJob:input_type -> metad.v1.GetJobRequest
+	21, // 36: metad.v1.JobService.ListJobs:input_type -> metad.v1.ListJobsRequest
+	23, // 37: metad.v1.JobService.WatchJob:input_type -> metad.v1.WatchJobRequest
+	32, // 38: metad.v1.JobService.CreateJob:output_type -> metad.v1.Outcome
+	32, // 39: metad.v1.JobService.UpdateJob:output_type -> metad.v1.Outcome
+	32, // 40: metad.v1.JobService.DropJob:output_type -> metad.v1.Outcome
+	32, // 41: metad.v1.JobService.SuspendJob:output_type -> metad.v1.Outcome
+	32, // 42: metad.v1.JobService.ResumeJob:output_type -> metad.v1.Outcome
+	32, // 43: metad.v1.JobService.ResumeAllJobs:output_type -> metad.v1.Outcome
+	32, // 44: metad.v1.JobService.RestartJob:output_type -> metad.v1.Outcome
+	7,  // 45: metad.v1.JobService.GetJob:output_type -> metad.v1.Job
+	22, // 46: metad.v1.JobService.ListJobs:output_type -> metad.v1.ListJobsResponse
+	7,  // 47: metad.v1.JobService.WatchJob:output_type -> metad.v1.Job
+	38, // [38:48] is the sub-list for method output_type
+	28, // [28:38] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_metad_v1_job_proto_init() }

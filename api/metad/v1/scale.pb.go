@@ -369,7 +369,9 @@ type Mapping struct {
 	FragmentId uint32        `protobuf:"varint,3,opt,name=fragment_id,json=fragmentId,proto3" json:"fragment_id,omitempty"`
 	Revision   uint64        `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
 	// The workers that the runs name.
-	Workers       []*WorkerAddress `protobuf:"bytes,5,rep,name=workers,proto3" json:"workers,omitempty"`
+	Workers []*WorkerAddress `protobuf:"bytes,5,rep,name=workers,proto3" json:"workers,omitempty"`
+	// How a key is mapped to its vnode.
+	Hash          Hash `protobuf:"varint,6,opt,name=hash,proto3,enum=metad.v1.Hash" json:"hash,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -437,6 +439,13 @@ func (x *Mapping) GetWorkers() []*WorkerAddress {
 		return x.Workers
 	}
 	return nil
+}
+
+func (x *Mapping) GetHash() Hash {
+	if x != nil {
+		return x.Hash
+	}
+	return Hash_HASH_UNSPECIFIED
 }
 
 // MappingRun is consecutive vnodes with one owner, both ends included.
@@ -634,7 +643,9 @@ type MappingUpdate struct {
 	// Workers that are new to the mapping, or have a new address.
 	Workers []*WorkerAddress `protobuf:"bytes,5,rep,name=workers,proto3" json:"workers,omitempty"`
 	// This is the whole mapping, as the first update of a stream always is.
-	Snapshot      bool `protobuf:"varint,6,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	Snapshot bool `protobuf:"varint,6,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	// How a key is mapped to its vnode.
+	Hash          Hash `protobuf:"varint,7,opt,name=hash,proto3,enum=metad.v1.Hash" json:"hash,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -709,6 +720,13 @@ func (x *MappingUpdate) GetSnapshot() bool {
 		return x.Snapshot
 	}
 	return false
+}
+
+func (x *MappingUpdate) GetHash() Hash {
+	if x != nil {
+		return x.Hash
+	}
+	return Hash_HASH_UNSPECIFIED
 }
 
 // LocateRequest names a fragment and a key.
@@ -886,7 +904,7 @@ const file_metad_v1_scale_proto_rawDesc = "" +
 	"\x04jobs\x18\x04 \x03(\tR\x04jobs\x12!\n" +
 	"\x02by\x18\x05 \x01(\x0e2\x11.metad.v1.BalanceR\x02by\"/\n" +
 	"\x11GetMappingRequest\x12\x1a\n" +
-	"\bfragment\x18\x01 \x01(\tR\bfragment\"\xc4\x01\n" +
+	"\bfragment\x18\x01 \x01(\tR\bfragment\"\xe8\x01\n" +
 	"\aMapping\x12\x1f\n" +
 	"\vvnode_count\x18\x01 \x01(\rR\n" +
 	"vnodeCount\x12(\n" +
@@ -894,7 +912,8 @@ const file_metad_v1_scale_proto_rawDesc = "" +
 	"\vfragment_id\x18\x03 \x01(\rR\n" +
 	"fragmentId\x12\x1a\n" +
 	"\brevision\x18\x04 \x01(\x04R\brevision\x121\n" +
-	"\aworkers\x18\x05 \x03(\v2\x17.metad.v1.WorkerAddressR\aworkers\"\x82\x01\n" +
+	"\aworkers\x18\x05 \x03(\v2\x17.metad.v1.WorkerAddressR\aworkers\x12\"\n" +
+	"\x04hash\x18\x06 \x01(\x0e2\x0e.metad.v1.HashR\x04hash\"\x82\x01\n" +
 	"\n" +
 	"MappingRun\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\rR\x05first\x12\x12\n" +
@@ -907,7 +926,7 @@ const file_metad_v1_scale_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
 	"\aaddress\x18\x03 \x01(\tR\aaddress\"1\n" +
 	"\x13WatchMappingRequest\x12\x1a\n" +
-	"\bfragment\x18\x01 \x01(\tR\bfragment\"\xe6\x01\n" +
+	"\bfragment\x18\x01 \x01(\tR\bfragment\"\x8a\x02\n" +
 	"\rMappingUpdate\x12\x1f\n" +
 	"\vvnode_count\x18\x01 \x01(\rR\n" +
 	"vnodeCount\x12(\n" +
@@ -916,7 +935,8 @@ const file_metad_v1_scale_proto_rawDesc = "" +
 	"fragmentId\x12\x1a\n" +
 	"\brevision\x18\x04 \x01(\x04R\brevision\x121\n" +
 	"\aworkers\x18\x05 \x03(\v2\x17.metad.v1.WorkerAddressR\aworkers\x12\x1a\n" +
-	"\bsnapshot\x18\x06 \x01(\bR\bsnapshot\"=\n" +
+	"\bsnapshot\x18\x06 \x01(\bR\bsnapshot\x12\"\n" +
+	"\x04hash\x18\a \x01(\x0e2\x0e.metad.v1.HashR\x04hash\"=\n" +
 	"\rLocateRequest\x12\x1a\n" +
 	"\bfragment\x18\x01 \x01(\tR\bfragment\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\"\xa7\x01\n" +
@@ -967,7 +987,8 @@ var file_metad_v1_scale_proto_goTypes = []any{
 	nil,                         // 12: metad.v1.RescheduleRequest.PlanEntry
 	nil,                         // 13: metad.v1.WorkerDeltas.DeltasEntry
 	(Balance)(0),                // 14: metad.v1.Balance
-	(*Outcome)(nil),             // 15: metad.v1.Outcome
+	(Hash)(0),                   // 15: metad.v1.Hash
+	(*Outcome)(nil),             // 16: metad.v1.Outcome
 }
 var file_metad_v1_scale_proto_depIdxs = []int32{
 	12, // 0: metad.v1.RescheduleRequest.plan:type_name -> metad.v1.RescheduleRequest.PlanEntry
@@ -975,26 +996,28 @@ var file_metad_v1_scale_proto_depIdxs = []int32{
 	14, // 2: metad.v1.RebalanceRequest.by:type_name -> metad.v1.Balance
 	6,  // 3: metad.v1.Mapping.runs:type_name -> metad.v1.MappingRun
 	7,  // 4: metad.v1.Mapping.workers:type_name -> metad.v1.WorkerAddress
-	6,  // 5: metad.v1.MappingUpdate.runs:type_name -> metad.v1.MappingRun
-	7,  // 6: metad.v1.MappingUpdate.workers:type_name -> metad.v1.WorkerAddress
-	1,  // 7: metad.v1.RescheduleRequest.PlanEntry.value:type_name -> metad.v1.WorkerDeltas
-	0,  // 8: metad.v1.ScaleService.Reschedule:input_type -> metad.v1.RescheduleRequest
-	2,  // 9: metad.v1.ScaleService.ScaleJob:input_type -> metad.v1.ScaleJobRequest
-	3,  // 10: metad.v1.ScaleService.Rebalance:input_type -> metad.v1.RebalanceRequest
-	4,  // 11: metad.v1.ScaleService.GetMapping:input_type -> metad.v1.GetMappingRequest
-	8,  // 12: metad.v1.ScaleService.WatchMapping:input_type -> metad.v1.WatchMappingRequest
-	10, // 13: metad.v1.ScaleService.Locate:input_type -> metad.v1.LocateRequest
-	15, // 14: metad.v1.ScaleService.Reschedule:output_type -> metad.v1.Outcome
-	15, // 15: metad.v1.ScaleService.ScaleJob:output_type -> metad.v1.Outcome
-	15, // 16: metad.v1.ScaleService.Rebalance:output_type -> metad.v1.Outcome
-	5,  // 17: metad.v1.ScaleService.GetMapping:output_type -> metad.v1.Mapping
-	9,  // 18: metad.v1.ScaleService.WatchMapping:output_type -> metad.v1.MappingUpdate
-	11, // 19: metad.v1.ScaleService.Locate:output_type -> metad.v1.Location
-	14, // [14:20] is the sub-list for method output_type
-	8,  // [8:14] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	15, // 5: metad.v1.Mapping.hash:type_name -> metad.v1.Hash
+	6,  // 6: metad.v1.MappingUpdate.runs:type_name -> metad.v1.MappingRun
+	7,  // 7: metad.v1.MappingUpdate.workers:type_name -> metad.v1.WorkerAddress
+	15, // 8: metad.v1.MappingUpdate.hash:type_name -> metad.v1.Hash
+	1,  // 9: metad.v1.RescheduleRequest.PlanEntry.value:type_name -> metad.v1.WorkerDeltas
+	0,  // 10: metad.v1.ScaleService.Reschedule:input_type -> metad.v1.RescheduleRequest
+	2,  // 11: metad.v1.ScaleService.ScaleJob:input_type -> metad.v1.ScaleJobRequest
+	3,  // 12: metad.v1.ScaleService.Rebalance:input_type -> metad.v1.RebalanceRequest
+	4,  // 13: metad.v1.ScaleService.GetMapping:input_type -> metad.v1.GetMappingRequest
+	8,  // 14: metad.v1.ScaleService.WatchMapping:input_type -> metad.v1.WatchMappingRequest
+	10, // 15: metad.v1.ScaleService.Locate:input_type -> metad.v1.LocateRequest
+	16, // 16: metad.v1.ScaleService.Reschedule:output_type -> metad.v1.Outcome
+	16, // 17: metad.v1.ScaleService.ScaleJob:output_type -> metad.v1.Outcome
+	16, // 18: metad.v1.ScaleService.Rebalance:output_type -> metad.v1.Outcome
+	5,  // 19: metad.v1.ScaleService.GetMapping:output_type -> metad.v1.Mapping
+	9,  // 20: metad.v1.ScaleService.WatchMapping:output_type -> metad.v1.MappingUpdate
+	11, // 21: metad.v1.ScaleService.Locate:output_type -> metad.v1.Location
+	16, // [16:22] is the sub-list for method output_type
+	10, // [10:16] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_metad_v1_scale_proto_init() }

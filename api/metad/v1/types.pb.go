@@ -27,8 +27,8 @@ type EdgeType int32
 const (
 	// In a job spec, the same as hash.
 	EdgeType_EDGE_TYPE_UNSPECIFIED EdgeType = 0
-	// To the actor that owns the record's vnode: the CRC-32 (IEEE) of its key,
-	// modulo the downstream fragment's vnode count.
+	// To the actor that owns the record's vnode: the downstream job's Hash of its
+	// key, modulo that job's vnode count.
 	EdgeType_EDGE_TYPE_HASH EdgeType = 1
 	// To every actor.
 	EdgeType_EDGE_TYPE_BROADCAST EdgeType = 2
@@ -83,6 +83,61 @@ func (EdgeType) EnumDescriptor() ([]byte, []int) {
 	return file_metad_v1_types_proto_rawDescGZIP(), []int{0}
 }
 
+// Hash says how a job maps a key to a number, which modulo its vnode count is the
+// key's vnode.
+type Hash int32
+
+const (
+	// The same as crc32.
+	Hash_HASH_UNSPECIFIED Hash = 0
+	// CRC-32 (IEEE).
+	Hash_HASH_CRC32 Hash = 1
+	// As Kafka's default partitioner: the low 31 bits of the 32-bit MurmurHash2,
+	// with the seed 0x9747b28c.
+	Hash_HASH_MURMUR2 Hash = 2
+)
+
+// Enum value maps for Hash.
+var (
+	Hash_name = map[int32]string{
+		0: "HASH_UNSPECIFIED",
+		1: "HASH_CRC32",
+		2: "HASH_MURMUR2",
+	}
+	Hash_value = map[string]int32{
+		"HASH_UNSPECIFIED": 0,
+		"HASH_CRC32":       1,
+		"HASH_MURMUR2":     2,
+	}
+)
+
+func (x Hash) Enum() *Hash {
+	p := new(Hash)
+	*p = x
+	return p
+}
+
+func (x Hash) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Hash) Descriptor() protoreflect.EnumDescriptor {
+	return file_metad_v1_types_proto_enumTypes[1].Descriptor()
+}
+
+func (Hash) Type() protoreflect.EnumType {
+	return &file_metad_v1_types_proto_enumTypes[1]
+}
+
+func (x Hash) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Hash.Descriptor instead.
+func (Hash) EnumDescriptor() ([]byte, []int) {
+	return file_metad_v1_types_proto_rawDescGZIP(), []int{1}
+}
+
 // Distribution says how many actors a fragment may have.
 type Distribution int32
 
@@ -121,11 +176,11 @@ func (x Distribution) String() string {
 }
 
 func (Distribution) Descriptor() protoreflect.EnumDescriptor {
-	return file_metad_v1_types_proto_enumTypes[1].Descriptor()
+	return file_metad_v1_types_proto_enumTypes[2].Descriptor()
 }
 
 func (Distribution) Type() protoreflect.EnumType {
-	return &file_metad_v1_types_proto_enumTypes[1]
+	return &file_metad_v1_types_proto_enumTypes[2]
 }
 
 func (x Distribution) Number() protoreflect.EnumNumber {
@@ -134,7 +189,7 @@ func (x Distribution) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Distribution.Descriptor instead.
 func (Distribution) EnumDescriptor() ([]byte, []int) {
-	return file_metad_v1_types_proto_rawDescGZIP(), []int{1}
+	return file_metad_v1_types_proto_rawDescGZIP(), []int{2}
 }
 
 // Balance says what the actors of a fragment should have equal shares of.
@@ -174,11 +229,11 @@ func (x Balance) String() string {
 }
 
 func (Balance) Descriptor() protoreflect.EnumDescriptor {
-	return file_metad_v1_types_proto_enumTypes[2].Descriptor()
+	return file_metad_v1_types_proto_enumTypes[3].Descriptor()
 }
 
 func (Balance) Type() protoreflect.EnumType {
-	return &file_metad_v1_types_proto_enumTypes[2]
+	return &file_metad_v1_types_proto_enumTypes[3]
 }
 
 func (x Balance) Number() protoreflect.EnumNumber {
@@ -187,7 +242,7 @@ func (x Balance) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Balance.Descriptor instead.
 func (Balance) EnumDescriptor() ([]byte, []int) {
-	return file_metad_v1_types_proto_rawDescGZIP(), []int{2}
+	return file_metad_v1_types_proto_rawDescGZIP(), []int{3}
 }
 
 // VnodeRange is a run of consecutive vnodes, both ends included.
@@ -1008,7 +1063,12 @@ const file_metad_v1_types_proto_rawDesc = "" +
 	"\x0eEDGE_TYPE_HASH\x10\x01\x12\x17\n" +
 	"\x13EDGE_TYPE_BROADCAST\x10\x02\x12\x14\n" +
 	"\x10EDGE_TYPE_SIMPLE\x10\x03\x12\x18\n" +
-	"\x14EDGE_TYPE_NO_SHUFFLE\x10\x04*\\\n" +
+	"\x14EDGE_TYPE_NO_SHUFFLE\x10\x04*>\n" +
+	"\x04Hash\x12\x14\n" +
+	"\x10HASH_UNSPECIFIED\x10\x00\x12\x0e\n" +
+	"\n" +
+	"HASH_CRC32\x10\x01\x12\x10\n" +
+	"\fHASH_MURMUR2\x10\x02*\\\n" +
 	"\fDistribution\x12\x1c\n" +
 	"\x18DISTRIBUTION_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11DISTRIBUTION_HASH\x10\x01\x12\x17\n" +
@@ -1030,30 +1090,31 @@ func file_metad_v1_types_proto_rawDescGZIP() []byte {
 	return file_metad_v1_types_proto_rawDescData
 }
 
-var file_metad_v1_types_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_metad_v1_types_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
 var file_metad_v1_types_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_metad_v1_types_proto_goTypes = []any{
 	(EdgeType)(0),          // 0: metad.v1.EdgeType
-	(Distribution)(0),      // 1: metad.v1.Distribution
-	(Balance)(0),           // 2: metad.v1.Balance
-	(*VnodeRange)(nil),     // 3: metad.v1.VnodeRange
-	(*Outcome)(nil),        // 4: metad.v1.Outcome
-	(*Transfer)(nil),       // 5: metad.v1.Transfer
-	(*BalanceChange)(nil),  // 6: metad.v1.BalanceChange
-	(*JobName)(nil),        // 7: metad.v1.JobName
-	(*FragmentChange)(nil), // 8: metad.v1.FragmentChange
-	(*WorkerChange)(nil),   // 9: metad.v1.WorkerChange
-	(*Move)(nil),           // 10: metad.v1.Move
-	(*ErrorDetail)(nil),    // 11: metad.v1.ErrorDetail
+	(Hash)(0),              // 1: metad.v1.Hash
+	(Distribution)(0),      // 2: metad.v1.Distribution
+	(Balance)(0),           // 3: metad.v1.Balance
+	(*VnodeRange)(nil),     // 4: metad.v1.VnodeRange
+	(*Outcome)(nil),        // 5: metad.v1.Outcome
+	(*Transfer)(nil),       // 6: metad.v1.Transfer
+	(*BalanceChange)(nil),  // 7: metad.v1.BalanceChange
+	(*JobName)(nil),        // 8: metad.v1.JobName
+	(*FragmentChange)(nil), // 9: metad.v1.FragmentChange
+	(*WorkerChange)(nil),   // 10: metad.v1.WorkerChange
+	(*Move)(nil),           // 11: metad.v1.Move
+	(*ErrorDetail)(nil),    // 12: metad.v1.ErrorDetail
 }
 var file_metad_v1_types_proto_depIdxs = []int32{
-	8,  // 0: metad.v1.Outcome.fragments:type_name -> metad.v1.FragmentChange
-	7,  // 1: metad.v1.Outcome.jobs:type_name -> metad.v1.JobName
-	6,  // 2: metad.v1.Outcome.balances:type_name -> metad.v1.BalanceChange
-	5,  // 3: metad.v1.Outcome.transfers:type_name -> metad.v1.Transfer
-	3,  // 4: metad.v1.Transfer.vnodes:type_name -> metad.v1.VnodeRange
-	9,  // 5: metad.v1.FragmentChange.workers:type_name -> metad.v1.WorkerChange
-	10, // 6: metad.v1.FragmentChange.moves:type_name -> metad.v1.Move
+	9,  // 0: metad.v1.Outcome.fragments:type_name -> metad.v1.FragmentChange
+	8,  // 1: metad.v1.Outcome.jobs:type_name -> metad.v1.JobName
+	7,  // 2: metad.v1.Outcome.balances:type_name -> metad.v1.BalanceChange
+	6,  // 3: metad.v1.Outcome.transfers:type_name -> metad.v1.Transfer
+	4,  // 4: metad.v1.Transfer.vnodes:type_name -> metad.v1.VnodeRange
+	10, // 5: metad.v1.FragmentChange.workers:type_name -> metad.v1.WorkerChange
+	11, // 6: metad.v1.FragmentChange.moves:type_name -> metad.v1.Move
 	7,  // [7:7] is the sub-list for method output_type
 	7,  // [7:7] is the sub-list for method input_type
 	7,  // [7:7] is the sub-list for extension type_name
@@ -1071,7 +1132,7 @@ func file_metad_v1_types_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_metad_v1_types_proto_rawDesc), len(file_metad_v1_types_proto_rawDesc)),
-			NumEnums:      3,
+			NumEnums:      4,
 			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,

@@ -1372,7 +1372,10 @@ type FragmentDefinition struct {
 	// barrier. As of any later epoch, missing state is an error.
 	FirstEpoch uint64 `protobuf:"varint,6,opt,name=first_epoch,json=firstEpoch,proto3" json:"first_epoch,omitempty"`
 	// With the capability "origin": what to load as its state as of first_epoch.
-	Origin        *Origin `protobuf:"bytes,7,opt,name=origin,proto3" json:"origin,omitempty"`
+	Origin *Origin `protobuf:"bytes,7,opt,name=origin,proto3" json:"origin,omitempty"`
+	// The job's hash, unless that is crc32. Only a worker with the capability
+	// "murmur2" is given actors of a job that has it.
+	Hash          Hash `protobuf:"varint,8,opt,name=hash,proto3,enum=metad.v1.Hash" json:"hash,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1454,6 +1457,13 @@ func (x *FragmentDefinition) GetOrigin() *Origin {
 		return x.Origin
 	}
 	return nil
+}
+
+func (x *FragmentDefinition) GetHash() Hash {
+	if x != nil {
+		return x.Hash
+	}
+	return Hash_HASH_UNSPECIFIED
 }
 
 // Origin names saved state that a fragment starts from, after a rollback or in a
@@ -1604,7 +1614,10 @@ type Edge struct {
 	ToJobId        uint32                 `protobuf:"varint,5,opt,name=to_job_id,json=toJobId,proto3" json:"to_job_id,omitempty"`
 	// The run of the downstream job. Both ends restart together, so data sent under
 	// another run comes from a zombie, and must be refused.
-	Run           uint64 `protobuf:"varint,6,opt,name=run,proto3" json:"run,omitempty"`
+	Run uint64 `protobuf:"varint,6,opt,name=run,proto3" json:"run,omitempty"`
+	// The downstream job's hash, unless that is crc32. Only a worker with the
+	// capability "murmur2" is given actors that must route by it.
+	Hash          Hash `protobuf:"varint,7,opt,name=hash,proto3,enum=metad.v1.Hash" json:"hash,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1679,6 +1692,13 @@ func (x *Edge) GetRun() uint64 {
 		return x.Run
 	}
 	return 0
+}
+
+func (x *Edge) GetHash() Hash {
+	if x != nil {
+		return x.Hash
+	}
+	return Hash_HASH_UNSPECIFIED
 }
 
 // Abort discards a prepared change that has had no Barrier. It has no answer.
@@ -3513,7 +3533,7 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"keepEpochs\x12\x1d\n" +
 	"\n" +
 	"storage_id\x18\f \x01(\tR\tstorageId\x12#\n" +
-	"\rrunning_epoch\x18\r \x01(\x04R\frunningEpoch\"\xcf\x01\n" +
+	"\rrunning_epoch\x18\r \x01(\x04R\frunningEpoch\"\xf3\x01\n" +
 	"\x12FragmentDefinition\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
@@ -3522,7 +3542,8 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\x06source\x18\x05 \x01(\bR\x06source\x12\x1f\n" +
 	"\vfirst_epoch\x18\x06 \x01(\x04R\n" +
 	"firstEpoch\x12(\n" +
-	"\x06origin\x18\a \x01(\v2\x10.metad.v1.OriginR\x06origin\"?\n" +
+	"\x06origin\x18\a \x01(\v2\x10.metad.v1.OriginR\x06origin\x12\"\n" +
+	"\x04hash\x18\b \x01(\x0e2\x0e.metad.v1.HashR\x04hash\"?\n" +
 	"\x06Origin\x12\x1f\n" +
 	"\vfragment_id\x18\x01 \x01(\rR\n" +
 	"fragmentId\x12\x14\n" +
@@ -3536,14 +3557,15 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\vrun_lengths\x18\x04 \x03(\rR\n" +
 	"runLengths\x12\x1d\n" +
 	"\n" +
-	"run_actors\x18\x05 \x03(\rR\trunActors\"\xcc\x01\n" +
+	"run_actors\x18\x05 \x03(\rR\trunActors\"\xf0\x01\n" +
 	"\x04Edge\x12(\n" +
 	"\x10from_fragment_id\x18\x01 \x01(\rR\x0efromFragmentId\x12$\n" +
 	"\x0eto_fragment_id\x18\x02 \x01(\rR\ftoFragmentId\x12&\n" +
 	"\x04type\x18\x03 \x01(\x0e2\x12.metad.v1.EdgeTypeR\x04type\x12\x1e\n" +
 	"\vfrom_job_id\x18\x04 \x01(\rR\tfromJobId\x12\x1a\n" +
 	"\tto_job_id\x18\x05 \x01(\rR\atoJobId\x12\x10\n" +
-	"\x03run\x18\x06 \x01(\x04R\x03run\";\n" +
+	"\x03run\x18\x06 \x01(\x04R\x03run\x12\"\n" +
+	"\x04hash\x18\a \x01(\x0e2\x0e.metad.v1.HashR\x04hash\";\n" +
 	"\x05Abort\x12\x1b\n" +
 	"\tchange_id\x18\x01 \x01(\x04R\bchangeId\x12\x15\n" +
 	"\x06job_id\x18\x02 \x01(\rR\x05jobId\"|\n" +
@@ -3737,9 +3759,10 @@ var file_metad_v1_worker_proto_goTypes = []any{
 	(*EndWarm)(nil),            // 43: metad.v1.EndWarm
 	(*WarmPins)(nil),           // 44: metad.v1.WarmPins
 	(*Waiting)(nil),            // 45: metad.v1.Waiting
-	(EdgeType)(0),              // 46: metad.v1.EdgeType
-	(*StateSize)(nil),          // 47: metad.v1.StateSize
-	(*WarmProgress)(nil),       // 48: metad.v1.WarmProgress
+	(Hash)(0),                  // 46: metad.v1.Hash
+	(EdgeType)(0),              // 47: metad.v1.EdgeType
+	(*StateSize)(nil),          // 48: metad.v1.StateSize
+	(*WarmProgress)(nil),       // 49: metad.v1.WarmProgress
 }
 var file_metad_v1_worker_proto_depIdxs = []int32{
 	3,  // 0: metad.v1.AttachRequest.hello:type_name -> metad.v1.Hello
@@ -3776,35 +3799,37 @@ var file_metad_v1_worker_proto_depIdxs = []int32{
 	36, // 31: metad.v1.Prepare.released_splits:type_name -> metad.v1.SplitIds
 	12, // 32: metad.v1.Prepare.next_fragments:type_name -> metad.v1.FragmentDefinition
 	13, // 33: metad.v1.FragmentDefinition.origin:type_name -> metad.v1.Origin
-	46, // 34: metad.v1.Edge.type:type_name -> metad.v1.EdgeType
-	23, // 35: metad.v1.AssignSplits.splits:type_name -> metad.v1.AssignedSplit
-	12, // 36: metad.v1.Review.fragments:type_name -> metad.v1.FragmentDefinition
-	14, // 37: metad.v1.Review.layouts:type_name -> metad.v1.Layout
-	15, // 38: metad.v1.Review.edges:type_name -> metad.v1.Edge
-	27, // 39: metad.v1.Review.redefinitions:type_name -> metad.v1.Redefinition
-	12, // 40: metad.v1.Redefinition.before:type_name -> metad.v1.FragmentDefinition
-	38, // 41: metad.v1.Redefinition.sample_split:type_name -> metad.v1.Split
-	29, // 42: metad.v1.Report.failures:type_name -> metad.v1.Failure
-	31, // 43: metad.v1.Report.confirmations:type_name -> metad.v1.Confirmation
-	32, // 44: metad.v1.Report.prepared:type_name -> metad.v1.Prepared
-	35, // 45: metad.v1.Report.acks:type_name -> metad.v1.Ack
-	37, // 46: metad.v1.Report.listings:type_name -> metad.v1.SplitListing
-	39, // 47: metad.v1.Report.holdups:type_name -> metad.v1.Holdup
-	33, // 48: metad.v1.Report.verdicts:type_name -> metad.v1.Verdict
-	47, // 49: metad.v1.Report.state_sizes:type_name -> metad.v1.StateSize
-	48, // 50: metad.v1.Report.warm_progress:type_name -> metad.v1.WarmProgress
-	30, // 51: metad.v1.Failure.blame:type_name -> metad.v1.Blame
-	30, // 52: metad.v1.Prepared.blame:type_name -> metad.v1.Blame
-	34, // 53: metad.v1.Verdict.losses:type_name -> metad.v1.StateLoss
-	36, // 54: metad.v1.Ack.finished_splits:type_name -> metad.v1.SplitIds
-	38, // 55: metad.v1.SplitListing.splits:type_name -> metad.v1.Split
-	1,  // 56: metad.v1.WorkerService.Attach:input_type -> metad.v1.AttachRequest
-	2,  // 57: metad.v1.WorkerService.Attach:output_type -> metad.v1.AttachResponse
-	57, // [57:58] is the sub-list for method output_type
-	56, // [56:57] is the sub-list for method input_type
-	56, // [56:56] is the sub-list for extension type_name
-	56, // [56:56] is the sub-list for extension extendee
-	0,  // [0:56] is the sub-list for field type_name
+	46, // 34: metad.v1.FragmentDefinition.hash:type_name -> metad.v1.Hash
+	47, // 35: metad.v1.Edge.type:type_name -> metad.v1.EdgeType
+	46, // 36: metad.v1.Edge.hash:type_name -> metad.v1.Hash
+	23, // 37: metad.v1.AssignSplits.splits:type_name -> metad.v1.AssignedSplit
+	12, // 38: metad.v1.Review.fragments:type_name -> metad.v1.FragmentDefinition
+	14, // 39: metad.v1.Review.layouts:type_name -> metad.v1.Layout
+	15, // 40: metad.v1.Review.edges:type_name -> metad.v1.Edge
+	27, // 41: metad.v1.Review.redefinitions:type_name -> metad.v1.Redefinition
+	12, // 42: metad.v1.Redefinition.before:type_name -> metad.v1.FragmentDefinition
+	38, // 43: metad.v1.Redefinition.sample_split:type_name -> metad.v1.Split
+	29, // 44: metad.v1.Report.failures:type_name -> metad.v1.Failure
+	31, // 45: metad.v1.Report.confirmations:type_name -> metad.v1.Confirmation
+	32, // 46: metad.v1.Report.prepared:type_name -> metad.v1.Prepared
+	35, // 47: metad.v1.Report.acks:type_name -> metad.v1.Ack
+	37, // 48: metad.v1.Report.listings:type_name -> metad.v1.SplitListing
+	39, // 49: metad.v1.Report.holdups:type_name -> metad.v1.Holdup
+	33, // 50: metad.v1.Report.verdicts:type_name -> metad.v1.Verdict
+	48, // 51: metad.v1.Report.state_sizes:type_name -> metad.v1.StateSize
+	49, // 52: metad.v1.Report.warm_progress:type_name -> metad.v1.WarmProgress
+	30, // 53: metad.v1.Failure.blame:type_name -> metad.v1.Blame
+	30, // 54: metad.v1.Prepared.blame:type_name -> metad.v1.Blame
+	34, // 55: metad.v1.Verdict.losses:type_name -> metad.v1.StateLoss
+	36, // 56: metad.v1.Ack.finished_splits:type_name -> metad.v1.SplitIds
+	38, // 57: metad.v1.SplitListing.splits:type_name -> metad.v1.Split
+	1,  // 58: metad.v1.WorkerService.Attach:input_type -> metad.v1.AttachRequest
+	2,  // 59: metad.v1.WorkerService.Attach:output_type -> metad.v1.AttachResponse
+	59, // [59:60] is the sub-list for method output_type
+	58, // [58:59] is the sub-list for method input_type
+	58, // [58:58] is the sub-list for extension type_name
+	58, // [58:58] is the sub-list for extension extendee
+	0,  // [0:58] is the sub-list for field type_name
 }
 
 func init() { file_metad_v1_worker_proto_init() }

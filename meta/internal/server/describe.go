@@ -73,7 +73,7 @@ func summarizeJob(view *coordinator.View, j *catalog.Job) *metadv1.Job {
 	d := &metadv1.Job{
 		Id: uint32(j.ID), Name: j.Name, State: JobState(j, status), Parallelism: j.Policy.String(),
 		CommittedEpoch: uint64(j.Committed), Restarts: uint32(j.Restarts), LastError: cmp.Or(status.Error, j.LastError),
-		Revision: uint64(j.Revision), VnodeCount: uint32(j.VNodes), Balance: balances[j.Balance],
+		Revision: uint64(j.Revision), VnodeCount: uint32(j.VNodes), Hash: metadv1.HashOf(j.Hash), Balance: balances[j.Balance],
 	}
 	if !j.CommittedAt.IsZero() {
 		d.CommittedAt = timestamppb.New(j.CommittedAt)

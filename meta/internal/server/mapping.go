@@ -20,7 +20,7 @@ type mappingFeed struct {
 // next returns what the reader has not been told yet: at first, everything.
 func (m *mappingFeed) next(c *catalog.Catalog, f *catalog.Fragment) *metadv1.MappingUpdate {
 	update := &metadv1.MappingUpdate{
-		VnodeCount: uint32(f.Layout.VNodeCount()), FragmentId: uint32(f.ID),
+		VnodeCount: uint32(f.Layout.VNodeCount()), FragmentId: uint32(f.ID), Hash: metadv1.HashOf(c.JobOf(f.ID).Hash),
 		Revision: uint64(c.Header().Revision), Snapshot: m.layout == nil,
 	}
 	if f.Layout != m.layout {

@@ -7,7 +7,6 @@ import (
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/coordinator"
 	"github.com/metad/metad/meta/internal/monitor"
-	"github.com/metad/metad/vnode"
 )
 
 type scaleService struct {
@@ -48,7 +47,7 @@ func (s scaleService) GetMapping(_ context.Context, r *metadv1.GetMappingRequest
 	whole := new(mappingFeed).next(c, f)
 	return &metadv1.Mapping{
 		VnodeCount: whole.GetVnodeCount(), Runs: whole.GetRuns(), FragmentId: whole.GetFragmentId(),
-		Revision: whole.GetRevision(), Workers: whole.GetWorkers(),
+		Revision: whole.GetRevision(), Workers: whole.GetWorkers(), Hash: whole.GetHash(),
 	}, nil
 }
 
@@ -57,7 +56,7 @@ func (s scaleService) Locate(_ context.Context, r *metadv1.LocateRequest) (*meta
 	if err != nil {
 		return nil, err
 	}
-	v := vnode.Of(r.GetKey(), f.Layout.VNodeCount())
+	v := c.JobOf(f.ID).Hash.Of(r.GetKey(), f.Layout.VNodeCount())
 	owner := f.Layout.Mapping().Owner(v)
 	worker := addressOf(c, owner.Slot.Worker)
 	return &metadv1.Location{

@@ -236,20 +236,22 @@ func (x *Header) GetHadSavepoints() bool {
 
 // Worker is a compute node.
 type Worker struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            uint32                 `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
-	Name          string                 `protobuf:"bytes,2,opt,name=name" json:"name,omitempty"`
-	Address       string                 `protobuf:"bytes,3,opt,name=address" json:"address,omitempty"`
-	Parallelism   uint32                 `protobuf:"varint,4,opt,name=parallelism" json:"parallelism,omitempty"`
-	MaxActors     uint32                 `protobuf:"varint,5,opt,name=max_actors,json=maxActors" json:"max_actors,omitempty"`
-	Labels        map[string]string      `protobuf:"bytes,6,rep,name=labels" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Incarnation   uint64                 `protobuf:"varint,7,opt,name=incarnation" json:"incarnation,omitempty"`
-	Nonce         uint64                 `protobuf:"fixed64,8,opt,name=nonce" json:"nonce,omitempty"`
-	Cordoned      bool                   `protobuf:"varint,9,opt,name=cordoned" json:"cordoned,omitempty"`
-	Drained       bool                   `protobuf:"varint,10,opt,name=drained" json:"drained,omitempty"`
-	Leaving       bool                   `protobuf:"varint,11,opt,name=leaving" json:"leaving,omitempty"`
-	Lost          bool                   `protobuf:"varint,12,opt,name=lost" json:"lost,omitempty"`
-	Avoidance     *Avoidance             `protobuf:"bytes,13,opt,name=avoidance" json:"avoidance,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Id          uint32                 `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
+	Name        string                 `protobuf:"bytes,2,opt,name=name" json:"name,omitempty"`
+	Address     string                 `protobuf:"bytes,3,opt,name=address" json:"address,omitempty"`
+	Parallelism uint32                 `protobuf:"varint,4,opt,name=parallelism" json:"parallelism,omitempty"`
+	MaxActors   uint32                 `protobuf:"varint,5,opt,name=max_actors,json=maxActors" json:"max_actors,omitempty"`
+	Labels      map[string]string      `protobuf:"bytes,6,rep,name=labels" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Incarnation uint64                 `protobuf:"varint,7,opt,name=incarnation" json:"incarnation,omitempty"`
+	Nonce       uint64                 `protobuf:"fixed64,8,opt,name=nonce" json:"nonce,omitempty"`
+	Cordoned    bool                   `protobuf:"varint,9,opt,name=cordoned" json:"cordoned,omitempty"`
+	Drained     bool                   `protobuf:"varint,10,opt,name=drained" json:"drained,omitempty"`
+	Leaving     bool                   `protobuf:"varint,11,opt,name=leaving" json:"leaving,omitempty"`
+	Lost        bool                   `protobuf:"varint,12,opt,name=lost" json:"lost,omitempty"`
+	Avoidance   *Avoidance             `protobuf:"bytes,13,opt,name=avoidance" json:"avoidance,omitempty"`
+	// Its process has the capability "murmur2".
+	Murmur2       bool `protobuf:"varint,14,opt,name=murmur2" json:"murmur2,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -375,6 +377,13 @@ func (x *Worker) GetAvoidance() *Avoidance {
 	return nil
 }
 
+func (x *Worker) GetMurmur2() bool {
+	if x != nil {
+		return x.Murmur2
+	}
+	return false
+}
+
 // Avoidance says which dataflows keep off a worker, and for how long.
 type Avoidance struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -490,7 +499,9 @@ type Job struct {
 	Keep                    []uint64          `protobuf:"varint,16,rep,packed,name=keep" json:"keep,omitempty"`
 	BalanceByLoad           bool              `protobuf:"varint,17,opt,name=balance_by_load,json=balanceByLoad" json:"balance_by_load,omitempty"`
 	// Left out for the defaults.
-	Autoscale     *Autoscale `protobuf:"bytes,18,opt,name=autoscale" json:"autoscale,omitempty"`
+	Autoscale *Autoscale `protobuf:"bytes,18,opt,name=autoscale" json:"autoscale,omitempty"`
+	// Its keys are hashed with murmur2, and not CRC-32.
+	Murmur2       bool `protobuf:"varint,19,opt,name=murmur2" json:"murmur2,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -649,6 +660,13 @@ func (x *Job) GetAutoscale() *Autoscale {
 		return x.Autoscale
 	}
 	return nil
+}
+
+func (x *Job) GetMurmur2() bool {
+	if x != nil {
+		return x.Murmur2
+	}
+	return false
 }
 
 // Commit is a job's committed epoch. Its size does not grow with the numbers in it.
@@ -1800,7 +1818,7 @@ const file_stored_v1_stored_proto_rawDesc = "" +
 	"\x0ereserved_actor\x18\x06 \x01(\rR\rreservedActor\x12\x1f\n" +
 	"\vnext_worker\x18\a \x01(\rR\n" +
 	"nextWorker\x12%\n" +
-	"\x0ehad_savepoints\x18\b \x01(\bR\rhadSavepoints\"\xc9\x03\n" +
+	"\x0ehad_savepoints\x18\b \x01(\bR\rhadSavepoints\"\xe3\x03\n" +
 	"\x06Worker\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
@@ -1816,7 +1834,8 @@ const file_stored_v1_stored_proto_rawDesc = "" +
 	" \x01(\bR\adrained\x12\x18\n" +
 	"\aleaving\x18\v \x01(\bR\aleaving\x12\x12\n" +
 	"\x04lost\x18\f \x01(\bR\x04lost\x122\n" +
-	"\tavoidance\x18\r \x01(\v2\x14.stored.v1.AvoidanceR\tavoidance\x1a9\n" +
+	"\tavoidance\x18\r \x01(\v2\x14.stored.v1.AvoidanceR\tavoidance\x12\x18\n" +
+	"\amurmur2\x18\x0e \x01(\bR\amurmur2\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc5\x01\n" +
@@ -1827,7 +1846,7 @@ const file_stored_v1_stored_proto_rawDesc = "" +
 	"\ajob_ids\x18\x04 \x03(\rR\x06jobIds\x12\x10\n" +
 	"\x03all\x18\x05 \x01(\bR\x03all\x12\x1a\n" +
 	"\bunsteady\x18\x06 \x01(\bR\bunsteady\x12\x18\n" +
-	"\aexpired\x18\a \x01(\bR\aexpired\"\xb3\x05\n" +
+	"\aexpired\x18\a \x01(\bR\aexpired\"\xcd\x05\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -1849,7 +1868,8 @@ const file_stored_v1_stored_proto_rawDesc = "" +
 	"last_error\x18\x0f \x01(\tR\tlastError\x12\x12\n" +
 	"\x04keep\x18\x10 \x03(\x04R\x04keep\x12&\n" +
 	"\x0fbalance_by_load\x18\x11 \x01(\bR\rbalanceByLoad\x122\n" +
-	"\tautoscale\x18\x12 \x01(\v2\x14.stored.v1.AutoscaleR\tautoscale\x1a<\n" +
+	"\tautoscale\x18\x12 \x01(\v2\x14.stored.v1.AutoscaleR\tautoscale\x12\x18\n" +
+	"\amurmur2\x18\x13 \x01(\bR\amurmur2\x1a<\n" +
 	"\x0ePlacementEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"C\n" +

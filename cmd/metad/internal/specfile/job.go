@@ -45,6 +45,7 @@ func readJob(n *yaml.Node) (*metadv1.JobSpec, error) {
 		"autoscale":           autoscale(&job.Autoscale),
 		"balance":             keyword(&job.Balance, metadv1.Balance_value, "BALANCE_"),
 		"vnodes":              count(&job.Vnodes),
+		"hash":                keyword(&job.Hash, metadv1.Hash_value, "HASH_"),
 		"placement":           labels(&job.Placement),
 		"deploy":              keyword(&job.Deploy, metadv1.Deploy_value, "DEPLOY_"),
 		"max_concurrent":      count(&job.MaxConcurrent),

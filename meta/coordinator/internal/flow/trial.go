@@ -34,7 +34,7 @@ func (s *Set) trialWorkers(j *catalog.Job) []workerslot.WorkerID {
 		return hosts
 	}
 	for w := range s.head.Workers() {
-		if w.Schedulable() && w.Labels.Match(j.Placement) {
+		if w.Schedulable() && j.Admits(w) {
 			return []workerslot.WorkerID{w.ID}
 		}
 	}

@@ -2,6 +2,7 @@ package members
 
 import (
 	"fmt"
+	"slices"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
@@ -56,6 +57,7 @@ func (r *Registry) Accept(id wire.SessionID, hello *metadv1.Hello) *Arrival {
 	w := &catalog.Worker{
 		Name: hello.GetName(), Address: hello.GetAddress(), Labels: hello.GetLabels(), Nonce: hello.GetProcessNonce(),
 		Parallelism: int(hello.GetParallelism()), MaxActors: int(hello.GetMaxActors()), Incarnation: catalog.Incarnation(hello.GetIncarnation()),
+		Murmur2: slices.Contains(hello.GetCapabilities(), string(metadv1.CapabilityMurmur2)),
 	}
 	known := head.WorkerNamed(w.Name)
 	if dismissal := r.refusal(hello, w, known); dismissal != nil {
@@ -79,13 +81,23 @@ func (r *Registry) Accept(id wire.SessionID, hello *metadv1.Hello) *Arrival {
 		r.journal.Logf("worker_restarted", w.Name, "a new process joined with parallelism %d", w.Parallelism)
 		r.HangUp(w.ID, superseded(w))
 	case known.Lost:
-		*w = *known
-		a.Kind, w.Lost = Returned, false
+		a.Kind, a.Worker = Returned, renewed(known, w)
 		r.journal.Logf("worker_returned", w.Name, "the same process came back")
 	default:
-		a.Kind, a.Worker = Reconnected, known
+		a.Kind, a.Worker = Reconnected, renewed(known, w)
 	}
 	return a
+}
+
+// renewed returns the record of a known process that has said hello again: the same one, if it is still true.
+// A record that a leader of the first release wrote does not say whether the process knows murmur2.
+func renewed(known, said *catalog.Worker) *catalog.Worker {
+	if !known.Lost && known.Murmur2 == said.Murmur2 {
+		return known
+	}
+	next := *known
+	next.Lost, next.Murmur2 = false, said.Murmur2
+	return &next
 }
 
 // refusal returns why a process must exit, if it must.
@@ -135,7 +147,7 @@ func (r *Registry) challenge(id wire.SessionID, worker workerslot.WorkerID) {
 // be welcomed now. If not, the arrival comes back from the journal once its record is stored.
 func (r *Registry) Register(a *Arrival) bool {
 	w := a.Worker
-	if a.Kind != Reconnected {
+	if r.journal.Head().Worker(w.ID) != w {
 		r.journal.Head().PutWorker(w)
 		r.track(w)
 	}

@@ -160,11 +160,11 @@ func (d *Desk) advance(in *inquiry, turns map[*wire.Session]int) {
 func (d *Desk) judges(q Question) []workerslot.WorkerID {
 	head := d.journal.Head()
 	judges := slices.DeleteFunc(slices.Clone(q.hosts), func(id workerslot.WorkerID) bool {
-		return d.members.IsLost(id) || !head.Worker(id).Labels.Match(q.after.Placement)
+		return d.members.IsLost(id) || !q.after.Admits(head.Worker(id))
 	})
 	if len(judges) == 0 {
 		for w := range head.Workers() {
-			if w.Schedulable() && w.Labels.Match(q.after.Placement) {
+			if w.Schedulable() && q.after.Admits(w) {
 				judges = append(judges, w.ID)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/vnode"
 	"github.com/metad/metad/workerslot"
 )
 
@@ -14,10 +15,18 @@ func Definitions(j *catalog.Job) []*metadv1.FragmentDefinition {
 	for i, f := range j.Fragments {
 		definitions[i] = &metadv1.FragmentDefinition{
 			Id: uint32(f.ID), Name: f.Name, Operator: f.Operator, Config: []byte(f.Config),
-			Source: f.Source != nil, FirstEpoch: uint64(f.FirstEpoch),
+			Source: f.Source != nil, FirstEpoch: uint64(f.FirstEpoch), Hash: encodeHash(j),
 		}
 	}
 	return definitions
+}
+
+// encodeHash leaves the default out, so that workers which do not know the field are never sent it.
+func encodeHash(j *catalog.Job) metadv1.Hash {
+	if j.Hash == vnode.CRC32 {
+		return metadv1.Hash_HASH_UNSPECIFIED
+	}
+	return metadv1.HashOf(j.Hash)
 }
 
 func encodeLayout(id catalog.FragmentID, l *workerslot.Layout) *metadv1.Layout {
@@ -50,7 +59,7 @@ func encodeEdges(cat *catalog.Catalog, edges []catalog.Edge) []*metadv1.Edge {
 		to := cat.JobOf(e.To)
 		encoded[i] = &metadv1.Edge{
 			FromFragmentId: uint32(e.From), ToFragmentId: uint32(e.To), Type: edgeTypes[e.Type],
-			FromJobId: uint32(cat.JobOf(e.From).ID), ToJobId: uint32(to.ID), Run: uint64(to.Run),
+			FromJobId: uint32(cat.JobOf(e.From).ID), ToJobId: uint32(to.ID), Run: uint64(to.Run), Hash: encodeHash(to),
 		}
 	}
 	return encoded

@@ -59,6 +59,10 @@ func decodeSettings(in *metadv1.JobSpec) (catalog.Settings, error) {
 	if in.GetCheckpointInterval() != nil && s.CheckpointInterval <= 0 {
 		return s, invalid("checkpoint_interval must be positive")
 	}
+	var known bool
+	if s.Hash, known = in.GetHash().Decode(); !known {
+		return s, invalid("hash has the unknown value %d", in.GetHash())
+	}
 	switch in.GetDeploy() {
 	case metadv1.Deploy_DEPLOY_PHASED:
 		if s.MaxConcurrent = valueOr(in.MaxConcurrent, catalog.DefaultMaxConcurrent); s.MaxConcurrent < 1 {
