@@ -21,6 +21,7 @@ func decodeHeader(m *storedv1.Header) (Header, error) {
 	h := Header{
 		ClusterID: m.ClusterId, Term: Term(m.Term), Revision: Revision(m.Revision), NextWorker: workerslot.WorkerID(m.NextWorker),
 		Reserved:      IDs{JobID(m.ReservedJob), FragmentID(m.ReservedFragment), workerslot.ActorID(m.ReservedActor)},
+		RestoredTerm:  Term(m.RestoredTerm),
 		HadSavepoints: m.HadSavepoints,
 	}
 	if h == (Header{}) {
@@ -37,7 +38,7 @@ func decodeWorker(m *storedv1.Worker) (*Worker, error) {
 		ID: workerslot.WorkerID(m.Id), Name: m.Name, Address: m.Address,
 		Parallelism: int(m.Parallelism), MaxActors: int(m.MaxActors), Labels: m.Labels, Murmur2: m.Murmur2,
 		Incarnation: Incarnation(m.Incarnation), Nonce: m.Nonce,
-		Cordoned: m.Cordoned, Drained: m.Drained, Leaving: m.Leaving, Lost: m.Lost, Avoidance: decodeAvoidance(m.Avoidance),
+		Cordoned: m.Cordoned, Drained: m.Drained, Leaving: m.Leaving, Lost: m.Lost, Left: m.Left, Avoidance: decodeAvoidance(m.Avoidance),
 	}, checkName("name", m.Name)
 }
 
@@ -50,7 +51,7 @@ func decodeJob(m *storedv1.Job) (*Job, error) {
 			SplitBatch: int(m.SplitBatch), CheckpointInterval: time.Duration(m.CheckpointIntervalNanos),
 		},
 		State: State(slices.Index(storedStates, m.State)), Revision: Revision(m.Revision), Run: Run(m.Run),
-		Restarts: int(m.Restarts), LastError: m.LastError,
+		Restarts: int(m.Restarts), LastError: m.LastError, LastErrorAt: decodeTime(m.LastErrorAt), Rewound: m.Rewound,
 	}
 	if m.BalanceByLoad {
 		j.Balance = BalanceLoad

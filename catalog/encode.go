@@ -37,6 +37,7 @@ func encodeHeader(h *Header) []byte {
 	return marshal(&storedv1.Header{
 		ClusterId: h.ClusterID, Term: uint64(h.Term), Revision: uint64(h.Revision), NextWorker: uint32(h.NextWorker),
 		ReservedJob: uint32(h.Reserved.Job), ReservedFragment: uint32(h.Reserved.Fragment), ReservedActor: uint32(h.Reserved.Actor),
+		RestoredTerm:  uint64(h.RestoredTerm),
 		HadSavepoints: h.HadSavepoints,
 	})
 }
@@ -46,7 +47,7 @@ func encodeWorker(w *Worker) []byte {
 		Id: uint32(w.ID), Name: w.Name, Address: w.Address,
 		Parallelism: uint32(w.Parallelism), MaxActors: uint32(w.MaxActors), Labels: w.Labels, Murmur2: w.Murmur2,
 		Incarnation: uint64(w.Incarnation), Nonce: w.Nonce,
-		Cordoned: w.Cordoned, Drained: w.Drained, Leaving: w.Leaving, Lost: w.Lost, Avoidance: encodeAvoidance(w.Avoidance),
+		Cordoned: w.Cordoned, Drained: w.Drained, Leaving: w.Leaving, Lost: w.Lost, Left: w.Left, Avoidance: encodeAvoidance(w.Avoidance),
 	})
 }
 
@@ -56,7 +57,7 @@ func encodeJob(j *Job) []byte {
 		Policy: int32(j.Policy), Vnodes: uint32(j.VNodes), Placement: j.Placement, MaxConcurrent: uint32(j.MaxConcurrent),
 		SplitBatch: uint32(j.SplitBatch), CheckpointIntervalNanos: int64(j.CheckpointInterval),
 		State: storedStates[j.State], Revision: uint64(j.Revision), Run: uint64(j.Run),
-		Restarts: uint64(j.Restarts), LastError: j.LastError, BalanceByLoad: j.Balance == BalanceLoad,
+		Restarts: uint64(j.Restarts), LastError: j.LastError, LastErrorAt: encodeTime(j.LastErrorAt), Rewound: j.Rewound, BalanceByLoad: j.Balance == BalanceLoad,
 	}
 	if a := j.Autoscale; a != (Autoscale{}) {
 		m.Autoscale = &storedv1.Autoscale{Min: uint32(a.Min), Max: uint32(a.Max), Target: a.Target, DownAfterNanos: int64(a.DownAfter)}

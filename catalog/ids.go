@@ -39,6 +39,9 @@ type Header struct {
 	// Reserved bounds the ids in use: a new leader starts from it.
 	Reserved   IDs
 	NextWorker workerslot.WorkerID
+	// RestoredTerm, unless 0, is the term at which the store was last restored, or found to have gone
+	// back in time. What workers saw in earlier terms may be from a history that the store does not have.
+	RestoredTerm Term
 	// HadSavepoints says that a savepoint has been taken, so workers may know of pins that are gone.
 	HadSavepoints bool
 }

@@ -34,6 +34,11 @@ type Job struct {
 	Run       Run
 	Restarts  int
 	LastError string
+	// LastErrorAt is zero if it is not known.
+	LastErrorAt time.Time
+	// Rewound says that the job was suspended because the store had gone back in time. Its layouts
+	// may not be those that its workers last ran, until it is resumed.
+	Rewound bool
 	// Keep lists, oldest first, the epochs whose state backups need. See Catalog.Pin and Catalog.Kept.
 	Keep []Epoch
 

@@ -24,6 +24,8 @@ type Worker struct {
 	// Leaving is a drain that the process asked for. It ends with the incarnation.
 	Leaving bool
 	Lost    bool
+	// Left says of a lost worker that its process asked to leave, and was let go with no actors.
+	Left bool
 
 	// Avoidance is nil unless the worker has failed some dataflow of late.
 	Avoidance *Avoidance

@@ -134,8 +134,10 @@ type Status struct {
 	// How many slots the jobs need for their load. A cluster autoscaler may follow it.
 	SlotsWanted    uint32 `protobuf:"varint,12,opt,name=slots_wanted,json=slotsWanted,proto3" json:"slots_wanted,omitempty"`
 	AvoidedWorkers uint32 `protobuf:"varint,13,opt,name=avoided_workers,json=avoidedWorkers,proto3" json:"avoided_workers,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Workers that have left cleanly and are still listed. They count in workers, and not in lost_workers.
+	LeftWorkers   uint32 `protobuf:"varint,14,opt,name=left_workers,json=leftWorkers,proto3" json:"left_workers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Status) Reset() {
@@ -259,6 +261,13 @@ func (x *Status) GetAvoidedWorkers() uint32 {
 	return 0
 }
 
+func (x *Status) GetLeftWorkers() uint32 {
+	if x != nil {
+		return x.LeftWorkers
+	}
+	return 0
+}
+
 // Worker is a compute node.
 type Worker struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -277,7 +286,11 @@ type Worker struct {
 	// Why its drain cannot go on, if it cannot.
 	Waiting string `protobuf:"bytes,11,opt,name=waiting,proto3" json:"waiting,omitempty"`
 	// Absent unless some job keeps off it.
-	Avoided       *Avoidance `protobuf:"bytes,12,opt,name=avoided,proto3" json:"avoided,omitempty"`
+	Avoided *Avoidance `protobuf:"bytes,12,opt,name=avoided,proto3" json:"avoided,omitempty"`
+	// It was asked to drain, and has no actor left.
+	Drained bool `protobuf:"varint,13,opt,name=drained,proto3" json:"drained,omitempty"`
+	// Its process asked to leave, and was let go with no actors. Its state is then LOST.
+	Left          bool `protobuf:"varint,14,opt,name=left,proto3" json:"left,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -394,6 +407,20 @@ func (x *Worker) GetAvoided() *Avoidance {
 		return x.Avoided
 	}
 	return nil
+}
+
+func (x *Worker) GetDrained() bool {
+	if x != nil {
+		return x.Drained
+	}
+	return false
+}
+
+func (x *Worker) GetLeft() bool {
+	if x != nil {
+		return x.Left
+	}
+	return false
 }
 
 // Avoidance says why jobs keep off a worker. They use it only if no other has room.
@@ -1037,7 +1064,7 @@ var File_metad_v1_cluster_proto protoreflect.FileDescriptor
 const file_metad_v1_cluster_proto_rawDesc = "" +
 	"\n" +
 	"\x16metad/v1/cluster.proto\x12\bmetad.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14metad/v1/types.proto\"\x12\n" +
-	"\x10GetStatusRequest\"\x8d\x03\n" +
+	"\x10GetStatusRequest\"\xb0\x03\n" +
 	"\x06Status\x12\x16\n" +
 	"\x06leader\x18\x01 \x01(\tR\x06leader\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\x04R\x04term\x12\x1a\n" +
@@ -1054,7 +1081,8 @@ const file_metad_v1_cluster_proto_rawDesc = "" +
 	" \x01(\x04R\x0fstoreQuotaBytes\x12\x1a\n" +
 	"\bwarnings\x18\v \x03(\tR\bwarnings\x12!\n" +
 	"\fslots_wanted\x18\f \x01(\rR\vslotsWanted\x12'\n" +
-	"\x0favoided_workers\x18\r \x01(\rR\x0eavoidedWorkers\"\xc4\x03\n" +
+	"\x0favoided_workers\x18\r \x01(\rR\x0eavoidedWorkers\x12!\n" +
+	"\fleft_workers\x18\x0e \x01(\rR\vleftWorkers\"\xf2\x03\n" +
 	"\x06Worker\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
@@ -1069,7 +1097,9 @@ const file_metad_v1_cluster_proto_rawDesc = "" +
 	"\vincarnation\x18\n" +
 	" \x01(\x04R\vincarnation\x12\x18\n" +
 	"\awaiting\x18\v \x01(\tR\awaiting\x12-\n" +
-	"\aavoided\x18\f \x01(\v2\x13.metad.v1.AvoidanceR\aavoided\x1a9\n" +
+	"\aavoided\x18\f \x01(\v2\x13.metad.v1.AvoidanceR\aavoided\x12\x18\n" +
+	"\adrained\x18\r \x01(\bR\adrained\x12\x12\n" +
+	"\x04left\x18\x0e \x01(\bR\x04left\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x84\x01\n" +

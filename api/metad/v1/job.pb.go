@@ -585,7 +585,7 @@ type Job struct {
 	VnodeCount  uint32                 `protobuf:"varint,10,opt,name=vnode_count,json=vnodeCount,proto3" json:"vnode_count,omitempty"`
 	ActorCount  uint32                 `protobuf:"varint,11,opt,name=actor_count,json=actorCount,proto3" json:"actor_count,omitempty"`
 	CommittedAt *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=committed_at,json=committedAt,proto3" json:"committed_at,omitempty"`
-	// Set while a barrier is overdue, or one of its workers is disconnected.
+	// Set while a stage of its dataflow is overdue, or one of its workers is disconnected.
 	Holdups []*BarrierHoldup  `protobuf:"bytes,13,rep,name=holdups,proto3" json:"holdups,omitempty"`
 	Sources []*SourceProgress `protobuf:"bytes,14,rep,name=sources,proto3" json:"sources,omitempty"`
 	// Left out where fragments are.
@@ -594,8 +594,12 @@ type Job struct {
 	// The settings in force. Set only if the job has given some, or a group's parallelism is "load".
 	Autoscale *Autoscale `protobuf:"bytes,17,opt,name=autoscale,proto3" json:"autoscale,omitempty"`
 	// Set while state is being copied to other workers, ahead of a change.
-	Warming       *Warming `protobuf:"bytes,18,opt,name=warming,proto3" json:"warming,omitempty"`
-	Hash          Hash     `protobuf:"varint,19,opt,name=hash,proto3,enum=metad.v1.Hash" json:"hash,omitempty"`
+	Warming *Warming `protobuf:"bytes,18,opt,name=warming,proto3" json:"warming,omitempty"`
+	Hash    Hash     `protobuf:"varint,19,opt,name=hash,proto3,enum=metad.v1.Hash" json:"hash,omitempty"`
+	// When last_error happened. Absent if there is none, or the first release stored it.
+	LastErrorAt *timestamppb.Timestamp `protobuf:"bytes,20,opt,name=last_error_at,json=lastErrorAt,proto3" json:"last_error_at,omitempty"`
+	// The job has got over last_error.
+	LastErrorPast bool `protobuf:"varint,21,opt,name=last_error_past,json=lastErrorPast,proto3" json:"last_error_past,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -761,6 +765,20 @@ func (x *Job) GetHash() Hash {
 		return x.Hash
 	}
 	return Hash_HASH_UNSPECIFIED
+}
+
+func (x *Job) GetLastErrorAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LastErrorAt
+	}
+	return nil
+}
+
+func (x *Job) GetLastErrorPast() bool {
+	if x != nil {
+		return x.LastErrorPast
+	}
+	return false
 }
 
 // Warming is how much of the state that a change will move has reached its next
@@ -990,11 +1008,11 @@ func (x *Actor) GetSplits() []string {
 	return nil
 }
 
-// BarrierHoldup is a worker that has not acknowledged an overdue barrier, or
-// without which none can begin.
+// BarrierHoldup is a worker that has not answered in an overdue stage, or without
+// which no stage can begin. With worker_id 0, it is the store.
 type BarrierHoldup struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// 0 if the worker is disconnected, and owes no overdue barrier.
+	// The epoch of the barrier that is passing or has just passed, or 0.
 	Epoch    uint64 `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	WorkerId uint32 `protobuf:"varint,2,opt,name=worker_id,json=workerId,proto3" json:"worker_id,omitempty"`
 	// The actors that it blames. None if its actors only wait for others, or if it is silent.
@@ -1002,7 +1020,12 @@ type BarrierHoldup struct {
 	// It has no stream to the leader, and is not lost yet.
 	Disconnected bool `protobuf:"varint,4,opt,name=disconnected,proto3" json:"disconnected,omitempty"`
 	// What the worker says is in the way, such as storage that is failing.
-	Reason        string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
+	Reason string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
+	// "prepare", "barrier", "store", "confirmation", "start" or "report". More may be
+	// added. Empty if the worker is disconnected, and owes no overdue answer.
+	Stage string `protobuf:"bytes,6,opt,name=stage,proto3" json:"stage,omitempty"`
+	// When the wait began.
+	Since         *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=since,proto3" json:"since,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1070,6 +1093,20 @@ func (x *BarrierHoldup) GetReason() string {
 		return x.Reason
 	}
 	return ""
+}
+
+func (x *BarrierHoldup) GetStage() string {
+	if x != nil {
+		return x.Stage
+	}
+	return ""
+}
+
+func (x *BarrierHoldup) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
 }
 
 // SourceProgress is how far a source has come.
@@ -1829,7 +1866,7 @@ const file_metad_v1_job_proto_rawDesc = "" +
 	"\bEdgeSpec\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\tR\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\tR\x02to\x12&\n" +
-	"\x04type\x18\x03 \x01(\x0e2\x12.metad.v1.EdgeTypeR\x04type\"\xea\x05\n" +
+	"\x04type\x18\x03 \x01(\x0e2\x12.metad.v1.EdgeTypeR\x04type\"\xd2\x06\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12(\n" +
@@ -1853,7 +1890,9 @@ const file_metad_v1_job_proto_rawDesc = "" +
 	"\abalance\x18\x10 \x01(\x0e2\x11.metad.v1.BalanceR\abalance\x121\n" +
 	"\tautoscale\x18\x11 \x01(\v2\x13.metad.v1.AutoscaleR\tautoscale\x12+\n" +
 	"\awarming\x18\x12 \x01(\v2\x11.metad.v1.WarmingR\awarming\x12\"\n" +
-	"\x04hash\x18\x13 \x01(\x0e2\x0e.metad.v1.HashR\x04hash\"I\n" +
+	"\x04hash\x18\x13 \x01(\x0e2\x0e.metad.v1.HashR\x04hash\x12>\n" +
+	"\rlast_error_at\x18\x14 \x01(\v2\x1a.google.protobuf.TimestampR\vlastErrorAt\x12&\n" +
+	"\x0flast_error_past\x18\x15 \x01(\bR\rlastErrorPast\"I\n" +
 	"\aWarming\x12\x1d\n" +
 	"\n" +
 	"bytes_done\x18\x01 \x01(\x04R\tbytesDone\x12\x1f\n" +
@@ -1872,13 +1911,15 @@ const file_metad_v1_job_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x1b\n" +
 	"\tworker_id\x18\x02 \x01(\rR\bworkerId\x12,\n" +
 	"\x06vnodes\x18\x03 \x03(\v2\x14.metad.v1.VnodeRangeR\x06vnodes\x12\x16\n" +
-	"\x06splits\x18\x04 \x03(\tR\x06splits\"\x9b\x01\n" +
+	"\x06splits\x18\x04 \x03(\tR\x06splits\"\xe3\x01\n" +
 	"\rBarrierHoldup\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x1b\n" +
 	"\tworker_id\x18\x02 \x01(\rR\bworkerId\x12\x1b\n" +
 	"\tactor_ids\x18\x03 \x03(\rR\bactorIds\x12\"\n" +
 	"\fdisconnected\x18\x04 \x01(\bR\fdisconnected\x12\x16\n" +
-	"\x06reason\x18\x05 \x01(\tR\x06reason\"\x99\x02\n" +
+	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x14\n" +
+	"\x05stage\x18\x06 \x01(\tR\x05stage\x120\n" +
+	"\x05since\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x05since\"\x99\x02\n" +
 	"\x0eSourceProgress\x12\x1f\n" +
 	"\vfragment_id\x18\x01 \x01(\rR\n" +
 	"fragmentId\x12\x12\n" +
@@ -2033,38 +2074,40 @@ var file_metad_v1_job_proto_depIdxs = []int32{
 	4,  // 18: metad.v1.Job.autoscale:type_name -> metad.v1.Autoscale
 	8,  // 19: metad.v1.Job.warming:type_name -> metad.v1.Warming
 	27, // 20: metad.v1.Job.hash:type_name -> metad.v1.Hash
-	10, // 21: metad.v1.Fragment.actors:type_name -> metad.v1.Actor
-	28, // 22: metad.v1.Fragment.distribution:type_name -> metad.v1.Distribution
-	31, // 23: metad.v1.Actor.vnodes:type_name -> metad.v1.VnodeRange
-	2,  // 24: metad.v1.SourceProgress.phase:type_name -> metad.v1.SourcePhase
-	3,  // 25: metad.v1.CreateJobRequest.spec:type_name -> metad.v1.JobSpec
-	3,  // 26: metad.v1.UpdateJobRequest.spec:type_name -> metad.v1.JobSpec
-	7,  // 27: metad.v1.ListJobsResponse.jobs:type_name -> metad.v1.Job
-	13, // 28: metad.v1.JobService.CreateJob:input_type -> metad.v1.CreateJobRequest
-	14, // 29: metad.v1.JobService.UpdateJob:input_type -> metad.v1.UpdateJobRequest
-	15, // 30: metad.v1.JobService.DropJob:input_type -> metad.v1.DropJobRequest
-	16, // 31: metad.v1.JobService.SuspendJob:input_type -> metad.v1.SuspendJobRequest
-	17, // 32: metad.v1.JobService.ResumeJob:input_type -> metad.v1.ResumeJobRequest
-	18, // 33: metad.v1.JobService.ResumeAllJobs:input_type -> metad.v1.ResumeAllJobsRequest
-	19, // 34: metad.v1.JobService.RestartJob:input_type -> metad.v1.RestartJobRequest
-	20, // 35: metad.v1.JobService.GetJob:input_type -> metad.v1.GetJobRequest
-	21, // 36: metad.v1.JobService.ListJobs:input_type -> metad.v1.ListJobsRequest
-	23, // 37: metad.v1.JobService.WatchJob:input_type -> metad.v1.WatchJobRequest
-	32, // 38: metad.v1.JobService.CreateJob:output_type -> metad.v1.Outcome
-	32, // 39: metad.v1.JobService.UpdateJob:output_type -> metad.v1.Outcome
-	32, // 40: metad.v1.JobService.DropJob:output_type -> metad.v1.Outcome
-	32, // 41: metad.v1.JobService.SuspendJob:output_type -> metad.v1.Outcome
-	32, // 42: metad.v1.JobService.ResumeJob:output_type -> metad.v1.Outcome
-	32, // 43: metad.v1.JobService.ResumeAllJobs:output_type -> metad.v1.Outcome
-	32, // 44: metad.v1.JobService.RestartJob:output_type -> metad.v1.Outcome
-	7,  // 45: metad.v1.JobService.GetJob:output_type -> metad.v1.Job
-	22, // 46: metad.v1.JobService.ListJobs:output_type -> metad.v1.ListJobsResponse
-	7,  // 47: metad.v1.JobService.WatchJob:output_type -> metad.v1.Job
-	38, // [38:48] is the sub-list for method output_type
-	28, // [28:38] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	30, // 21: metad.v1.Job.last_error_at:type_name -> google.protobuf.Timestamp
+	10, // 22: metad.v1.Fragment.actors:type_name -> metad.v1.Actor
+	28, // 23: metad.v1.Fragment.distribution:type_name -> metad.v1.Distribution
+	31, // 24: metad.v1.Actor.vnodes:type_name -> metad.v1.VnodeRange
+	30, // 25: metad.v1.BarrierHoldup.since:type_name -> google.protobuf.Timestamp
+	2,  // 26: metad.v1.SourceProgress.phase:type_name -> metad.v1.SourcePhase
+	3,  // 27: metad.v1.CreateJobRequest.spec:type_name -> metad.v1.JobSpec
+	3,  // 28: metad.v1.UpdateJobRequest.spec:type_name -> metad.v1.JobSpec
+	7,  // 29: metad.v1.ListJobsResponse.jobs:type_name -> metad.v1.Job
+	13, // 30: metad.v1.JobService.CreateJob:input_type -> metad.v1.CreateJobRequest
+	14, // 31: metad.v1.JobService.UpdateJob:input_type -> metad.v1.UpdateJobRequest
+	15, // 32: metad.v1.JobService.DropJob:input_type -> metad.v1.DropJobRequest
+	16, // 33: metad.v1.JobService.SuspendJob:input_type -> metad.v1.SuspendJobRequest
+	17, // 34: metad.v1.JobService.ResumeJob:input_type -> metad.v1.ResumeJobRequest
+	18, // 35: metad.v1.JobService.ResumeAllJobs:input_type -> metad.v1.ResumeAllJobsRequest
+	19, // 36: metad.v1.JobService.RestartJob:input_type -> metad.v1.RestartJobRequest
+	20, // 37: metad.v1.JobService.GetJob:input_type -> metad.v1.GetJobRequest
+	21, // 38: metad.v1.JobService.ListJobs:input_type -> metad.v1.ListJobsRequest
+	23, // 39: metad.v1.JobService.WatchJob:input_type -> metad.v1.WatchJobRequest
+	32, // 40: metad.v1.JobService.CreateJob:output_type -> metad.v1.Outcome
+	32, // 41: metad.v1.JobService.UpdateJob:output_type -> metad.v1.Outcome
+	32, // 42: metad.v1.JobService.DropJob:output_type -> metad.v1.Outcome
+	32, // 43: metad.v1.JobService.SuspendJob:output_type -> metad.v1.Outcome
+	32, // 44: metad.v1.JobService.ResumeJob:output_type -> metad.v1.Outcome
+	32, // 45: metad.v1.JobService.ResumeAllJobs:output_type -> metad.v1.Outcome
+	32, // 46: metad.v1.JobService.RestartJob:output_type -> metad.v1.Outcome
+	7,  // 47: metad.v1.JobService.GetJob:output_type -> metad.v1.Job
+	22, // 48: metad.v1.JobService.ListJobs:output_type -> metad.v1.ListJobsResponse
+	7,  // 49: metad.v1.JobService.WatchJob:output_type -> metad.v1.Job
+	40, // [40:50] is the sub-list for method output_type
+	30, // [30:40] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_metad_v1_job_proto_init() }

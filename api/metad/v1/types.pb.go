@@ -919,8 +919,8 @@ type ErrorDetail struct {
 	Revision uint64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
 	// With UNAVAILABLE: this attempt certainly changed nothing.
 	NotApplied bool `protobuf:"varint,4,opt,name=not_applied,json=notApplied,proto3" json:"not_applied,omitempty"`
-	// With FAILED_PRECONDITION, from ResumeJob, RestartJob or UpdateJob: the change
-	// is stored, and stands, but the job then failed to start.
+	// With FAILED_PRECONDITION: the change is stored, and stands, but the job then
+	// failed to start, or its workers failed to take the change up.
 	Applied       bool `protobuf:"varint,5,opt,name=applied,proto3" json:"applied,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -324,7 +324,10 @@ type Hello struct {
 	// that give the same id share their storage. Empty if the worker does not know.
 	StorageId string `protobuf:"bytes,13,opt,name=storage_id,json=storageId,proto3" json:"storage_id,omitempty"`
 	// The copies that it has had a Warm for, and no EndWarm.
-	WarmIds       []uint64 `protobuf:"varint,14,rep,packed,name=warm_ids,json=warmIds,proto3" json:"warm_ids,omitempty"`
+	WarmIds []uint64 `protobuf:"varint,14,rep,packed,name=warm_ids,json=warmIds,proto3" json:"warm_ids,omitempty"`
+	// The highest Step.revision that it has had. With term and HostedJob.committed_epoch,
+	// it shows metad that its store has gone back in time.
+	Revision      uint64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -457,6 +460,13 @@ func (x *Hello) GetWarmIds() []uint64 {
 	return nil
 }
 
+func (x *Hello) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 // HostedJob is where a worker stands with one job.
 type HostedJob struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -473,9 +483,11 @@ type HostedJob struct {
 	// Why the job has failed here, if it has.
 	Error string `protobuf:"bytes,7,opt,name=error,proto3" json:"error,omitempty"`
 	// As in Failure.
-	Blame         *Blame `protobuf:"bytes,8,opt,name=blame,proto3" json:"blame,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Blame *Blame `protobuf:"bytes,8,opt,name=blame,proto3" json:"blame,omitempty"`
+	// The last epoch that a Commit, a Start or a Barrier's previous_epoch gave as committed.
+	CommittedEpoch uint64 `protobuf:"varint,9,opt,name=committed_epoch,json=committedEpoch,proto3" json:"committed_epoch,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *HostedJob) Reset() {
@@ -564,6 +576,13 @@ func (x *HostedJob) GetBlame() *Blame {
 	return nil
 }
 
+func (x *HostedJob) GetCommittedEpoch() uint64 {
+	if x != nil {
+		return x.CommittedEpoch
+	}
+	return 0
+}
+
 // Welcome accepts a worker. A worker refuses a Welcome whose term is lower than
 // one it has seen, and attaches again. If worker_id differs from the last
 // Welcome's, it first drops all its jobs. A new process of a known name is hung up
@@ -584,8 +603,10 @@ type Welcome struct {
 	SilenceMs uint32 `protobuf:"varint,8,opt,name=silence_ms,json=silenceMs,proto3" json:"silence_ms,omitempty"`
 	// With the capability "load": how often the worker sends a LoadReport.
 	LoadIntervalMs uint32 `protobuf:"varint,9,opt,name=load_interval_ms,json=loadIntervalMs,proto3" json:"load_interval_ms,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// If not empty, something that the worker should log for its operator.
+	Warning       string `protobuf:"bytes,10,opt,name=warning,proto3" json:"warning,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Welcome) Reset() {
@@ -681,6 +702,13 @@ func (x *Welcome) GetLoadIntervalMs() uint32 {
 	return 0
 }
 
+func (x *Welcome) GetWarning() string {
+	if x != nil {
+		return x.Warning
+	}
+	return ""
+}
+
 // Dismissal tells the process to stop its actors and exit.
 type Dismissal struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -742,7 +770,9 @@ type Step struct {
 	Peers []*Peer `protobuf:"bytes,1,rep,name=peers,proto3" json:"peers,omitempty"`
 	// Take the items in order. One job's slow item must not hold up another job's.
 	// A barrier that is still passing must not hold up a repeated Commit.
-	Items         []*Item `protobuf:"bytes,2,rep,name=items,proto3" json:"items,omitempty"`
+	Items []*Item `protobuf:"bytes,2,rep,name=items,proto3" json:"items,omitempty"`
+	// If not 0, the revision that metad has stored, for the worker's next Hello.
+	Revision      uint64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -789,6 +819,13 @@ func (x *Step) GetItems() []*Item {
 		return x.Items
 	}
 	return nil
+}
+
+func (x *Step) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
 }
 
 // StepPart carries a Step whose encoding passes 1 MiB: join the parts' data, up
@@ -3436,7 +3473,7 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\x04step\x18\x02 \x01(\v2\x0e.metad.v1.StepH\x00R\x04step\x121\n" +
 	"\tstep_part\x18\x03 \x01(\v2\x12.metad.v1.StepPartH\x00R\bstepPart\x123\n" +
 	"\tdismissal\x18\x04 \x01(\v2\x13.metad.v1.DismissalH\x00R\tdismissalB\x06\n" +
-	"\x04kind\"\x92\x04\n" +
+	"\x04kind\"\xae\x04\n" +
 	"\x05Hello\x12)\n" +
 	"\x10protocol_version\x18\x01 \x01(\rR\x0fprotocolVersion\x12\"\n" +
 	"\fcapabilities\x18\x02 \x03(\tR\fcapabilities\x12\x12\n" +
@@ -3455,10 +3492,11 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\x04jobs\x18\f \x03(\v2\x13.metad.v1.HostedJobR\x04jobs\x12\x1d\n" +
 	"\n" +
 	"storage_id\x18\r \x01(\tR\tstorageId\x12\x19\n" +
-	"\bwarm_ids\x18\x0e \x03(\x04R\awarmIds\x1a9\n" +
+	"\bwarm_ids\x18\x0e \x03(\x04R\awarmIds\x12\x1a\n" +
+	"\brevision\x18\x0f \x01(\x04R\brevision\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfb\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa4\x02\n" +
 	"\tHostedJob\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\rR\x05jobId\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x04R\x03run\x12\x14\n" +
@@ -3467,7 +3505,8 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\bstopping\x18\x05 \x01(\bR\bstopping\x12,\n" +
 	"\x12prepared_change_id\x18\x06 \x01(\x04R\x10preparedChangeId\x12\x14\n" +
 	"\x05error\x18\a \x01(\tR\x05error\x12%\n" +
-	"\x05blame\x18\b \x01(\v2\x0f.metad.v1.BlameR\x05blame\"\xb6\x02\n" +
+	"\x05blame\x18\b \x01(\v2\x0f.metad.v1.BlameR\x05blame\x12'\n" +
+	"\x0fcommitted_epoch\x18\t \x01(\x04R\x0ecommittedEpoch\"\xd0\x02\n" +
 	"\aWelcome\x12)\n" +
 	"\x10protocol_version\x18\x01 \x01(\rR\x0fprotocolVersion\x12\"\n" +
 	"\fcapabilities\x18\x02 \x03(\tR\fcapabilities\x12\x1d\n" +
@@ -3479,7 +3518,9 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\fheartbeat_ms\x18\a \x01(\rR\vheartbeatMs\x12\x1d\n" +
 	"\n" +
 	"silence_ms\x18\b \x01(\rR\tsilenceMs\x12(\n" +
-	"\x10load_interval_ms\x18\t \x01(\rR\x0eloadIntervalMs\"\xcb\x01\n" +
+	"\x10load_interval_ms\x18\t \x01(\rR\x0eloadIntervalMs\x12\x18\n" +
+	"\awarning\x18\n" +
+	" \x01(\tR\awarning\"\xcb\x01\n" +
 	"\tDismissal\x122\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x1a.metad.v1.Dismissal.ReasonR\x06reason\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"p\n" +
@@ -3488,10 +3529,11 @@ const file_metad_v1_worker_proto_rawDesc = "" +
 	"\vREASON_LEFT\x10\x01\x12\x15\n" +
 	"\x11REASON_SUPERSEDED\x10\x02\x12\x12\n" +
 	"\x0eREASON_REMOVED\x10\x03\x12\x12\n" +
-	"\x0eREASON_REFUSED\x10\x04\"R\n" +
+	"\x0eREASON_REFUSED\x10\x04\"n\n" +
 	"\x04Step\x12$\n" +
 	"\x05peers\x18\x01 \x03(\v2\x0e.metad.v1.PeerR\x05peers\x12$\n" +
-	"\x05items\x18\x02 \x03(\v2\x0e.metad.v1.ItemR\x05items\"2\n" +
+	"\x05items\x18\x02 \x03(\v2\x0e.metad.v1.ItemR\x05items\x12\x1a\n" +
+	"\brevision\x18\x03 \x01(\x04R\brevision\"2\n" +
 	"\bStepPart\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\bR\x04last\"=\n" +

@@ -144,6 +144,8 @@ type Header struct {
 	NextWorker       uint32                 `protobuf:"varint,7,opt,name=next_worker,json=nextWorker" json:"next_worker,omitempty"`
 	// A savepoint has been taken, though it may be gone.
 	HadSavepoints bool `protobuf:"varint,8,opt,name=had_savepoints,json=hadSavepoints" json:"had_savepoints,omitempty"`
+	// Unless 0, the term at which the store was last restored, or found to have gone back.
+	RestoredTerm  uint64 `protobuf:"varint,9,opt,name=restored_term,json=restoredTerm" json:"restored_term,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -234,6 +236,13 @@ func (x *Header) GetHadSavepoints() bool {
 	return false
 }
 
+func (x *Header) GetRestoredTerm() uint64 {
+	if x != nil {
+		return x.RestoredTerm
+	}
+	return 0
+}
+
 // Worker is a compute node.
 type Worker struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -252,6 +261,7 @@ type Worker struct {
 	Avoidance   *Avoidance             `protobuf:"bytes,13,opt,name=avoidance" json:"avoidance,omitempty"`
 	// Its process has the capability "murmur2".
 	Murmur2       bool `protobuf:"varint,14,opt,name=murmur2" json:"murmur2,omitempty"`
+	Left          bool `protobuf:"varint,15,opt,name=left" json:"left,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -384,6 +394,13 @@ func (x *Worker) GetMurmur2() bool {
 	return false
 }
 
+func (x *Worker) GetLeft() bool {
+	if x != nil {
+		return x.Left
+	}
+	return false
+}
+
 // Avoidance says which dataflows keep off a worker, and for how long.
 type Avoidance struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -501,7 +518,9 @@ type Job struct {
 	// Left out for the defaults.
 	Autoscale *Autoscale `protobuf:"bytes,18,opt,name=autoscale" json:"autoscale,omitempty"`
 	// Its keys are hashed with murmur2, and not CRC-32.
-	Murmur2       bool `protobuf:"varint,19,opt,name=murmur2" json:"murmur2,omitempty"`
+	Murmur2       bool  `protobuf:"varint,19,opt,name=murmur2" json:"murmur2,omitempty"`
+	LastErrorAt   *Time `protobuf:"bytes,20,opt,name=last_error_at,json=lastErrorAt" json:"last_error_at,omitempty"`
+	Rewound       bool  `protobuf:"varint,21,opt,name=rewound" json:"rewound,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -665,6 +684,20 @@ func (x *Job) GetAutoscale() *Autoscale {
 func (x *Job) GetMurmur2() bool {
 	if x != nil {
 		return x.Murmur2
+	}
+	return false
+}
+
+func (x *Job) GetLastErrorAt() *Time {
+	if x != nil {
+		return x.LastErrorAt
+	}
+	return nil
+}
+
+func (x *Job) GetRewound() bool {
+	if x != nil {
+		return x.Rewound
 	}
 	return false
 }
@@ -1807,7 +1840,7 @@ var File_stored_v1_stored_proto protoreflect.FileDescriptor
 
 const file_stored_v1_stored_proto_rawDesc = "" +
 	"\n" +
-	"\x16stored/v1/stored.proto\x12\tstored.v1\"\x96\x02\n" +
+	"\x16stored/v1/stored.proto\x12\tstored.v1\"\xbb\x02\n" +
 	"\x06Header\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12\x12\n" +
@@ -1818,7 +1851,8 @@ const file_stored_v1_stored_proto_rawDesc = "" +
 	"\x0ereserved_actor\x18\x06 \x01(\rR\rreservedActor\x12\x1f\n" +
 	"\vnext_worker\x18\a \x01(\rR\n" +
 	"nextWorker\x12%\n" +
-	"\x0ehad_savepoints\x18\b \x01(\bR\rhadSavepoints\"\xe3\x03\n" +
+	"\x0ehad_savepoints\x18\b \x01(\bR\rhadSavepoints\x12#\n" +
+	"\rrestored_term\x18\t \x01(\x04R\frestoredTerm\"\xf7\x03\n" +
 	"\x06Worker\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
@@ -1835,7 +1869,8 @@ const file_stored_v1_stored_proto_rawDesc = "" +
 	"\aleaving\x18\v \x01(\bR\aleaving\x12\x12\n" +
 	"\x04lost\x18\f \x01(\bR\x04lost\x122\n" +
 	"\tavoidance\x18\r \x01(\v2\x14.stored.v1.AvoidanceR\tavoidance\x12\x18\n" +
-	"\amurmur2\x18\x0e \x01(\bR\amurmur2\x1a9\n" +
+	"\amurmur2\x18\x0e \x01(\bR\amurmur2\x12\x12\n" +
+	"\x04left\x18\x0f \x01(\bR\x04left\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc5\x01\n" +
@@ -1846,7 +1881,7 @@ const file_stored_v1_stored_proto_rawDesc = "" +
 	"\ajob_ids\x18\x04 \x03(\rR\x06jobIds\x12\x10\n" +
 	"\x03all\x18\x05 \x01(\bR\x03all\x12\x1a\n" +
 	"\bunsteady\x18\x06 \x01(\bR\bunsteady\x12\x18\n" +
-	"\aexpired\x18\a \x01(\bR\aexpired\"\xcd\x05\n" +
+	"\aexpired\x18\a \x01(\bR\aexpired\"\x9c\x06\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -1869,7 +1904,9 @@ const file_stored_v1_stored_proto_rawDesc = "" +
 	"\x04keep\x18\x10 \x03(\x04R\x04keep\x12&\n" +
 	"\x0fbalance_by_load\x18\x11 \x01(\bR\rbalanceByLoad\x122\n" +
 	"\tautoscale\x18\x12 \x01(\v2\x14.stored.v1.AutoscaleR\tautoscale\x12\x18\n" +
-	"\amurmur2\x18\x13 \x01(\bR\amurmur2\x1a<\n" +
+	"\amurmur2\x18\x13 \x01(\bR\amurmur2\x123\n" +
+	"\rlast_error_at\x18\x14 \x01(\v2\x0f.stored.v1.TimeR\vlastErrorAt\x12\x18\n" +
+	"\arewound\x18\x15 \x01(\bR\arewound\x1a<\n" +
 	"\x0ePlacementEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"C\n" +
@@ -2019,20 +2056,21 @@ var file_stored_v1_stored_proto_depIdxs = []int32{
 	18, // 5: stored.v1.Job.edges:type_name -> stored.v1.Edge
 	0,  // 6: stored.v1.Job.state:type_name -> stored.v1.State
 	17, // 7: stored.v1.Job.autoscale:type_name -> stored.v1.Autoscale
-	21, // 8: stored.v1.Commit.time:type_name -> stored.v1.Time
-	21, // 9: stored.v1.Event.time:type_name -> stored.v1.Time
-	21, // 10: stored.v1.Receipt.time:type_name -> stored.v1.Time
-	21, // 11: stored.v1.Savepoint.time:type_name -> stored.v1.Time
-	20, // 12: stored.v1.Savepoint.records:type_name -> stored.v1.Record
-	21, // 13: stored.v1.Backup.time:type_name -> stored.v1.Time
-	19, // 14: stored.v1.Backup.states:type_name -> stored.v1.Origin
-	19, // 15: stored.v1.Fragment.origin:type_name -> stored.v1.Origin
-	1,  // 16: stored.v1.Edge.type:type_name -> stored.v1.EdgeType
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	21, // 8: stored.v1.Job.last_error_at:type_name -> stored.v1.Time
+	21, // 9: stored.v1.Commit.time:type_name -> stored.v1.Time
+	21, // 10: stored.v1.Event.time:type_name -> stored.v1.Time
+	21, // 11: stored.v1.Receipt.time:type_name -> stored.v1.Time
+	21, // 12: stored.v1.Savepoint.time:type_name -> stored.v1.Time
+	20, // 13: stored.v1.Savepoint.records:type_name -> stored.v1.Record
+	21, // 14: stored.v1.Backup.time:type_name -> stored.v1.Time
+	19, // 15: stored.v1.Backup.states:type_name -> stored.v1.Origin
+	19, // 16: stored.v1.Fragment.origin:type_name -> stored.v1.Origin
+	1,  // 17: stored.v1.Edge.type:type_name -> stored.v1.EdgeType
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_stored_v1_stored_proto_init() }
