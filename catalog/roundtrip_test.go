@@ -101,7 +101,7 @@ func (e editor) edit() {
 
 func (e editor) changeHeader() {
 	h := e.Header()
-	h.ClusterID, h.Term, h.Reserved = e.bytes(), Term(e.Uint64()), e.next
+	h.ClusterID, h.Term, h.RestoredTerm, h.Reserved = e.bytes(), Term(e.Uint64()), Term(e.IntN(3)), e.next
 	e.SetHeader(h)
 }
 
@@ -114,6 +114,7 @@ func (e editor) changeWorker() {
 	e.PutWorker(&Worker{
 		ID: id, Name: fmt.Sprint("w", id), Address: e.bytes(), Parallelism: 1 + e.IntN(4), MaxActors: e.IntN(3), Labels: e.labels(),
 		Incarnation: Incarnation(e.Uint64()), Nonce: e.Uint64(), Cordoned: e.flip(), Drained: e.flip(), Leaving: e.flip(), Lost: e.flip(),
+		Left: e.flip(),
 		Avoidance: pick(e, nil, &Avoidance{
 			Reason: "full", Until: noon, Strikes: e.IntN(9), Jobs: pick(e, nil, []JobID{3, 1}), All: e.flip(), Unsteady: e.flip(), Expired: e.flip(),
 		}),
@@ -157,6 +158,7 @@ func (e editor) submit() {
 func (e editor) changeJob(j *Job) {
 	e.editJob(j.Name, func(j *Job) {
 		j.State, j.Run, j.Restarts, j.LastError = pick(e, Running, Running, Suspended, Finished), Run(e.IntN(3)), e.IntN(3), e.bytes()
+		j.LastErrorAt, j.Rewound = e.time(), e.flip()
 		j.Keep, j.Committed = pick(e, nil, []Epoch{7, 1 << 60}), Epoch(e.IntN(3))
 	})
 }

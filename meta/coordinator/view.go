@@ -3,6 +3,7 @@ package coordinator
 import (
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/tidwall/btree"
 
@@ -21,14 +22,14 @@ type View struct {
 	prepared     workerslot.Counts
 	waiting      map[workerslot.WorkerID]string
 	warming      map[catalog.JobID]Warming
-	disconnected map[workerslot.WorkerID]bool
+	disconnected map[workerslot.WorkerID]time.Time
 	actorsWanted map[catalog.FragmentID]int
 }
 
 type (
 	// JobStatus is what is not stored of a job. It is zero while all is well.
 	JobStatus = flow.JobStatus
-	// A Holdup is a worker that has not acknowledged an overdue barrier, and the actors that it blames.
+	// A Holdup is a worker that has not answered in an overdue stage, or with Worker 0 the store.
 	Holdup = flow.Holdup
 	// Warming is how many bytes of the state that a change will move have reached their next workers.
 	Warming = warming.Progress
@@ -69,7 +70,19 @@ func (v *View) Disconnected(j *catalog.Job) []workerslot.WorkerID {
 	if len(v.disconnected) == 0 || j.State != catalog.Running {
 		return nil
 	}
-	return slices.DeleteFunc(j.Hosts(), func(w workerslot.WorkerID) bool { return !v.disconnected[w] })
+	return slices.DeleteFunc(j.Hosts(), func(w workerslot.WorkerID) bool { return v.disconnected[w].IsZero() })
+}
+
+// Holdups returns all that a job waits for: its status's holdups, and then, with no Stage, any other
+// worker that is Disconnected.
+func (v *View) Holdups(j *catalog.Job) []Holdup {
+	holdups := slices.Clip(v.Status(j.ID).Holdups)
+	for _, w := range v.Disconnected(j) {
+		if !slices.ContainsFunc(holdups, func(h Holdup) bool { return h.Worker == w }) {
+			holdups = append(holdups, Holdup{Worker: w, Since: v.disconnected[w]})
+		}
+	}
+	return holdups
 }
 
 // nextView returns a view, or nil if the last one is still true.

@@ -27,10 +27,14 @@ var (
 	actors        = describe("metad_actors", "The actors of unfinished jobs.")
 	slotsWanted   = describe("metad_slots_wanted", "How many slots the running jobs need for their load.")
 	jobs          = describe("metad_jobs", "Jobs, by state.", "state")
-	jobsHeldUp    = describe("metad_jobs_held_up", "Jobs whose barrier is overdue.")
+	jobsHeldUp    = describe("metad_jobs_held_up", "Jobs that wait for an overdue stage, or for a worker that is disconnected.")
+	jobsRewound   = describe("metad_jobs_rewound", "Jobs that are suspended because the store went back in time.")
 	staleSources  = describe("metad_sources_stale", "Sources whose listing has failed or is overdue.")
 	checkpointAge = describe("metad_checkpoint_age_max_seconds", "The age of the oldest last checkpoint of a running or recovering job.")
 )
+
+// stateLeft labels a worker that has left cleanly. The API's state for it is lost, on which alerts fire.
+const stateLeft = "left"
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc(name, help, labels, nil)
@@ -75,27 +79,32 @@ func (g gauges) Collect(metrics chan<- prometheus.Metric) {
 type scrape chan<- prometheus.Metric
 
 func (s scrape) workers(view *coordinator.View) {
-	states, hosted := map[int32]int{}, 0
+	states, left, hosted := map[int32]int{}, 0, 0
 	for w := range view.Catalog.Workers() {
-		states[int32(server.WorkerState(w))]++
+		if w.Left {
+			left++
+		} else {
+			states[int32(server.WorkerState(w))]++
+		}
 		hosted += view.Catalog.Load(w.ID).Actors
 	}
 	s.byState(workers, metadv1.WorkerState_name, states)
+	s.gauge(workers, float64(left), stateLeft)
 	s.gauge(actors, float64(hosted))
 }
 
 func (s scrape) jobs(view *coordinator.View, now time.Time) {
 	states := map[int32]int{}
-	for range view.Creating() {
-		states[int32(metadv1.JobState_JOB_STATE_CREATING)]++
-	}
-	var heldUp, stale int
+	var heldUp, stale, rewound int
 	var oldest time.Duration
-	for j := range view.Catalog.Jobs() {
+	for _, j := range server.AllJobs(view) {
 		status := view.Status(j.ID)
 		state := server.JobState(j, status)
 		states[int32(state)]++
-		heldUp += min(len(status.Holdups), 1)
+		heldUp += min(len(view.Holdups(j)), 1)
+		if j.Rewound {
+			rewound++
+		}
 		stale += len(status.Stale)
 		due := state == metadv1.JobState_JOB_STATE_RUNNING || state == metadv1.JobState_JOB_STATE_RECOVERING
 		if due && !j.CommittedAt.IsZero() {
@@ -104,6 +113,7 @@ func (s scrape) jobs(view *coordinator.View, now time.Time) {
 	}
 	s.byState(jobs, metadv1.JobState_name, states)
 	s.gauge(jobsHeldUp, float64(heldUp))
+	s.gauge(jobsRewound, float64(rewound))
 	s.gauge(staleSources, float64(stale))
 	s.gauge(checkpointAge, oldest.Seconds())
 }

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -19,7 +20,8 @@ import (
 var (
 	jobState              = describe("metad_job_state", "1, with the job's state as a label.", "job_name", "state")
 	jobRestarts           = describe("metad_job_restarts_total", "How often the job was rebuilt from a checkpoint.", "job_name")
-	jobHeldUp             = describe("metad_job_held_up", "1 if the job's barrier is overdue.", "job_name")
+	jobHeldUp             = describe("metad_job_held_up", "1 if the job waits for an overdue stage, or for a worker that is disconnected.", "job_name")
+	jobWait               = describe("metad_job_wait_seconds", "How long a job that is held up has waited for a worker, or for the store.", "job_name", "stage", "worker")
 	jobStaleSources       = describe("metad_job_sources_stale", "The job's sources whose listing has failed or is overdue.", "job_name")
 	jobCheckpointAge      = describe("metad_job_checkpoint_age_seconds", "The age of a running or recovering job's last checkpoint.", "job_name")
 	jobCheckpointDuration = describe("metad_job_checkpoint_duration_seconds", "How long the job's last checkpoint took.", "job_name")
@@ -49,6 +51,9 @@ var (
 	omitted = describe("metad_series_omitted", "Jobs, workers and fragments whose series did not fit under --max-series.", "of")
 )
 
+// maxWaits bounds the workers that one job's series name as holding it up.
+const maxWaits = 8
+
 func describeFragment(name, help string) *prometheus.Desc {
 	return describe("metad_fragment_"+name, help, "job_name", "fragment")
 }
@@ -67,10 +72,10 @@ type named struct {
 // other jobs, the workers, and the fragments.
 func (n *named) collect() {
 	var troubled, others []*catalog.Job
-	for j := range n.view.Catalog.Jobs() {
-		if status := n.view.Status(j.ID); status.Recovering || len(status.Holdups)+len(status.Stale) > 0 {
+	for _, j := range server.AllJobs(n.view) {
+		if status := n.view.Status(j.ID); status.Recovering || len(n.view.Holdups(j))+len(status.Stale) > 0 {
 			troubled = append(troubled, j)
-		} else {
+		} else if n.view.Catalog.Job(j.ID) != nil {
 			others = append(others, j)
 		}
 	}
@@ -84,7 +89,7 @@ func (n *named) collect() {
 		n.emit(&workersLeftOut, func() *group { return worker(w, figures[w.ID]) })
 	}
 	for _, j := range all {
-		if j.State != catalog.Running {
+		if j.State != catalog.Running || n.view.Catalog.Job(j.ID) == nil {
 			continue
 		}
 		bottlenecks := n.reading.Job(j).Bottlenecks
@@ -117,10 +122,18 @@ func (n *named) job(j *catalog.Job) *group {
 	g := &group{labels: []string{j.Name}}
 	g.state(jobState, server.JobState(j, status).String())
 	g.series = append(g.series, prometheus.MustNewConstMetric(jobRestarts, prometheus.CounterValue, float64(j.Restarts), j.Name))
-	if j.State != catalog.Running {
+	holdups := server.RankedHoldups(n.view, j)
+	for _, h := range holdups[:min(len(holdups), maxWaits)] {
+		var name string
+		if h.Worker != 0 {
+			name = server.WorkerName(n.view, h.Worker)
+		}
+		g.gauge(jobWait, n.now.Sub(h.Since).Seconds(), cmp.Or(h.Stage, "disconnected"), name)
+	}
+	if j.State != catalog.Running || n.view.Catalog.Job(j.ID) == nil {
 		return g
 	}
-	g.gauge(jobHeldUp, float64(min(len(status.Holdups), 1)))
+	g.gauge(jobHeldUp, float64(min(len(holdups), 1)))
 	g.gauge(jobStaleSources, float64(len(status.Stale)))
 	if !j.CommittedAt.IsZero() {
 		g.gauge(jobCheckpointAge, n.now.Sub(j.CommittedAt).Seconds())
@@ -138,7 +151,11 @@ func (n *named) job(j *catalog.Job) *group {
 
 func worker(w *catalog.Worker, figures *load.Worker) *group {
 	g := &group{labels: []string{w.Name}}
-	g.state(workerState, server.WorkerState(w).String())
+	if w.Left {
+		g.gauge(workerState, 1, stateLeft)
+	} else {
+		g.state(workerState, server.WorkerState(w).String())
+	}
 	g.gauge(workerActors, float64(figures.Actors))
 	g.figure(workerBusy, figures.Busy.SumOfKnown())
 	g.figure(workerRecords, figures.RecordsIn.SumOfKnown())

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -46,16 +47,14 @@ func (s clusterService) GetStatus(context.Context, *metadv1.GetStatusRequest) (*
 	for w := range view.Catalog.Workers() {
 		status.Workers++
 		status.Actors += uint32(view.Catalog.Load(w.ID).Actors)
-		if w.Lost {
+		if w.Left {
+			status.LeftWorkers++
+		} else if w.Lost {
 			status.LostWorkers++
 		}
 	}
-	troubled := 0
-	for j := range view.Catalog.Jobs() {
+	for range view.Catalog.Jobs() {
 		status.Jobs++
-		if st := view.Status(j.ID); st.Recovering || len(st.Holdups)+len(st.Stale) > 0 {
-			troubled++
-		}
 	}
 	warn := func(format string, args ...any) {
 		status.Warnings = append(status.Warnings, presentable(fmt.Sprintf(format, args...)))
@@ -69,13 +68,10 @@ func (s clusterService) GetStatus(context.Context, *metadv1.GetStatusRequest) (*
 	if certificate := s.seat.Certificate(); certificate.EndsSoon(time.Now()) {
 		warn("the leader's certificate expires at %s, and it will then stop leading: renew it", certificate.Until.UTC().Format(time.RFC3339))
 	}
-	for _, warning := range health.Warnings {
+	for _, warning := range slices.Concat(health.Warnings, jobWarnings(view, time.Now())) {
 		warn("%s", warning)
 	}
 	noteAvoided(status, view.Catalog)
-	if troubled > 0 {
-		warn("jobs that are recovering, held up or not listing their sources: %d; see metad job list", troubled)
-	}
 	return status, nil
 }
 
@@ -98,7 +94,8 @@ func describeWorker(view *coordinator.View, w *catalog.Worker) *metadv1.Worker {
 	return &metadv1.Worker{
 		Id: uint32(w.ID), Name: w.Name, Parallelism: uint32(w.Parallelism), Cordoned: w.Cordoned, State: WorkerState(w),
 		Address: w.Address, MaxActors: uint32(w.MaxActors), Labels: w.Labels, Incarnation: uint64(w.Incarnation),
-		Actors: uint32(view.Actors(w.ID)), Waiting: view.Waiting(w.ID), Avoided: describeAvoidance(view.Catalog, w),
+		Actors: uint32(view.Actors(w.ID)), Waiting: drainWaits(view, w),
+		Drained: w.Drained && view.Actors(w.ID) == 0, Left: w.Left, Avoided: describeAvoidance(view.Catalog, w),
 	}
 }
 

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 
@@ -45,36 +44,15 @@ func JobState(j *catalog.Job, status coordinator.JobStatus) metadv1.JobState {
 	}
 }
 
-func describeHoldups(overdue []coordinator.Holdup, disconnected []workerslot.WorkerID) (holdups []*metadv1.BarrierHoldup) {
-	byWorker := map[workerslot.WorkerID]*metadv1.BarrierHoldup{}
-	of := func(w workerslot.WorkerID) *metadv1.BarrierHoldup {
-		if byWorker[w] == nil {
-			byWorker[w] = &metadv1.BarrierHoldup{WorkerId: uint32(w)}
-			holdups = append(holdups, byWorker[w])
-		}
-		return byWorker[w]
-	}
-	for _, h := range overdue {
-		holdup := of(h.Worker)
-		holdup.Epoch, holdup.Reason = uint64(h.Epoch), h.Reason
-		for _, id := range h.Actors {
-			holdup.ActorIds = append(holdup.ActorIds, uint32(id))
-		}
-	}
-	for _, w := range disconnected {
-		of(w).Disconnected = true
-	}
-	return holdups
-}
-
 // summarizeJob describes a job without its fragments and edges.
 func summarizeJob(view *coordinator.View, j *catalog.Job) *metadv1.Job {
 	status := view.Status(j.ID)
 	d := &metadv1.Job{
 		Id: uint32(j.ID), Name: j.Name, State: JobState(j, status), Parallelism: j.Policy.String(),
-		CommittedEpoch: uint64(j.Committed), Restarts: uint32(j.Restarts), LastError: cmp.Or(status.Error, j.LastError),
+		CommittedEpoch: uint64(j.Committed), Restarts: uint32(j.Restarts),
 		Revision: uint64(j.Revision), VnodeCount: uint32(j.VNodes), Hash: metadv1.HashOf(j.Hash), Balance: balances[j.Balance],
 	}
+	describeError(d, j, status)
 	if !j.CommittedAt.IsZero() {
 		d.CommittedAt = timestamppb.New(j.CommittedAt)
 	}
@@ -88,7 +66,7 @@ func summarizeJob(view *coordinator.View, j *catalog.Job) *metadv1.Job {
 	if autoscaled {
 		d.Autoscale = describeAutoscale(j.Autoscale.OrDefault())
 	}
-	d.Holdups = describeHoldups(status.Holdups, view.Disconnected(j))
+	d.Holdups = describeHoldups(view, j)
 	if copied, under := view.Warming(j.ID); under {
 		d.Warming = &metadv1.Warming{BytesDone: copied.Done, BytesTotal: copied.Total}
 	}

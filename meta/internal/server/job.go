@@ -1,9 +1,7 @@
 package server
 
 import (
-	"cmp"
 	"context"
-	"slices"
 	"strconv"
 
 	"google.golang.org/protobuf/proto"
@@ -66,10 +64,8 @@ func (s jobService) ListJobs(_ *metadv1.ListJobsRequest, wire metadv1.JobService
 	if err != nil {
 		return err
 	}
-	all := slices.AppendSeq(slices.Collect(view.Catalog.Jobs()), view.Creating())
-	slices.SortFunc(all, func(a, b *catalog.Job) int { return cmp.Compare(a.ID, b.ID) })
 	jobs := func(yield func(*metadv1.Job) bool) {
-		for _, j := range all {
+		for _, j := range AllJobs(view) {
 			if !yield(summarizeJob(view, j)) {
 				return
 			}

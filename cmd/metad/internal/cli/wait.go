@@ -64,7 +64,7 @@ func (a *app) awaitJob(ctx context.Context, c *client.Client, name string, want 
 		return nil, errors.WithHint(errors.Wrapf(err, "timed out after %s with no answer", timeout), "Check the daemon with 'metad status'.")
 	}
 	state := render.State(last.State)
-	if last.LastError != "" {
+	if last.LastError != "" && !last.LastErrorPast {
 		state += " (" + last.LastError + ")"
 	}
 	return nil, errors.WithHintf(errors.Newf("timed out after %s: job %s is %s, not %s", timeout, last.Name, state, render.State(want)),

@@ -16,6 +16,9 @@ func (p *Printer) Status(s *metadv1.Status) {
 	if s.LostWorkers > 0 {
 		workers += fmt.Sprintf(" (%d lost)", s.LostWorkers)
 	}
+	if s.LeftWorkers > 0 {
+		workers += fmt.Sprintf(" (%d left)", s.LeftWorkers)
+	}
 	store := size(s.StoreBytes)
 	if s.StoreBytes == 0 {
 		store = "size unknown"
@@ -45,7 +48,13 @@ func (p *Printer) Workers(workers []*metadv1.Worker) {
 	waits := []row{{"WORKER", "ITS DRAIN WAITS"}}
 	for _, w := range workers {
 		state := word(w.State, "WORKER_STATE_")
-		if w.Cordoned && w.State != metadv1.WorkerState_WORKER_STATE_DRAINING {
+		draining := w.State == metadv1.WorkerState_WORKER_STATE_DRAINING
+		if w.Left {
+			state = "left"
+		} else if draining && w.Drained {
+			state = "drained"
+		}
+		if w.Cordoned && !draining {
 			state += ", cordoned"
 		}
 		actors := fmt.Sprint(w.Actors)

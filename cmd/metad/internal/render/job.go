@@ -15,7 +15,7 @@ import (
 func (p *Printer) Jobs(jobs []*metadv1.Job, now time.Time) {
 	rows := []row{{"ID", "NAME", "STATE", "PARALLELISM", "ACTORS", "RESTARTS", "CHECKPOINT", "LAST ERROR"}}
 	for _, j := range jobs {
-		rows = append(rows, row{j.Id, j.Name, State(j.State), j.Parallelism, j.ActorCount, j.Restarts, checkpoint(j, now), shorten(j.LastError, 60)})
+		rows = append(rows, row{j.Id, j.Name, State(j.State), j.Parallelism, j.ActorCount, j.Restarts, checkpoint(j, now), shorten(LastError(j, now), 70)})
 	}
 	p.table(rows)
 }
@@ -32,13 +32,13 @@ func (p *Printer) Job(j *metadv1.Job, names Names, now time.Time) {
 		{"Revision:", j.Revision},
 	}
 	if j.LastError != "" {
-		rows = append(rows, row{"Last error:", j.LastError})
+		rows = append(rows, row{"Last error:", LastError(j, now)})
 	}
 	if j.Warming != nil {
 		rows = append(rows, row{"Warming:", copied(j.Warming) + " copied ahead of a move"})
 	}
 	for _, h := range j.Holdups {
-		rows = append(rows, row{"Held up:", holdup(h, j, names)})
+		rows = append(rows, row{"Held up:", holdup(h, j, names, now)})
 	}
 	p.table(rows)
 	p.section(fragmentRows(j.Fragments, names))
@@ -68,32 +68,8 @@ func checkpoint(j *metadv1.Job, now time.Time) string {
 	case j.CommittedAt == nil:
 		return fmt.Sprintf("epoch %d", j.CommittedEpoch)
 	default:
-		return fmt.Sprintf("epoch %d, %s ago", j.CommittedEpoch, max(0, now.Sub(j.CommittedAt.AsTime())).Round(time.Second))
+		return fmt.Sprintf("epoch %d, %s ago", j.CommittedEpoch, since(j.CommittedAt, now))
 	}
-}
-
-func holdup(h *metadv1.BarrierHoldup, j *metadv1.Job, names Names) string {
-	if h.Disconnected {
-		return fmt.Sprintf("worker %s is disconnected, and is awaited until it returns or is lost", names.of(h.WorkerId))
-	}
-	waits := fmt.Sprintf("epoch %d waits for worker %s", h.Epoch, names.of(h.WorkerId))
-	if h.Reason != "" {
-		return waits + ": " + h.Reason
-	}
-	if len(h.ActorIds) == 0 {
-		return waits + ", which is silent or waits for others"
-	}
-	var actors []string
-	for _, id := range h.ActorIds {
-		actor := fmt.Sprintf("actor %d", id)
-		for _, f := range j.Fragments {
-			if slices.ContainsFunc(f.Actors, func(a *metadv1.Actor) bool { return a.Id == id }) {
-				actor += " of " + f.Name
-			}
-		}
-		actors = append(actors, actor)
-	}
-	return waits + ": " + listed(actors)
 }
 
 func fragmentRows(fragments []*metadv1.Fragment, names Names) []row {

@@ -28,7 +28,7 @@ func (p *Printer) JobProgress(j *metadv1.Job) {
 	case known > 0:
 		line = fmt.Sprintf("%d/%d splits so far  %s", finished, known, line)
 	}
-	if j.LastError != "" {
+	if j.LastError != "" && !j.LastErrorPast {
 		line += ": " + j.LastError
 	}
 	p.showProgress(line)

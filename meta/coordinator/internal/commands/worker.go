@@ -38,6 +38,7 @@ func (c *Commands) markWorkers(t *requests.Task, refs []string, event string, ma
 		if mark(&next); next.Cordoned != w.Cordoned || next.Drained != w.Drained {
 			c.head().PutWorker(&next)
 			c.Journal.Logf(event, w.Name, "it hosts %d actors", c.Journal.ActorsOn(w.ID))
+			c.Control.WatchDrain(w.ID)
 		}
 	}
 	if slices.ContainsFunc(workers, func(w *catalog.Worker) bool { return c.Members.IsDraining(w.ID) }) {
@@ -61,7 +62,7 @@ func (c *Commands) removeWorkers(t *requests.Task, refs []string) error {
 		}
 		// Its last actors have moved, but it has yet to confirm that.
 		for _, j := range c.Flows.JobsOn(w.ID) {
-			if !t.Claim(j.ID()) {
+			if j.Needs(w.ID) && !t.Claim(j.ID()) {
 				return requests.ErrNotYet
 			}
 		}

@@ -75,6 +75,7 @@ type Controller struct {
 	capped    btree.Set[catalog.JobID]
 	roomFreed bool
 	leavers   []workerslot.WorkerID
+	draining  []workerslot.WorkerID // those whose drain has not ended yet
 
 	sizer        scale.Sizer
 	actorsWanted map[catalog.FragmentID]int
@@ -90,7 +91,9 @@ func New(cfg Config) *Controller {
 		reviews: map[catalog.JobID]review{}, changing: map[catalog.JobID]*requests.Task{}, blocked: map[catalog.JobID]string{},
 	}
 	for w := range c.journal.Head().Workers() {
-		c.watchLeaver(w)
+		if c.watchLeaver(w); w.Drained && c.journal.ActorsOn(w.ID) > 0 {
+			c.WatchDrain(w.ID)
+		}
 	}
 	c.sweepAfter(joinQuiet)
 	return c
@@ -166,6 +169,7 @@ func (c *Controller) Run() {
 	if (len(c.queued) > 0 || c.roomFreed) && c.hasRoom() {
 		c.clock.WakeNow()
 	}
+	c.draining = slices.DeleteFunc(c.draining, c.drainEnded)
 	c.leavers = slices.DeleteFunc(c.leavers, c.dismiss)
 }
 

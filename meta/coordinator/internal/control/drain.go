@@ -41,6 +41,26 @@ func (c *Controller) BlockedDrains() map[workerslot.WorkerID]string {
 	return reasons
 }
 
+// WatchDrain has an event logged when a worker that was asked to drain has no actor left.
+func (c *Controller) WatchDrain(id workerslot.WorkerID) {
+	if !slices.Contains(c.draining, id) {
+		c.draining = append(c.draining, id)
+	}
+}
+
+// drainEnded logs the end of a worker's drain, and reports whether the worker needs no more watching.
+func (c *Controller) drainEnded(id workerslot.WorkerID) bool {
+	w := c.journal.Head().Worker(id)
+	if w == nil || !w.Drained {
+		return true
+	}
+	if c.journal.ActorsOn(id) > 0 {
+		return false
+	}
+	c.journal.Logf("worker_drained", w.Name, "it hosts nothing, and stays cordoned")
+	return true
+}
+
 // Leave drains a worker whose process wants to exit.
 func (c *Controller) Leave(id workerslot.WorkerID) {
 	w := *c.journal.Head().Worker(id)
@@ -70,7 +90,7 @@ func (c *Controller) dismiss(id workerslot.WorkerID) bool {
 	if actors > 0 && (!c.sweepAt.IsZero() || len(c.queued) > 0) {
 		return false
 	}
-	jobs := c.flows.JobsOn(id)
+	jobs := slices.DeleteFunc(c.flows.JobsOn(id), func(j *flow.Job) bool { return !j.Needs(id) })
 	left := &metadv1.Dismissal{Reason: metadv1.Dismissal_REASON_LEFT}
 	switch {
 	case len(jobs) == 0 && actors == 0:

@@ -13,12 +13,17 @@ type change struct {
 	owner     ChangeOwner
 	room      heldRoom
 	committed bool
+	// fault is what took its dataflows down, if something has.
+	fault fault
 }
 
 // A ChangeOwner has asked for a change, and hears how it goes.
 type ChangeOwner interface {
 	// Record is called as the plan enters the head. What it edits is stored with the plan, or not at all.
 	Record()
+	// Restarting is called if the change is stored, and its dataflows go down before their workers have
+	// confirmed it. Failed says that the workers could not take it up, so that a restart may fare no better.
+	Restarting(cause string, failed bool)
 	// End is called last. With an error, nothing has changed.
 	End(error)
 }
@@ -86,8 +91,9 @@ func (ch *change) complete(r *round) {
 }
 
 func (ch *change) abort(r *round, err error) {
-	if ch.committed {
-		err = nil // it is in the head, so it stands, and the recovery starts from it
+	if ch.committed { // it is in the head, so it stands, and the recovery starts from it
+		ch.owner.Restarting(ch.fault.cause, ch.fault.refusesChange)
+		err = nil
 	}
 	ch.end(r, err)
 }

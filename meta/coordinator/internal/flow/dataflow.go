@@ -101,8 +101,9 @@ func (f *Dataflow) run(t *tick) {
 	if f.round == nil && !f.claimed && f.state != Inactive {
 		f.beginNext(t)
 	}
+	overdue := f.overdue()
 	for _, j := range f.jobs {
-		j.updateStatus()
+		j.updateStatus(overdue)
 	}
 }
 

@@ -53,6 +53,8 @@ func (j *Job) failOn(w workerslot.WorkerID, why fault) {
 		}
 		r.answered(j, w) // the workers that stay publish its share
 	default:
+		// A new job has no state to load, so its failure is likelier to come from its first records.
+		why.refusesChange = why.own && j.awaits(w) && j.creating == nil
 		j.flow.fail(why)
 	}
 }
@@ -73,6 +75,9 @@ func (f *Dataflow) fail(why fault) {
 		}
 	}
 	if r != nil {
+		if ch, is := r.op.(*change); is {
+			ch.fault = why
+		}
 		r.abort(interrupted(why))
 	}
 }
@@ -143,10 +148,13 @@ func (r *round) checkDeadline(timer *clock.Timer) {
 	if reason := j.holdups[w].Reason; reason != "" {
 		cause += ": " + reason
 	}
+	if r.stage == confirming || r.stage == starting {
+		cause += ": if its state takes longer than that to load, raise --checkpoint-timeout"
+	}
 	if r.reversible() {
 		r.abort(catalog.Refuse(catalog.ErrForbidden, "look at that worker's log, then try again", "%s", cause))
 	} else {
-		j.flow.fail(fault{kind: tally.TimedOut, cause: cause, own: true})
+		j.flow.fail(fault{kind: tally.TimedOut, cause: cause, own: true, refusesChange: true})
 	}
 }
 

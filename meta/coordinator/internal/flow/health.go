@@ -55,6 +55,8 @@ type fault struct {
 	cause string
 	// own says that the dataflow is to blame, and so may well fail again.
 	own bool
+	// refusesChange says that a worker failed, or ran out of time, while it took up a stored change.
+	refusesChange bool
 }
 
 // health is a dataflow's state and its recent troubles. Dataflows that are merged or split inherit it.
@@ -68,6 +70,8 @@ type health struct {
 	cause string
 	// unplaced is why its actors cannot be given workers.
 	unplaced string
+	// troubleAt is when it went down, or was found to have no room.
+	troubleAt time.Time
 	// faults counts its own failures since it last ran for a while.
 	faults int
 	// lostStarts counts the starts in a row during which a worker's process ended.
@@ -95,7 +99,7 @@ func (h *health) stop(why fault, now time.Time) (own bool) {
 		own = h.lostStarts >= deadlyStarts
 	}
 	h.move(stopped)
-	h.cause, h.retryAt = quote.Clip(why.cause), now
+	h.cause, h.troubleAt, h.retryAt = quote.Clip(why.cause), now, now
 	if own {
 		if h.faults++; h.faults > 1 {
 			h.retryAt = now.Add(retry.Pause(h.faults-1, firstRetry, lastRetry))

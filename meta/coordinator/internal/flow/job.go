@@ -100,3 +100,9 @@ func (j *Job) quote(w workerslot.WorkerID, text string) string {
 
 // sessions yields the streams of those participants that have one.
 func (j *Job) sessions() iter.Seq[*wire.Session] { return j.flow.set.sessionsOf(j.participants) }
+
+// Needs reports whether the job has actors on a worker, or is waiting for it in a change. A worker
+// that has handed its last actors over, and has said so, is not needed while others load them.
+func (j *Job) Needs(w workerslot.WorkerID) bool {
+	return has(j.participants, w) && (!j.hasLeft(w) || j.awaits(w))
+}

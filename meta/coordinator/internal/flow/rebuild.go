@@ -45,7 +45,7 @@ func (j *Job) recordRestart(changes []*metadv1.FragmentChange) {
 	next := *s.head.Job(j.id)
 	moved := outcome.Summary(changes, next.Name)
 	if cause != "" {
-		next.Restarts, next.LastError = next.Restarts+1, cause
+		next.Restarts, next.LastError, next.LastErrorAt = next.Restarts+1, cause, j.flow.troubleAt
 		s.head.PutJob(&next)
 		s.journal.Logf("recovery", next.Name, "restarting from epoch %d (%s): %s", next.Committed, moved, cause)
 	} else if len(changes) > 0 {
@@ -76,6 +76,9 @@ func (f *Dataflow) waitForRoom(err error) {
 			s.journal.Logf("recovery_blocked", s.head.Job(j.id).Name, "%s", unplaced)
 		}
 		j.endStart(unplaced)
+	}
+	if f.unplaced == "" {
+		f.troubleAt = s.clock.Now()
 	}
 	f.unplaced, f.retryAt = unplaced, s.clock.Now().Add(s.members.Timeout())
 	f.timer.Due(f.retryAt)

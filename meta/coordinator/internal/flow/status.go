@@ -1,10 +1,11 @@
 package flow
 
 import (
+	"time"
+
 	"github.com/tidwall/btree"
 
 	"github.com/metad/metad/catalog"
-	"github.com/metad/metad/workerslot"
 )
 
 // JobStatus is what is not stored of a job. It is zero while all is well.
@@ -13,23 +14,13 @@ type JobStatus struct {
 	Creating   *catalog.Job
 	Recovering bool
 	// Error is what keeps the job from running or reading now.
-	Error string
-	// Holdups are the workers that an overdue barrier waits for.
+	Error   string
+	ErrorAt time.Time
+	// Holdups are what an overdue stage waits for.
 	Holdups []Holdup
 	// Stale lists the sources whose listing has failed or is overdue.
 	Stale []catalog.FragmentID
 }
-
-// A Holdup is a worker that has not acknowledged an overdue barrier, and the actors that it blames.
-type Holdup struct {
-	Epoch  catalog.Epoch
-	Worker workerslot.WorkerID
-	Actors []workerslot.ActorID
-	// Reason is what else the worker says is in the way, such as failing storage.
-	Reason string
-}
-
-func (h Holdup) explained() bool { return len(h.Actors) > 0 || h.Reason != "" }
 
 // Statuses holds the status of each job of which there is something to say.
 type Statuses struct {
@@ -55,19 +46,17 @@ func (st *Statuses) set(id catalog.JobID, s JobStatus) {
 	}
 }
 
-func (j *Job) updateStatus() {
+func (j *Job) updateStatus(overdue *Holdup) {
 	f, set := j.flow, j.flow.set
 	s := JobStatus{Creating: j.creating, Recovering: f.state == Down || f.state == Rebuilding}
 	if s.Recovering {
-		s.Error = f.Trouble()
+		s.Error, s.ErrorAt = f.Trouble(), f.troubleAt
 	}
-	if r := f.round; r != nil && r.stage == passing && f.timer.Due(r.since.Add(set.members.Heartbeat())) {
-		for w := range j.awaitedWorkers() {
-			s.Holdups = append(s.Holdups, Holdup{Epoch: r.epoch, Worker: w, Actors: j.holdups[w].Actors, Reason: j.holdups[w].Reason})
-		}
+	if overdue != nil {
+		s.Holdups = j.listHoldups(*overdue)
 	}
-	if stale, why := set.feeds.Trouble(j.id, &f.timer); len(stale) > 0 {
-		s.Stale, s.Error = stale, why
+	if stale, why, since := set.feeds.Trouble(j.id, &f.timer); len(stale) > 0 {
+		s.Stale, s.Error, s.ErrorAt = stale, why, since
 	}
 	set.statuses.set(j.id, s)
 }

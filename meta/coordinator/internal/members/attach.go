@@ -96,7 +96,7 @@ func renewed(known, said *catalog.Worker) *catalog.Worker {
 		return known
 	}
 	next := *known
-	next.Lost, next.Murmur2 = false, said.Murmur2
+	next.Lost, next.Left, next.Murmur2 = false, false, said.Murmur2
 	return &next
 }
 

@@ -53,17 +53,17 @@ func (r *Registry) TimeOut(w *catalog.Worker) {
 	r.Lose(w, nil)
 }
 
-// Lose marks a worker as lost, and ends its stream.
+// Lose marks a worker as lost, and ends its stream. With a dismissal, the worker has left.
 func (r *Registry) Lose(w *catalog.Worker, dismissal *metadv1.Dismissal) {
 	lost := *w
-	lost.Lost = true
+	lost.Lost, lost.Left = true, dismissal != nil
 	r.journal.Head().PutWorker(&lost)
 	r.HangUp(w.ID, dismissal)
 }
 
 // Expire forgets a worker that is obsolete.
 func (r *Registry) Expire(w *catalog.Worker) {
-	r.journal.Logf("worker_forgotten", w.Name, "lost for %v, and hosts nothing", forgetAfter)
+	r.journal.Logf("worker_forgotten", w.Name, "gone for %v, and hosts nothing", forgetAfter)
 	r.Remove(w, nil)
 }
 

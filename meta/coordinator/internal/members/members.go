@@ -84,15 +84,15 @@ func (r *Registry) Sessions() (sessions []*wire.Session) {
 // AllAttached reports whether every worker can be sent orders.
 func (r *Registry) AllAttached() bool { return len(r.welcomed) == len(r.members) }
 
-// Disconnected returns the workers that have no stream, and are not lost yet.
-func (r *Registry) Disconnected() map[workerslot.WorkerID]bool {
+// Disconnected returns the workers that have no stream, and are not lost yet, with when each was last heard.
+func (r *Registry) Disconnected() map[workerslot.WorkerID]time.Time {
 	if len(r.sessions) == len(r.members) {
 		return nil
 	}
-	disconnected := map[workerslot.WorkerID]bool{}
+	disconnected := map[workerslot.WorkerID]time.Time{}
 	for id, m := range r.members {
 		if m.session == nil && !r.IsLost(id) {
-			disconnected[id] = true
+			disconnected[id] = m.heard
 		}
 	}
 	return disconnected

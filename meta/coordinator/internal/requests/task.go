@@ -42,6 +42,8 @@ type Task struct {
 	restarting *flow.Dataflow
 	// starting is set in a retry whose receipt says that it waits for that job to start.
 	starting catalog.JobID
+	// failure is what went wrong after the task's change was stored.
+	failure string
 }
 
 // Work is what one task does.
@@ -139,6 +141,9 @@ func (t *Task) RecordAnswer() {
 func (t *Task) End(err error) {
 	if t.over = true; t.Work != nil {
 		t.Work.Ended(err)
+	}
+	if err == nil && t.failure != "" {
+		err = notStarted(t.failure)
 	}
 	reply := Reply{task: t, err: err}
 	if !t.queue.journal.Defer(reply) {

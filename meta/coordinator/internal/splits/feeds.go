@@ -52,6 +52,8 @@ type feed struct {
 	misses    int // answers in a row that brought nothing
 	notBefore time.Time
 	err       string
+	// troubleAt is when the listing became stale, or zero while it is not.
+	troubleAt time.Time
 }
 
 // NewFeeds returns Feeds that have asked for nothing yet.
@@ -187,18 +189,24 @@ func (fs *Feeds) store(job catalog.JobID, fd *feed) {
 	fd.storing = fs.journal.Defer(Batch{Job: job, feed: fd, splits: changed})
 }
 
-// Trouble returns the sources of a job whose new splits are going unnoticed, and why the last one's are.
-func (fs *Feeds) Trouble(job catalog.JobID, timer *clock.Timer) (stale []catalog.FragmentID, why string) {
+// Trouble returns the sources of a job whose new splits are going unnoticed, and why the last one's
+// are, and since when.
+func (fs *Feeds) Trouble(job catalog.JobID, timer *clock.Timer) (stale []catalog.FragmentID, why string, since time.Time) {
 	for _, fd := range fs.jobs[job] {
 		err := fd.err
 		if fd.listing != 0 && timer.Due(fd.askedAt.Add(staleListing)) {
 			err = fs.unanswered(fd)
 		}
-		if err != "" {
-			stale, why = append(stale, fd.fragment), fmt.Sprintf("listing %s: %s", fs.journal.Head().FragmentName(fd.fragment), err)
+		if err == "" {
+			fd.troubleAt = time.Time{}
+			continue
 		}
+		if fd.troubleAt.IsZero() {
+			fd.troubleAt = fs.clock.Now()
+		}
+		stale, why, since = append(stale, fd.fragment), fmt.Sprintf("listing %s: %s", fs.journal.Head().FragmentName(fd.fragment), err), fd.troubleAt
 	}
-	return stale, why
+	return stale, why, since
 }
 
 func (fs *Feeds) unanswered(fd *feed) string {
