@@ -25,6 +25,7 @@ type dialer struct {
 	worker  *worker
 	addrs   []string
 	options []grpc.DialOption
+	notify  func(attached bool) // It may be nil.
 
 	silence  time.Duration // From the last Welcome; 0 until there has been one.
 	attached atomic.Bool

@@ -45,6 +45,10 @@ type Config struct {
 	// leader can be reached. Jobs that still have actors here then restart.
 	LeaveTimeout time.Duration
 
+	// Attached, if set, is told when the worker has registered with a leader, and when it has lost
+	// that leader. The calls come one at a time, and must be quick.
+	Attached func(attached bool)
+
 	// DialOptions are for the daemons. Without credentials, the connection is in plain text.
 	DialOptions []grpc.DialOption
 	// Logger is slog.Default() by default.
@@ -87,6 +91,7 @@ func Run(ctx context.Context, config Config, engine Engine) error {
 	w := newWorker(ctx, machine, engine, storage, log)
 	d := &dialer{
 		worker: w,
+		notify: config.Attached,
 		addrs:  slices.Clone(config.Addrs),
 		options: append([]grpc.DialOption{
 			grpc.WithTransportCredentials(insecure.NewCredentials()),

@@ -78,6 +78,10 @@ func (d *dialer) runStream(ctx context.Context, addr string, conn *dial.Conn, wa
 	d.attached.Store(true)
 	d.worker.links.pinger.attached(welcome.GetTerm(), d.silence)
 	defer d.worker.links.pinger.detached()
+	if d.notify != nil {
+		d.notify(true)
+		defer d.notify(false)
+	}
 	d.worker.log.Info("attached", "leader", addr, "term", welcome.GetTerm(), "id", welcome.GetWorkerId())
 
 	heartbeat := cmp.Or(time.Duration(welcome.GetHeartbeatMs())*time.Millisecond, time.Second)

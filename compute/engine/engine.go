@@ -33,6 +33,7 @@ type Config struct {
 	Labels                 map[string]string
 	Leave                  <-chan struct{}
 	LeaveTimeout           time.Duration
+	Attached               func(attached bool)
 	DialOptions            []grpc.DialOption
 	Logger                 *slog.Logger
 
@@ -97,7 +98,7 @@ func Run(ctx context.Context, config Config) error {
 			Addrs: config.Addrs, Name: config.Name, Address: cmp.Or(config.Advertise, reachable(listener.Addr())),
 			Parallelism: config.Parallelism, MaxActors: config.MaxActors, Labels: config.Labels,
 			Leave: config.Leave, LeaveTimeout: config.LeaveTimeout, DialOptions: config.DialOptions, Logger: config.Logger,
-			Storage: store,
+			Storage: store, Attached: config.Attached,
 		}, e)
 	})
 	return group.Wait()
