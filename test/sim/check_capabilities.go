@@ -11,6 +11,8 @@ func capabilityFor(item *metadv1.Item) metadv1.Capability {
 	switch item.GetKind().(type) {
 	case *metadv1.Item_Review:
 		return metadv1.CapabilityReview
+	case *metadv1.Item_Warm, *metadv1.Item_EndWarm, *metadv1.Item_WarmPins, *metadv1.Item_Waiting:
+		return metadv1.CapabilityWarm
 	default:
 		return ""
 	}

@@ -25,6 +25,7 @@ func (a *audit) received(l *leader, event coordinator.Event) {
 		if l.streams[e.Session].open {
 			l.hearing.hear(from.name, a.now, a.config.WorkerTimeout)
 		}
+		a.heardOfWarms(l.streams[e.Session], e.Report)
 		for _, prepared := range e.Report.GetPrepared() {
 			a.notePrepared(from, prepared)
 		}
@@ -46,6 +47,7 @@ func (a *audit) stepped(l *leader, events int, effects coordinator.Effects) {
 			sent[p] = true
 		}
 	}
+	a.checkWarms(l, effects.Sends)
 	a.checkTally(effects.Tally.Epochs)
 	if l.idleSteps++; events > 0 || effects.Wake.After(dawn.Add(a.now)) {
 		l.idleSteps = 0

@@ -156,7 +156,7 @@ func (r rest) processUnrest(c *catalog.Catalog, p *process) string {
 			return fmt.Sprint("is left with ", hosted)
 		}
 	}
-	return ""
+	return r.warmUnrest(p)
 }
 
 // follows reports whether a run is healthy, and is the job as it is stored.

@@ -32,6 +32,14 @@ type run struct {
 
 // perform begins an order of the machine.
 func (p *process) perform(order protocol.Order) {
+	switch task := order.Task.(type) {
+	case protocol.Warm:
+		p.warm(order, task)
+		return
+	case protocol.EndWarm:
+		p.endWarm(task.ID)
+		return
+	}
 	if forget, ok := order.Task.(protocol.Forget); ok {
 		p.later(p.upTo(5*ms), func() {
 			p.audit.forgot(forget.Fragment)
@@ -94,7 +102,7 @@ func (r *run) work(d time.Duration, do func()) {
 func (r *run) finish(order protocol.Order, d time.Duration, do func()) {
 	r.work(d, func() {
 		do()
-		r.machine.Done(order, protocol.Result{})
+		r.machine.Done(order, protocol.Result{StateBytes: r.stateBytes()})
 	})
 }
 
@@ -145,6 +153,7 @@ func (r *run) commit(c protocol.Commit) {
 		}
 		if c.Epoch != f.FirstEpoch && c.Change.Gained(f.ID).Len() > 0 {
 			r.audit.loaded(r, f, c.Epoch, saved)
+			r.noteWarmth(c, f.ID)
 		}
 	}
 }

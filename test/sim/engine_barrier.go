@@ -94,7 +94,7 @@ func (r *run) align() {
 		r.release(p.Change)
 		r.audit.switched(r, p.Epoch)
 	}
-	r.machine.Done(p.order, protocol.Result{Finished: p.finished, SavedBytes: r.savedBytes(p.Epoch)})
+	r.machine.Done(p.order, protocol.Result{StateBytes: r.stateBytes(), Finished: p.finished, SavedBytes: r.savedBytes(p.Epoch)})
 }
 
 // pass saves a stage's state and forwards the barrier, if it can yet.

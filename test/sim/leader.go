@@ -30,6 +30,7 @@ type leader struct {
 	wake, alarm time.Duration
 	idleSteps   int
 	hearing     hearing
+	warms       warmLedger
 }
 
 // electAfter has a new leader take over, whether or not the last one knows.

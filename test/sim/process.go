@@ -19,6 +19,7 @@ type process struct {
 	spec    protocol.Config
 	machine *protocol.Machine
 	runs    []*run
+	copies  map[protocol.WarmID]*warmCopy
 
 	stream  *stream
 	heard   time.Duration
@@ -34,7 +35,7 @@ type process struct {
 // start begins a process. One with the same name may still be alive.
 func (w *world) start(spec protocol.Config) *process {
 	spec.Nonce, spec.Address, spec.DecodeLayout = w.nextSerial(), spec.Name+":1", w.decodeLayout
-	p := &process{world: w, name: spec.Name, spec: spec, machine: protocol.New(spec)}
+	p := &process{world: w, name: spec.Name, spec: spec, machine: protocol.New(spec), copies: map[protocol.WarmID]*warmCopy{}}
 	w.processes = append(w.processes, p)
 	w.note("worker started", p.name)
 	p.dial()

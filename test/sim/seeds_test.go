@@ -121,5 +121,7 @@ var mustReach = []string{
 
 	"loss of state foreseen", "review failed",
 
+	"vnodes arrived warm", "copy caught up", "copy failed", "copy given up", "copy stuck",
+
 	"split resumed", "split withdrawn", "finished split listed again", "listing failed", "source waited for its turn",
 }

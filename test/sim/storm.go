@@ -30,6 +30,7 @@ func simulate(seed uint64, cheat cheat, trace io.Writer) (w *world) {
 	w = newWorld(seed, coordinator.Config{WorkerTimeout: time.Second, CheckpointTimeout: 8 * time.Second})
 	w.config.CheckpointInterval, w.config.AutoScale = pick(w.dice, 200*ms, 500*ms, 700*ms), !w.oneIn(4)
 	w.config.MaxInlinePlan = pick(w.dice, 0, 1, 64)
+	w.vnodeBytes = pick[uint64](w.dice, 0, 1<<20)
 	w.cheat, w.audit.lenient, w.trace = cheat, cheat != honest, trace
 	defer func() {
 		if p := recover(); p != nil {

@@ -31,6 +31,8 @@ var moments = []func(*metadv1.Item) bool{
 	func(i *metadv1.Item) bool { return i.GetBarrier().GetChangeId() != 0 },
 	func(i *metadv1.Item) bool { return i.GetCommit() != nil },
 	func(i *metadv1.Item) bool { return i.GetCommit().GetConfirm() },
+	func(i *metadv1.Item) bool { return i.GetWarm() != nil },
+	func(i *metadv1.Item) bool { return i.GetWarmPins() != nil },
 	func(i *metadv1.Item) bool { return i.GetStart() != nil },
 	func(i *metadv1.Item) bool { return i.GetAssignSplits() != nil },
 }

@@ -8,10 +8,13 @@ type weather struct {
 
 	brokenStream, doubtfulWrite            hazard
 	failedBuild, stuckBuild, failedListing hazard
+	slowWarm, failedWarm, stuckWarm        hazard
 	impatientClient, lostAnswer            hazard
 
 	// Builds of this job always fail, and those on this worker always get stuck.
 	brokenJob, stuckWorker string
+	// Copies of state on this worker always get stuck.
+	stuckWarmer string
 }
 
 // A hazard strikes one time in so many, and never if that is zero. If it delays, then for up to so long.
@@ -42,6 +45,7 @@ func (w *world) drawWeather() weather {
 		slowPlan:     draw(2, timeout/2),
 		brokenStream: draw(20, 0), doubtfulWrite: draw(25, 0),
 		failedBuild: draw(25, 0), stuckBuild: draw(150, 0), failedListing: draw(4, 0),
+		slowWarm: draw(1, 2*timeout), failedWarm: draw(2, 0), stuckWarm: draw(40, 0),
 		impatientClient: draw(2, 0), lostAnswer: draw(3, 0),
 	}
 }

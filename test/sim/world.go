@@ -20,6 +20,9 @@ type world struct {
 	config  coordinator.Config
 	weather weather
 	cheat   cheat
+	// vnodeBytes is the size of every vnode's state, and warmTime the least that a first copy of some takes.
+	vnodeBytes uint64
+	warmTime   time.Duration
 
 	store     *store
 	leader    *leader // the last elected; it may have ended

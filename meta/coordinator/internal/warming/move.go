@@ -16,8 +16,8 @@ const (
 	perWorker, perMove = 4, 2
 	// maxFailures is how many errors of one copy end its move.
 	maxFailures = 3
-	// minRounds is how many rounds a move that is still behind gets, whether they shrink or not.
-	minRounds = 3
+	// maxSetbacks is how many rounds that are hardly smaller than the one before end a move that is still behind.
+	maxSetbacks = 2
 )
 
 // A move is the copies that one plan needs.
@@ -37,6 +37,7 @@ type move struct {
 	rounds int
 	// lastRound is how many bytes the round before this one fetched.
 	lastRound uint64
+	setbacks  int
 	// spoiled says that a copy has failed in this round, so that there must be another.
 	spoiled bool
 	// failure is why the rounds ended early.
@@ -120,7 +121,10 @@ func (m *move) endRound() {
 		bytes += c.total
 	}
 	behind := slices.ContainsFunc(m.jobs, func(j *catalog.Job) bool { return m.room.committed(j.ID) != m.epochs[j.ID] })
-	if gaining := bytes < m.lastRound-m.lastRound/4; m.spoiled || behind && (gaining || m.rounds < minRounds) {
+	if m.rounds > 1 && bytes >= m.lastRound-m.lastRound/4 {
+		m.setbacks++
+	}
+	if m.spoiled || behind && m.setbacks < maxSetbacks {
 		m.lastRound = bytes
 		m.beginRound()
 	} else {

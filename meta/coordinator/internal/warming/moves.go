@@ -204,8 +204,12 @@ func (r *Moves) Resync(s *wire.Session, hello *metadv1.Hello) {
 	}
 	for _, m := range r.moves {
 		for _, c := range m.copies {
-			// A new process has lost even the copies that it had finished.
-			if c.worker == s.Worker && m.warming() && (c.stage == fetching || !slices.Contains(hello.GetWarmIds(), uint64(c.id))) {
+			switch {
+			case c.worker != s.Worker || !m.warming():
+			case !slices.Contains(hello.GetWarmIds(), uint64(c.id)): // a new process has lost even what it had finished
+				m.setbacks = 0
+				r.free(c, queued)
+			case c.stage == fetching: // its answer may have been lost
 				r.free(c, queued)
 			}
 		}
