@@ -77,7 +77,7 @@ func (f *folder) prepare(ctx context.Context, files []file, rate *int) error {
 	}
 	_ = json.Unmarshal(f.job.Fragments[0].Config, &source) // if it was edited, it is for the engine to judge
 	f.rate, f.endless = source.Rate, source.Follow
-	return nil
+	return f.offerSlowJob()
 }
 
 // fill writes the job file and the input. The input is renamed into place last.

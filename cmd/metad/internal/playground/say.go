@@ -42,6 +42,10 @@ func (p *playground) welcome() {
 		say("  %s", p.command(command))
 	}
 	say("")
+	say("For a bottleneck to look at, add a job that has one:")
+	say("")
+	say("  %s", p.command("job create -f "+shellQuote(p.dir.join(slowFile))))
+	say("")
 	if p.dir.temporary {
 		say("Ctrl-C stops it, and removes its folder. To keep one, give --dir.")
 	} else {
