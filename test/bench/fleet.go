@@ -25,6 +25,8 @@ type fleet struct {
 
 	// routes makes Prepare derive each edge's routing, as a real engine must.
 	routes atomic.Bool
+	// measures makes each new job report load.
+	measures atomic.Bool
 	// onCommit and onMessage, while set, see each Commit that a job gets, and each message either way.
 	onCommit  atomic.Pointer[func(compute.Commit)]
 	onMessage atomic.Pointer[func(proto.Message)]
@@ -104,7 +106,12 @@ func (f *fleet) traffic(do func()) (received, sent int) {
 	return int(down.Load()), int(up.Load())
 }
 
-func (f *fleet) Open(context.Context, *compute.Host) (compute.Job, error) { return lightJob{f}, nil }
+func (f *fleet) Open(context.Context, *compute.Host) (compute.Job, error) {
+	if f.measures.Load() {
+		return measuredJob{lightJob{f}}, nil
+	}
+	return lightJob{f}, nil
+}
 
 func (*fleet) Forget(context.Context, string, compute.FragmentID) error { return nil }
 

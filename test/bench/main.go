@@ -38,6 +38,8 @@ var rows = []row{
 	{"leader", measureLeader},
 	{"loss", measureLoss},
 	{"memory", measureMemory},
+	{"load", measureLoad},
+	{"measuring", measureMeasuring},
 	{"soak", measureSoak},
 }
 
@@ -61,16 +63,20 @@ type size struct {
 	// timeout is the worker timeout where a worker is to be lost; 0 is the default.
 	timeout time.Duration
 	soak    time.Duration
+	// loadInterval is how often workers report, in the rows about load.
+	loadInterval time.Duration
 }
 
 var sizes = map[string]size{
 	"full": {
 		parallelism: 100, workers: 1000, jobs: 2500, many: 201, few: 5, wide: 1000, splits: 1_000_000,
 		keys: 5_000_000, moved: 400e6, interval: time.Second, round: 3 * time.Second, soak: 10 * time.Minute,
+		loadInterval: 10 * time.Second,
 	},
 	"tiny": {
 		parallelism: 4, workers: 8, jobs: 6, many: 5, few: 1, wide: 50, splits: 2000,
 		keys: 10_000, moved: 8e6, interval: 200 * time.Millisecond, round: 300 * time.Millisecond, timeout: time.Second, soak: time.Second,
+		loadInterval: 200 * time.Millisecond,
 	},
 }
 

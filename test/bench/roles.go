@@ -41,13 +41,14 @@ type DaemonConfig struct {
 	Listen, DataDir                   string
 	Etcd                              []string
 	CheckpointInterval, WorkerTimeout time.Duration
+	LoadInterval                      time.Duration
 }
 
 // Start gives the gRPC address.
 func (d *Daemon) Start(cfg DaemonConfig, addr *string) (err error) {
 	d.daemon, err = meta.Start(context.Background(), meta.Config{
 		Listen: cfg.Listen, HTTP: freePort, DataDir: cfg.DataDir, Etcd: cfg.Etcd,
-		CheckpointInterval: cfg.CheckpointInterval, WorkerTimeout: cfg.WorkerTimeout,
+		CheckpointInterval: cfg.CheckpointInterval, WorkerTimeout: cfg.WorkerTimeout, LoadInterval: cfg.LoadInterval,
 	})
 	if err == nil {
 		*addr = d.daemon.Addr()
