@@ -12,6 +12,7 @@ var optionalParts = []struct {
 	// Whether a job measures its load shows only once it is open. One that does not is left out of the reports.
 	{metadv1.CapabilityLoad, func(Engine) bool { return true }},
 	{metadv1.CapabilityReview, func(e Engine) bool { _, ok := e.(ReviewingEngine); return ok }},
+	{metadv1.CapabilityOrigin, loadsOrigins},
 	{metadv1.CapabilityWarm, func(e Engine) bool { _, ok := e.(WarmEngine); return ok }},
 	{metadv1.CapabilityMurmur2, knowsMurmur2},
 }

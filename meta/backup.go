@@ -1,6 +1,7 @@
 package meta
 
 import (
+	"bytes"
 	"context"
 	"io"
 
@@ -12,9 +13,9 @@ import (
 )
 
 // Backup writes a running cluster's records to a file that only its owner may read, and has
-// engines keep the state that goes with them, in place of the last backup's.
+// engines keep the state that goes with them, as they do for the last Config.KeepBackups.
 //
-// If it fails, the last backup stays good, and so does the file that was at path unless the error
+// If it fails, the earlier backups stay good, and so does the file that was at path unless the error
 // says otherwise.
 func Backup(ctx context.Context, c *client.Client, path string) (*metadv1.Backup, error) {
 	var b *metadv1.Backup
@@ -25,8 +26,29 @@ func Backup(ctx context.Context, c *client.Client, path string) (*metadv1.Backup
 	if err != nil {
 		return nil, err
 	}
+	return confirm(ctx, c, b, path)
+}
+
+// BackupTo is Backup for any other place, such as object storage, which errors call by a name. Save
+// must return nil only once the file is durable there. The file holds the jobs' configs.
+func BackupTo(ctx context.Context, c *client.Client, name string, save func(ctx context.Context, file []byte) error) (*metadv1.Backup, error) {
+	var file bytes.Buffer
+	b, err := download(ctx, c, &file)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := backup.Read(bytes.NewReader(file.Bytes())); err != nil {
+		return nil, err
+	}
+	if err := save(ctx, file.Bytes()); err != nil {
+		return nil, err
+	}
+	return confirm(ctx, c, b, name)
+}
+
+func confirm(ctx context.Context, c *client.Client, b *metadv1.Backup, name string) (*metadv1.Backup, error) {
 	if _, err := c.Backups.ConfirmBackup(ctx, &metadv1.ConfirmBackupRequest{Backup: b}); err != nil {
-		unconfirmed := errors.WithHint(errors.Newf("%s is written, but was not confirmed as the backup whose state engines keep: %v", path, err),
+		unconfirmed := errors.WithHint(errors.Newf("%s is written, but was not confirmed as a backup whose state engines keep: %v", name, err),
 			"take another backup")
 		if errors.Is(err, client.ErrUnknownOutcome) {
 			return nil, errors.Mark(unconfirmed, client.ErrUnknownOutcome)

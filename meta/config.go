@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
+
+	"github.com/metad/metad/catalog"
 )
 
 const defaultDataDir = "metad-data"
@@ -63,6 +65,8 @@ type Config struct {
 	WorkerTimeout time.Duration
 	// NoAutoScale keeps adaptive jobs from following the workers that join.
 	NoAutoScale bool
+	// KeepBackups is how many of the latest backups stay restorable: 3 by default, and 100 at most.
+	KeepBackups int
 
 	// LoadInterval is how often workers report their load: 10 s by default.
 	LoadInterval time.Duration
@@ -84,6 +88,9 @@ func (c Config) complete() (Config, error) {
 	c.MaxSeries, c.Version = cmp.Or(c.MaxSeries, 10_000), cmp.Or(c.Version, "unknown")
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	c.GetTLS, c.GetEtcdTLS = orFixed(c.GetTLS, c.TLS), orFixed(c.GetEtcdTLS, c.EtcdTLS)
+	if c.KeepBackups = cmp.Or(c.KeepBackups, 3); c.KeepBackups < 1 || c.KeepBackups > catalog.MaxKeptBackups {
+		return c, errors.WithHintf(errors.Newf("%d backups cannot be kept", c.KeepBackups), "give 1 to %d", catalog.MaxKeptBackups)
+	}
 	for _, d := range []struct {
 		name            string
 		value           *time.Duration

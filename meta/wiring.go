@@ -59,6 +59,7 @@ func (c Config) driver(advertise string, meter driver.Meter) driver.Config {
 			CheckpointTimeout:  c.CheckpointTimeout,
 			WorkerTimeout:      c.WorkerTimeout,
 			AutoScale:          !c.NoAutoScale,
+			KeepBackups:        c.KeepBackups,
 		},
 	}
 }

@@ -106,7 +106,7 @@ func decodeFragments(definitions []*metadv1.FragmentDefinition) []Fragment {
 		fragments = append(fragments, Fragment{
 			ID: FragmentID(d.GetId()), Name: d.GetName(), Operator: d.GetOperator(), Config: d.GetConfig(),
 			Source: d.GetSource(), FirstEpoch: Epoch(d.GetFirstEpoch()), Hash: hash,
-		})
+		}.withOrigin(d.GetOrigin()))
 	}
 	slices.SortFunc(fragments, func(a, b Fragment) int { return cmp.Compare(a.ID, b.ID) })
 	return fragments

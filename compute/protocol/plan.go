@@ -76,6 +76,9 @@ type Fragment struct {
 	// FirstEpoch is the epoch at which it began, with no state. As of any later one,
 	// missing state is an error. It is 0 in the Prepare that creates the job.
 	FirstEpoch Epoch
+	// Origin, unless it is zero, is the fragment's state as of the epoch OriginAt. See StateAt.
+	Origin   Origin
+	OriginAt Epoch
 	// Hash is the job's. It is vnode.CRC32 unless the engine is a compute.HashingEngine.
 	Hash vnode.Hash
 	// Layout has its actors on all workers.
@@ -186,7 +189,9 @@ func (c *Change) createdAt(epoch Epoch) *Change {
 	created.After = &Plan{Fragments: slices.Clone(c.After.Fragments), Edges: c.After.Edges}
 	for i := range created.After.Fragments {
 		f := &created.After.Fragments[i]
-		f.FirstEpoch = cmp.Or(f.FirstEpoch, epoch)
+		if f.FirstEpoch = cmp.Or(f.FirstEpoch, epoch); f.Origin != (Origin{}) {
+			f.OriginAt = epoch
+		}
 	}
 	return &created
 }

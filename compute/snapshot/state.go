@@ -6,8 +6,11 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"github.com/metad/metad/compute"
+	"github.com/metad/metad/compute/internal/origins"
 	"github.com/metad/metad/vnode"
 )
+
+func init() { origins.Linked.Store(true) }
 
 // State is one fragment's state in one run of its job. It is not safe for concurrent use.
 type State[T any] struct {
@@ -73,12 +76,13 @@ func (s *State[T]) gain(change *compute.Change, epoch compute.Epoch) error {
 		return nil
 	}
 	saved := map[vnode.ID]*T{}
-	if err := s.files().read(epoch, &saved); err != nil {
+	at, expected := s.fragment.StateAt(epoch)
+	if err := filesOf(s.dir, s.host.Cluster, at.Fragment).read(at.Epoch, &saved); err != nil {
 		return err
 	}
 	for _, v := range gained {
 		switch {
-		case epoch == s.fragment.FirstEpoch:
+		case !expected:
 			s.owned[v] = new(T)
 		case saved[v] != nil:
 			s.owned[v] = saved[v]

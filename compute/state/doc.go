@@ -6,6 +6,8 @@
 // hands vnodes over when they move, and brings them back after a failure.
 //
 //   - It loads exactly the epoch that has committed. Missing or damaged state is an error that names the file.
+//   - After a rollback it goes on from the savepoint's files. In a job that is created from a savepoint,
+//     its first checkpoint copies them.
 //   - It fetches only the vnodes that it gains, and of those only what the node lacks. After Store.Warm,
 //     or a restart in place, that is the last epoch's changes at most.
 //   - Its memory is bounded, whatever the size of the state or of one epoch's changes.

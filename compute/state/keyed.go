@@ -26,7 +26,7 @@ type KeyedConfig struct {
 	Hungry func()
 	// Import, if set, supplies the vnodes that a Commit brings and the store has no state for: state
 	// that the engine once kept in another way, or none if it knows them to be empty. It passes each
-	// key to put, which copies it. Without Import such vnodes are an error.
+	// key to put, which copies it. Fragment.StateAt says where to look. Without Import such vnodes are an error.
 	Import func(commit compute.Commit, vnodes vnode.Bitmap, put func(v vnode.ID, key, value []byte) error) error
 }
 

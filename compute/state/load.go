@@ -62,14 +62,21 @@ func (k *Keyed) gain(commit compute.Commit) error {
 	}
 	var chains map[vnode.ID]checkpoint.Chain
 	var missing vnode.Bitmap
-	if commit.Epoch > fragment.FirstEpoch {
+	at, saved := fragment.StateAt(commit.Epoch)
+	folder := checkpoint.FolderOf(k.store.storage, k.config.Cluster, at.Fragment)
+	if saved {
 		var err error
-		if chains, missing, err = k.folder.Chains(k.ctx, commit.Epoch, gained); err != nil {
+		if chains, missing, err = folder.Chains(k.ctx, at.Epoch, gained); err != nil {
 			return err
 		}
 	}
 	if missing.Len() > 0 && k.config.Import == nil {
-		return errors.Newf("the state of vnodes %s is missing: no file %s/%d-WORKER.0 has them", missing, k.folder, commit.Epoch)
+		return errors.Newf("the state of vnodes %s is missing: no file %s/%d-WORKER.0 has them", missing, folder, at.Epoch)
+	}
+	// A chain cannot lead into another fragment's folder, so those vnodes begin empty and are copied in.
+	var foreign map[vnode.ID]checkpoint.Chain
+	if at.Fragment != k.config.Fragment {
+		chains, foreign = nil, chains
 	}
 
 	shards := make([]*shard, fragment.Layout.VNodeCount())
@@ -90,6 +97,9 @@ func (k *Keyed) gain(commit compute.Commit) error {
 		shards[v] = newShard(k, v, lease, chain)
 	}
 	if err := l.run(k.ctx, func(int64) {}); err != nil {
+		return err
+	}
+	if err := k.copyIn(folder, foreign, gained, shards); err != nil {
 		return err
 	}
 	if missing.Len() > 0 {

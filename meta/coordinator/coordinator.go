@@ -33,6 +33,8 @@ type Config struct {
 	// left to the driver, in Effects.Plans. A plan's size is about the vnodes of all the fragments that it
 	// may change, and SmallPlan is a good limit.
 	MaxInlinePlan int
+	// KeepBackups is how many of the latest confirmed backups stay restorable. 0 stands for 1.
+	KeepBackups int
 }
 
 // SmallPlan is the size of a plan that takes a few milliseconds at most.
@@ -68,7 +70,7 @@ func New(cfg Config, stored *catalog.Catalog, now time.Time) *Coordinator {
 	c.journal = journal.New(stored, cfg.ClusterID, c.clock)
 	c.journal.Logf("leader", cfg.Address, "term %d began", stored.Header().Term)
 	c.members = members.New(c.clock, c.journal, &c.outbox, cfg.WorkerTimeout)
-	c.pins = retain.NewPins(c.journal)
+	c.pins = retain.NewPins(c.journal, cfg.KeepBackups)
 	c.collector = retain.NewCollector(c.clock, c.journal)
 	c.feeds = splits.NewFeeds(c.clock, c.journal, c.members)
 	c.flows = flow.NewSet(flow.Config{
@@ -84,6 +86,7 @@ func New(cfg Config, stored *catalog.Catalog, now time.Time) *Coordinator {
 		Clock:     c.clock, Journal: c.journal, Members: c.members, Flows: c.flows, Queue: c.queue, Planner: c.planner,
 	})
 	c.commands = &commands.Commands{
+		Clock: c.clock, Sizes: c.moves,
 		Journal: c.journal, Members: c.members, Pins: c.pins, Flows: c.flows, Queue: c.queue, Planner: c.planner, Control: c.control,
 	}
 	return c
@@ -105,7 +108,7 @@ func (c *Coordinator) Step(now time.Time, events ...Event) Effects {
 	} else {
 		c.clock.WakeIn(c.members.Heartbeat())
 	}
-	effects.Snapshot = c.pins.PinForSnapshot()
+	effects.Snapshot = c.pins.PinForSnapshot(now)
 	effects.Store = c.journal.Flush()
 	effects.Sends, effects.Answers = c.outbox.Flush(), c.queue.TakeAnswers()
 	for _, run := range c.planner.EndStep() {

@@ -31,6 +31,7 @@ const (
 func Revive(c *catalog.Catalog, taken, now time.Time) (suspended []string, err error) {
 	age := max(now.Sub(taken), 0)
 	count, ids := countMargin+uint64(age/countPace), idMargin+uint64(age/idPace)
+	c.NoteRestore(taken) // so that the same file can be restored again
 	h := c.Header()
 	terms := termMargin + catalog.Term(age/termPace)
 	if h.Term > lastTerm || h.Term+terms > lastTerm {
@@ -56,7 +57,6 @@ func Revive(c *catalog.Catalog, taken, now time.Time) (suspended []string, err e
 		jobs = append(jobs, j)
 	}
 	c.Revise(jobs...)
-	c.Pin() // the same file can be restored again
 	c.AddEvent(catalog.Event{Time: now, Kind: "restored", Message: "from the backup of " + taken.UTC().Format(time.RFC3339)})
 	return suspended, nil
 }

@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) createCommand() *cobra.Command {
-	return a.sendsJobs(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "create -f FILE",
 		Short: "Create the jobs in a file",
 		Long: `Create the jobs in YAML or JSON files, in order, and show each once it runs.
@@ -39,11 +39,26 @@ needs only its name and its fragments:
     - {from: count, to: write, type: no_shuffle}`,
 		Example: `  metad job create -f wordcount.yaml
   metad job create -f source.yaml -f readers.yaml
+  metad job create -f copy.yaml --from before-v2
   echo '{name: demo, fragments: [{name: only}]}' | metad job create -f -`,
-	}, func(ctx context.Context, c *client.Client, spec *metadv1.JobSpec, requestID string) error {
-		outcome, err := c.Jobs.CreateJob(ctx, &metadv1.CreateJobRequest{Spec: spec, RequestId: requestID})
+	}
+	request := &metadv1.CreateJobRequest{}
+	cmd.Flags().StringVar(&request.FromSavepoint, "from", "", "start from the state in the savepoint `NAME`, or NAME/JOB for one of its jobs")
+	cmd.Flags().BoolVar(&request.AllowStateLoss, "allow-state-loss", false, "with --from, let some of that state be left behind")
+	completeFlag(cmd, "from", a.completer(completeSavepoint))
+	dryRunFlag(cmd, &request.DryRun)
+	return a.sendsJobs(cmd, func(ctx context.Context, c *client.Client, spec *metadv1.JobSpec, requestID string) error {
+		if cmd.Flags().Changed("from") && request.FromSavepoint == "" {
+			return usagef("--from needs the name of a savepoint") // or an unset variable would start the job empty
+		}
+		request.Spec, request.RequestId = spec, requestID
+		outcome, err := c.Jobs.CreateJob(ctx, request)
 		if err != nil {
 			return err
+		}
+		if outcome.DryRun {
+			a.printOutcome(ctx, c, outcome, "")
+			return nil
 		}
 		if err := a.showJob(ctx, c, spec.Name, false); err != nil {
 			// To fail now would say that there is no job.

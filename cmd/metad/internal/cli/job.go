@@ -19,7 +19,7 @@ func (a *app) jobCommand() *cobra.Command {
   metad job wait wordcount`,
 	},
 		a.createCommand(), a.updateCommand(), a.jobListCommand(), a.showCommand(), a.checkpointsCommand(), a.waitCommand(), a.scaleCommand(),
-		a.dropCommand(), a.suspendCommand(), a.resumeCommand(), a.restartCommand(),
+		a.dropCommand(), a.suspendCommand(), a.resumeCommand(), a.restartCommand(), a.rollbackCommand(),
 	)
 }
 

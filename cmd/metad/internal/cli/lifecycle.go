@@ -38,13 +38,26 @@ func (a *app) suspendCommand() *cobra.Command {
 }
 
 func (a *app) resumeCommand() *cobra.Command {
-	return a.changesJob(&cobra.Command{
-		Use:     "resume JOB",
-		Short:   "Run a suspended job, and those joined to it, from where it stopped",
-		Example: "  metad job resume wordcount",
-	}, "Resumed", func(ctx context.Context, c *client.Client, job string) (*metadv1.Outcome, error) {
+	cmd := &cobra.Command{
+		Use:   "resume (JOB | --all)",
+		Short: "Run a suspended job, and those joined to it, from where it stopped",
+		Example: `  metad job resume wordcount
+  metad job resume --all`,
+	}
+	all := cmd.Flags().Bool("all", false, "resume every suspended job, as after a restore")
+	a.changesJob(cmd, "Resumed", func(ctx context.Context, c *client.Client, job string) (*metadv1.Outcome, error) {
+		if *all {
+			return c.Jobs.ResumeAllJobs(ctx, &metadv1.ResumeAllJobsRequest{RequestId: a.requestID})
+		}
 		return c.Jobs.ResumeJob(ctx, &metadv1.ResumeJobRequest{Job: job, RequestId: a.requestID})
 	})
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if *all {
+			return operands()(cmd, args)
+		}
+		return operands("JOB")(cmd, args)
+	}
+	return cmd
 }
 
 func (a *app) restartCommand() *cobra.Command {
@@ -60,11 +73,12 @@ func (a *app) restartCommand() *cobra.Command {
 // changesJob makes cmd one that takes a job, changes it, and names all the jobs that it acted on.
 func (a *app) changesJob(cmd *cobra.Command, done string, change func(context.Context, *client.Client, string) (*metadv1.Outcome, error)) *cobra.Command {
 	return a.changes(a.takesJob(cmd), func(ctx context.Context, c *client.Client, args []string) error {
-		outcome, err := change(ctx, c, args[0])
+		job := strings.Join(args, "") // resume --all has none
+		outcome, err := change(ctx, c, job)
 		if err != nil {
 			return err
 		}
-		a.print(outcome, func() { a.out.Linef("%s %s.", done, cmp.Or(jobNames(outcome), args[0])) })
+		a.print(outcome, func() { a.out.Linef("%s %s.", done, cmp.Or(jobNames(outcome), job, "nothing")) })
 		a.diag.Remarks(outcome)
 		return nil
 	})

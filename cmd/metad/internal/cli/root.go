@@ -84,7 +84,7 @@ and 3 if it could not learn whether its change was made.`,
 	addGroup(root, "Run:", a.serveCommand(), a.computeCommand(), a.playgroundCommand())
 	addGroup(root, "Manage:", a.jobCommand(), a.workerCommand(), a.rescheduleCommand(), a.rebalanceCommand())
 	addGroup(root, "Look:", a.statusCommand(), a.topCommand(), a.slotsCommand(), a.mappingCommand(), a.locateCommand(), a.eventsCommand())
-	addGroup(root, "Keep:", a.backupCommand(), a.restoreCommand(), a.migrateCommand())
+	addGroup(root, "Keep:", a.savepointCommand(), a.backupCommand(), a.restoreCommand(), a.migrateCommand())
 	return parent(root, a.versionCommand())
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/cmd/metad/internal/memcap"
 	"github.com/metad/metad/meta"
 )
@@ -32,6 +33,7 @@ Certificates and tokens are read again when their files change, and on SIGHUP.`,
 	a.security.clientCAFlag(cmd)
 	autoScale := cmd.Flags().Bool("auto-scale", true, "let adaptive jobs follow the cluster's size")
 	maxSeries := cmd.Flags().Uint32("max-series", 10_000, "the most Prometheus series, `N`, that name a job, a fragment or a worker")
+	cmd.Flags().IntVar(&config.KeepBackups, "keep-backups", 3, "have engines keep the state of the last `N` backups, so that those can be restored")
 	logger := a.logFlags(cmd, slog.LevelInfo)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
@@ -39,6 +41,9 @@ Certificates and tokens are read again when their files change, and on SIGHUP.`,
 			if host == "" || strings.Contains(host, "/") {
 				return usagef("--http-host must be a host's name, not %q", host)
 			}
+		}
+		if config.KeepBackups < 1 || config.KeepBackups > catalog.MaxKeptBackups {
+			return usagef("--keep-backups must be 1 to %d", catalog.MaxKeptBackups)
 		}
 		config.NoAutoScale, config.Insecure, config.Logger = !*autoScale, a.security.insecure, logger()
 		config.MaxSeries = cmp.Or(int(*maxSeries), -1) // to Config, 0 is the default

@@ -50,12 +50,13 @@ func (c *Counts) Commit(commit compute.Commit) error {
 // importCounts supplies the vnodes that the store has nothing for. Either a node of the first
 // release saved them, or the fragment's operator had no state until now.
 func (s Store) importCounts(commit compute.Commit, vnodes vnode.Bitmap, put func(v vnode.ID, key, value []byte) error) error {
-	l, err := s.listFor(commit.Epoch)
+	from, epoch, _ := s.origin(commit.Change.After.Fragment(s.Fragment), commit.Epoch)
+	l, err := from.listFor(epoch)
 	if err != nil {
 		return err
 	}
 	counts := map[vnode.ID]map[string]uint64{}
-	_, err = s.load(l, commit.Epoch, vnodes, nil, func(checkpoint *enginepb.Checkpoint, share vnode.Bitmap) {
+	_, err = from.load(l, epoch, vnodes, nil, func(checkpoint *enginepb.Checkpoint, share vnode.Bitmap) {
 		for _, shard := range checkpoint.GetShards() {
 			v := vnode.ID(shard.GetVnode())
 			if !share.Has(v) {
@@ -78,6 +79,9 @@ func (s Store) importCounts(commit compute.Commit, vnodes vnode.Bitmap, put func
 				return err
 			}
 		}
+	}
+	if from.Fragment != s.Fragment {
+		return nil // The marks are another fragment's.
 	}
 	// An old node cannot see the store's files. If a mark outlived this epoch, it would take their vnodes for empty.
 	return s.narrowMarks(l, commit.Epoch, append(slices.Clone(commit.Keep), commit.Epoch))

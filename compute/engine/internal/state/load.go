@@ -15,6 +15,14 @@ import (
 // progress is how far each chain has been read.
 type progress map[chainID]compute.Epoch
 
+// origin returns the folder and the epoch that hold a fragment's state as of a committed epoch, and
+// whether there is any. They are a savepoint's if the fragment starts from one.
+func (s Store) origin(f compute.Fragment, committed compute.Epoch) (from Store, epoch compute.Epoch, saved bool) {
+	at, saved := f.StateAt(committed)
+	s.Fragment = at.Fragment
+	return s, at.Epoch, saved
+}
+
 // listFor lists the folder in order to load an epoch.
 func (s Store) listFor(epoch compute.Epoch) (listing, error) {
 	l, err := s.list()

@@ -54,14 +54,15 @@ func NewPositions(store Store, marks bool) *Positions {
 
 // Refresh reads what other workers have committed. Call it before taking on splits.
 func (p *Positions) Refresh() error {
-	if !p.behind || p.committed <= p.fragment.FirstEpoch {
+	from, epoch, saved := p.chain.origin(p.fragment, p.committed)
+	if !p.behind || !saved {
 		return nil
 	}
-	l, err := p.chain.listFor(p.committed)
+	l, err := from.listFor(epoch)
 	if err != nil {
 		return err
 	}
-	read, err := p.chain.load(l, p.committed, vnode.Full(p.fragment.Layout.VNodeCount()), p.read, p.merge)
+	read, err := from.load(l, epoch, vnode.Full(p.fragment.Layout.VNodeCount()), p.read, p.merge)
 	if err == nil {
 		p.read, p.behind = read, false
 	}

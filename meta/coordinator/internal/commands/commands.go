@@ -10,6 +10,7 @@ import (
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/meta/coordinator/internal/clock"
 	"github.com/metad/metad/meta/coordinator/internal/control"
 	"github.com/metad/metad/meta/coordinator/internal/flow"
 	"github.com/metad/metad/meta/coordinator/internal/journal"
@@ -17,6 +18,7 @@ import (
 	"github.com/metad/metad/meta/coordinator/internal/planning"
 	"github.com/metad/metad/meta/coordinator/internal/requests"
 	"github.com/metad/metad/meta/coordinator/internal/retain"
+	"github.com/metad/metad/meta/coordinator/internal/warming"
 )
 
 // Commands carries out requests on these parts of the leader.
@@ -28,6 +30,10 @@ type Commands struct {
 	Queue   *requests.Queue
 	Planner *planning.Planner
 	Control *control.Controller
+	Clock   *clock.Clock
+	Sizes   *warming.Moves
+
+	loans loans
 }
 
 // Begin is the queue's handler.
@@ -44,6 +50,14 @@ func (c *Commands) Begin(t *requests.Task) error {
 		return c.suspendJob(t, r)
 	case *metadv1.ResumeJobRequest:
 		return c.resumeJob(t, r)
+	case *metadv1.ResumeAllJobsRequest:
+		return c.resumeAllJobs(t)
+	case *metadv1.CreateSavepointRequest:
+		return c.createSavepoint(t, r)
+	case *metadv1.DeleteSavepointRequest:
+		return c.deleteSavepoint(t, r)
+	case *metadv1.RollbackJobRequest:
+		return c.rollbackJob(t, r)
 	case *metadv1.RestartJobRequest:
 		return c.restartJob(t, r)
 	case *metadv1.RescheduleRequest:

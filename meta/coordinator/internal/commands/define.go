@@ -22,7 +22,11 @@ func (c *Commands) propose(t *requests.Task, spec *metadv1.JobSpec, intent plann
 }
 
 func (c *Commands) createJob(t *requests.Task, r *metadv1.CreateJobRequest) error {
-	proposal, err := c.propose(t, r.GetSpec(), planning.Create{Spec: r.GetSpec()})
+	intent, err := c.creation(t, r)
+	if err != nil {
+		return err
+	}
+	proposal, err := c.propose(t, r.GetSpec(), intent)
 	if err != nil {
 		return err
 	}
@@ -33,6 +37,9 @@ func (c *Commands) createJob(t *requests.Task, r *metadv1.CreateJobRequest) erro
 		} else if f.RestartsSoon() {
 			return t.AwaitRestart(f)
 		}
+	}
+	if err := c.restoreClone(t, proposal); err != nil {
+		return err
 	}
 	c.apply(t, "job_created", proposal)
 	return nil

@@ -56,6 +56,12 @@ func (c *Commands) restartJob(t *requests.Task, r *metadv1.RestartJobRequest) er
 
 // setState suspends or resumes every job of a dataflow that is not running.
 func (c *Commands) setState(t *requests.Task, f *flow.Dataflow, state catalog.State, event string) {
+	c.putState(t, f, state, event)
+	t.Record()
+	c.Flows.Regroup(f)
+}
+
+func (c *Commands) putState(t *requests.Task, f *flow.Dataflow, state catalog.State, event string) {
 	var jobs []*catalog.Job
 	for _, id := range f.JobIDs() {
 		j := flow.WithState(c.head().Job(id), state)
@@ -64,8 +70,6 @@ func (c *Commands) setState(t *requests.Task, f *flow.Dataflow, state catalog.St
 		c.Journal.Logf(event, j.Name, "at epoch %d", j.Committed)
 	}
 	c.head().Revise(jobs...)
-	t.Record()
-	c.Flows.Regroup(f)
 }
 
 // leaveAs answers a request to put a job in a state that it is in already, or cannot enter.

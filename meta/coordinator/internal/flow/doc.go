@@ -4,13 +4,15 @@
 // A dataflow has a health (health.go), and does at most one operation at a time:
 //
 //	checkpoint   barrier, commit, notice
+//	savepoint    the same, and the commit stores a savepoint
 //	change       reserve, prepare, barrier, commit, confirmation
 //	halt         the same, but the actors end at the barrier
+//	cutoff       confirmation of the committed epoch; then the actors are stopped
 //	trial        reserve, prepare; then all is discarded
 //	rebuild      reserve, prepare, start
 //	adoption     report, confirmation
 //
-// Each is a type in a file of its own. A round (round.go) takes an operation through its stages,
+// Each is a type of its own. A round (round.go) takes an operation through its stages,
 // and each stage waits for the store or for the workers. What a stage sends can be sent again, and
 // that is all that a reconnection needs.
 //

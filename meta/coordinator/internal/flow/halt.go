@@ -62,7 +62,7 @@ func (h *halt) begin(s *Set, flows []*Dataflow, next *catalog.Job) {
 			continue
 		}
 		stored := s.head.Job(j.id)
-		p := wire.NewPrepare(r.changeID, stored, wire.GraphOf(s.head, stored).Edges(s.head))
+		p := wire.NewPrepare(r.changeID, s.head, stored, wire.GraphOf(s.head, stored).Edges(s.head))
 		if p.Stop = true; next != nil && next.ID == j.id {
 			p.NextFragments = wire.Definitions(next)
 		}

@@ -21,7 +21,7 @@ func (j *Job) prepareAll(workers []workerslot.WorkerID, p *metadv1.Prepare) {
 // fullPrepare returns the Prepare for a worker that knows nothing of a job.
 func (r *round) fullPrepare(cat *catalog.Catalog, j *catalog.Job) *metadv1.Prepare {
 	graph := wire.GraphOf(cat, j)
-	p := wire.NewPrepare(r.changeID, j, graph.Edges(cat))
+	p := wire.NewPrepare(r.changeID, cat, j, graph.Edges(cat))
 	p.Fragments, p.Layouts = wire.Definitions(j), graph.LayoutsSince(wire.Graph{})
 	return p
 }
@@ -41,7 +41,7 @@ func (r *round) prepareChange(j *Job, after *catalog.Catalog) {
 	}
 	edges := is.Edges(after)
 	update := func(released []*metadv1.SplitIds) *metadv1.Prepare {
-		p := wire.NewPrepare(r.changeID, next, edges)
+		p := wire.NewPrepare(r.changeID, after, next, edges)
 		p.Layouts, p.ReleasedSplits = changed, released
 		return p
 	}

@@ -87,7 +87,7 @@ func (from reporter) prepared(prepared *metadv1.Prepared) {
 	if j == nil || r.stage != preparing || prepared.GetChangeId() != r.changeID {
 		return
 	}
-	if prepared.GetError() == "" {
+	if prepared = r.checkOrigins(j, from.set.members.Session(from.worker), prepared); prepared.GetError() == "" {
 		r.answered(j, from.worker)
 		return
 	}

@@ -28,14 +28,14 @@ func (s stage) String() string {
 	return [...]string{"reserve", "prepare", "barrier", "commit", "notice", "confirmation", "start", "report"}[s]
 }
 
-// An operation is what a round is for: a checkpoint, change, halt, trial, rebuild or adoption.
+// An operation is what a round is for: one of those that the package's comment lists.
 type operation interface {
 	stages() []stage
 	// complete follows the last stage. The round has freed its dataflows by then.
 	complete(*round)
 }
 
-// A requestedOperation is one that somebody waits for: a change, a halt or a trial. Up to its barrier
+// A requestedOperation is one that somebody waits for, such as a change or a halt. Up to its barrier
 // it can be given up, and running work is then untouched.
 type requestedOperation interface {
 	operation
@@ -217,6 +217,9 @@ func (r *round) commit() {
 		j.flow.published, j.holdups = false, nil
 		r.finished.RemoveFrom(r.set.head, j.id)
 		r.set.head.Checkpoint(j.id, r.epoch, r.set.clock.Now())
+	}
+	if s, is := r.op.(*savepoint); is {
+		s.commit()
 	}
 }
 

@@ -17,6 +17,8 @@ type Proposal struct {
 	Restart bool
 	// Check says that workers should try the plan first, even if none of its jobs is running.
 	Check bool
+	// Saved, unless nil, is the job of a savepoint that the plan's new job is to start from.
+	Saved *catalog.Job
 	// Blocked is why some actors must stay on a draining worker.
 	Blocked error
 	// Parts, in a rebalance, are proposals that together do what this one does.

@@ -2,6 +2,8 @@ package requests
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/cockroachdb/errors"
 
@@ -22,9 +24,12 @@ func notStarted(failure string) error {
 // EndOnceStarted ends a recorded task when a job runs, or has failed to. Its receipt says so
 // meanwhile, so that a retry under the next leader waits too.
 func (t *Task) EndOnceStarted(job catalog.JobID) {
-	t.queue.receipts.amend(t, job, "")
+	t.NoteStarting(job)
 	t.queue.flows.Job(job).WatchStart(t)
 }
+
+// NoteStarting is the first half of EndOnceStarted, for a caller that will call StartEnded itself.
+func (t *Task) NoteStarting(job catalog.JobID) { t.queue.receipts.amend(t, job, "") }
 
 // resumeWaiting begins the retry of a request that an earlier leader stored, and left waiting for its job.
 func (t *Task) resumeWaiting() error {
@@ -51,16 +56,35 @@ func (t *Task) StartEnded(trouble string) {
 		t.End(nil)
 		return
 	}
-	failure := fmt.Sprintf("%s, but the job did not start: %s", whatStands(t.Request), quote.Clip(trouble))
+	failure := fmt.Sprintf("%s, but the job did not start: %s", whatStands(t.Request), quote.Clip(trouble)) + t.doubtBackup()
 	t.queue.receipts.amend(t, 0, failure)
 	t.End(notStarted(failure))
+}
+
+// doubtBackup adds to the failure of a job that has not run since the cluster was restored. The store that
+// was restored cannot know of the later backups for which its state was given up.
+func (t *Task) doubtBackup() string {
+	head := t.queue.journal.Head()
+	for _, b := range slices.Backward(head.Backups()) {
+		unmoved := func(named *metadv1.JobName) bool {
+			j := head.Job(catalog.JobID(named.GetId()))
+			return j != nil && j.Committed == b.Epochs[j.ID]
+		}
+		if b.Restored && slices.ContainsFunc(t.Outcome.GetJobs(), unmoved) {
+			return fmt.Sprintf(". If state is missing, the backup of %s is too old: engines keep only that of the last --keep-backups, so restore a later one",
+				b.Time.UTC().Format(time.RFC3339))
+		}
+	}
+	return ""
 }
 
 func whatStands(request Request) string {
 	switch request.(type) {
 	case *metadv1.UpdateJobRequest:
 		return "the update is stored"
-	case *metadv1.ResumeJobRequest:
+	case *metadv1.RollbackJobRequest:
+		return "the rollback is stored"
+	case *metadv1.ResumeJobRequest, *metadv1.ResumeAllJobsRequest:
 		return "the suspension is lifted"
 	default:
 		return "the old run is stopped"

@@ -1,8 +1,9 @@
 // Package retain decides which saved state engines must keep, and which they must delete.
 //
-// An engine keeps a job's committed epoch and deletes older ones, except those that are pinned: a
-// backup pins the epochs that it names. A fragment that is gone leaves a tombstone, until some
-// worker has deleted its state.
+// An engine keeps a job's committed epoch and deletes older ones, except those that are pinned. Each pin
+// has an owner, and lasts as long: a backup, a savepoint, or a job that has started from a savepoint and has
+// yet to checkpoint. The catalog stores the owners, and derives the pins. A fragment that is gone leaves
+// a tombstone, until it has no pin and some worker has deleted its state.
 package retain
 
 import (
@@ -16,11 +17,13 @@ import (
 	"github.com/metad/metad/workerslot"
 )
 
-// Pins pins epochs for backups, and sees that workers know of them in time.
+// Pins pins epochs for backups, and sees that workers know of all pins in time.
 type Pins struct {
 	journal        *journal.Journal
 	jobs           map[catalog.JobID]*announcement
 	snapshotWanted bool
+	// keepBackups is how many confirmed backups stay pinned.
+	keepBackups int
 }
 
 // An announcement is a job's pinned epochs, and the workers that know them.
@@ -31,8 +34,8 @@ type announcement struct {
 }
 
 // NewPins returns Pins that have told no worker anything yet.
-func NewPins(j *journal.Journal) *Pins {
-	return &Pins{journal: j, jobs: map[catalog.JobID]*announcement{}}
+func NewPins(j *journal.Journal, keepBackups int) *Pins {
+	return &Pins{journal: j, keepBackups: max(keepBackups, 1), jobs: map[catalog.JobID]*announcement{}}
 }
 
 // WantSnapshot asks for a moment at which the store can be copied.
@@ -41,17 +44,17 @@ func (p *Pins) WantSnapshot() { p.snapshotWanted = true }
 // PinForSnapshot reports whether the store is to be copied after the next batch. It must make the
 // last edit of that batch, so that it pins just the epochs that the copy will name as committed.
 // Any later epoch is then stored after the pin, and Announce tells the workers before they hear of it.
-func (p *Pins) PinForSnapshot() bool {
+func (p *Pins) PinForSnapshot(now time.Time) bool {
 	if !p.snapshotWanted || p.journal.Writing() {
 		return false
 	}
 	p.snapshotWanted = false
-	p.journal.Head().Pin()
+	p.journal.Head().BeginBackup(now)
 	p.journal.Logf("backup_begun", "", "at revision %d", p.journal.Head().Header().Revision)
 	return true
 }
 
-// ConfirmBackup gives up the state that only older backups need.
+// ConfirmBackup makes a backup one of those to keep, and gives up the state that only older ones need.
 func (p *Pins) ConfirmBackup(b *metadv1.Backup) error {
 	head := p.journal.Head()
 	if cluster := head.Header().ClusterID; b.GetClusterId() != cluster {
@@ -62,27 +65,30 @@ func (p *Pins) ConfirmBackup(b *metadv1.Backup) error {
 	for id, epoch := range b.GetEpochs() {
 		epochs[catalog.JobID(id)] = catalog.Epoch(epoch)
 	}
-	if err := head.Unpin(catalog.Revision(b.GetRevision()), epochs); err != nil {
+	if err := head.ConfirmBackup(catalog.Revision(b.GetRevision()), epochs, p.keepBackups); err != nil {
 		return err
 	}
-	p.journal.Logf("backup_confirmed", "", "engines keep the state of the backup of %s, and of none before it", b.GetTime().AsTime().Format(time.RFC3339))
+	p.journal.Logf("backup_confirmed", "", "engines keep the state of the backup of %s; the oldest that they keep is of %s",
+		b.GetTime().AsTime().Format(time.RFC3339), head.ConfirmedBackups()[0].Time.UTC().Format(time.RFC3339))
 	return nil
 }
 
 // Announce sends a worker a stored job's pins, unless it has them. It must come before each order
 // that lets the worker delete state.
 func (p *Pins) Announce(s *wire.Session, stored *catalog.Job) {
-	if len(stored.Keep) == 0 {
-		return // a job that has had a pin always has one, so there is no earlier list to take back
+	durable := p.journal.Durable()
+	kept := durable.Kept(stored)
+	if len(kept) == 0 && !durable.Header().HadSavepoints {
+		return // a job that has had a backup's pin always has one, so there is no earlier list to take back
 	}
 	a := p.jobs[stored.ID]
-	if a == nil || !slices.Equal(a.epochs, stored.Keep) {
-		a = &announcement{epochs: stored.Keep, told: map[workerslot.WorkerID]wire.SessionID{}}
+	if a == nil || !slices.Equal(a.epochs, kept) {
+		a = &announcement{epochs: kept, told: map[workerslot.WorkerID]wire.SessionID{}}
 		p.jobs[stored.ID] = a
 	}
 	if on, told := a.told[s.Worker]; !told || on != s.ID {
 		a.told[s.Worker] = s.ID
-		s.Keep(stored.ID, stored.Keep)
+		s.Keep(stored.ID, kept)
 	}
 }
 

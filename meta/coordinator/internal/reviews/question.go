@@ -15,6 +15,8 @@ import (
 type Question struct {
 	before, after *catalog.Job
 	hosts         []workerslot.WorkerID // of after
+	// saved says that before is from a savepoint, and so cannot change.
+	saved bool
 	// message has no id yet.
 	message *metadv1.Review
 }
@@ -29,19 +31,29 @@ func Questions(cat *catalog.Catalog, plan scale.Plan) (questions []Question) {
 			continue
 		}
 		if next == nil {
-			next = cat.Clone()
-			for _, j := range plan.Jobs {
-				next.PutJob(j)
-			}
+			next = withPlan(cat, plan)
 		}
-		graph := wire.GraphOf(next, after)
-		questions = append(questions, Question{before: before, after: after, hosts: after.Hosts(), message: &metadv1.Review{
-			JobId: uint32(after.ID), JobName: after.Name,
-			Fragments: wire.Definitions(after), Layouts: graph.LayoutsSince(wire.Graph{}), Edges: graph.Edges(next),
-			Redefinitions: redefinitions(before, after),
-		}})
+		questions = append(questions, ask(next, before, after))
 	}
 	return questions
+}
+
+func withPlan(cat *catalog.Catalog, plan scale.Plan) *catalog.Catalog {
+	next := cat.Clone()
+	for _, j := range plan.Jobs {
+		next.PutJob(j)
+	}
+	return next
+}
+
+// ask takes the catalog as the plan leaves it.
+func ask(next *catalog.Catalog, before, after *catalog.Job) Question {
+	graph := wire.GraphOf(next, after)
+	return Question{before: before, after: after, hosts: after.Hosts(), message: &metadv1.Review{
+		JobId: uint32(after.ID), JobName: after.Name,
+		Fragments: wire.Definitions(after), Layouts: graph.LayoutsSince(wire.Graph{}), Edges: graph.Edges(next),
+		Redefinitions: redefinitions(before, after),
+	}}
 }
 
 func worthAsking(before, after *catalog.Job) bool {
@@ -83,7 +95,7 @@ func (q Question) sameAs(other Question) bool {
 
 // sameListings reports whether each redefined source has begun, and ended, its listing as it had when the question was put.
 func (q Question) sameListings(now *catalog.Job) bool {
-	return !slices.ContainsFunc(q.message.GetRedefinitions(), func(r *metadv1.Redefinition) bool {
+	return q.saved || !slices.ContainsFunc(q.message.GetRedefinitions(), func(r *metadv1.Redefinition) bool {
 		id := catalog.FragmentID(r.GetBefore().GetId())
 		return progressOf(q.before.Fragment(id)) != progressOf(now.Fragment(id))
 	})

@@ -15,7 +15,7 @@ func Definitions(j *catalog.Job) []*metadv1.FragmentDefinition {
 	for i, f := range j.Fragments {
 		definitions[i] = &metadv1.FragmentDefinition{
 			Id: uint32(f.ID), Name: f.Name, Operator: f.Operator, Config: []byte(f.Config),
-			Source: f.Source != nil, FirstEpoch: uint64(f.FirstEpoch), Hash: encodeHash(j),
+			Source: f.Source != nil, FirstEpoch: uint64(f.FirstEpoch), Origin: encodeOrigin(j, f), Hash: encodeHash(j),
 		}
 	}
 	return definitions
@@ -27,6 +27,14 @@ func encodeHash(j *catalog.Job) metadv1.Hash {
 		return metadv1.Hash_HASH_UNSPECIFIED
 	}
 	return metadv1.HashOf(j.Hash)
+}
+
+// encodeOrigin returns nil once the job has saved state of its own.
+func encodeOrigin(j *catalog.Job, f *catalog.Fragment) *metadv1.Origin {
+	if f.FirstEpoch != j.Committed || f.Origin == (catalog.Origin{}) {
+		return nil
+	}
+	return &metadv1.Origin{FragmentId: uint32(f.Origin.Fragment), Epoch: uint64(f.Origin.Epoch)}
 }
 
 func encodeLayout(id catalog.FragmentID, l *workerslot.Layout) *metadv1.Layout {

@@ -47,10 +47,10 @@ func (g Graph) LayoutsSince(old Graph) (layouts []*metadv1.Layout) {
 }
 
 // NewPrepare returns what every Prepare of a job has, for the caller to add the rest to.
-func NewPrepare(changeID uint64, j *catalog.Job, edges []*metadv1.Edge) *metadv1.Prepare {
+func NewPrepare(changeID uint64, cat *catalog.Catalog, j *catalog.Job, edges []*metadv1.Edge) *metadv1.Prepare {
 	return &metadv1.Prepare{
 		ChangeId: changeID, JobId: uint32(j.ID), JobName: j.Name, Run: uint64(j.Run),
-		Edges: edges, KeepEpochs: Convert[uint64](j.Keep),
+		Edges: edges, KeepEpochs: Convert[uint64](cat.Kept(j)),
 	}
 }
 
