@@ -143,14 +143,23 @@ func TestDeletedMessagesAreNotSkippedInSilence(t *testing.T) {
 
 func TestConfig(t *testing.T) {
 	for config, want := range map[string]string{
-		`{"brokers": ["a:1", "b:2"], "topic": "t"}`:             "",
-		`{"brokers": "a:1, b:2", "topic": "t"}`:                 "",
-		`{"brokers": "a:1", "topic": "t", "skip_lost": "true"}`: "",
-		`{"brokers": "a:1", "topic": "t", "skip_lost": "yes"}`:  "skip_lost must be true or false",
-		`{"brokers": "a:1"}`:                                    "topic are required",
-		`{"brokers": [], "topic": "t"}`:                         "topic are required",
-		`{"brokers": "a:port", "topic": "t"}`:                   "config field brokers",
-		`{"brokers": "a:1", "topic": "t", "grup": 1}`:           `unknown field "grup"`,
+		`{"brokers": ["a:1", "b:2"], "topic": "t"}`:                                    "",
+		`{"brokers": "a:1, b:2", "topic": "t"}`:                                        "",
+		`{"brokers": "a:1", "topic": "t", "skip_lost": "true"}`:                        "",
+		`{"brokers": "a:1", "topic": "t", "skip_lost": "yes"}`:                         "skip_lost must be true or false",
+		`{"brokers": "a:1", "topic": "t", "tls": true, "start": "latest"}`:             "",
+		`{"brokers": "a:1", "topic": "t", "tls": null}`:                                "tls must be true, false or an object",
+		`{"brokers": "a:1", "topic": "t", "tls": {"ca": "ca.pem"}}`:                    "ca holds no PEM certificate",
+		`{"brokers": "a:1", "topic": "t", "tls": {"cert": "x"}}`:                       "cert and key must be a pair",
+		`{"brokers": "a:1", "topic": "t", "tls": {"insecure": true}}`:                  `unknown field "insecure"`,
+		`{"brokers": "a:1", "topic": "t", "sasl": {"mechanism": "plain"}}`:             "username and password are required",
+		`{"brokers": "a:1", "topic": "t", "sasl": {"username": "u", "password": "p"}}`: "mechanism must be plain,",
+		`{"brokers": "a:1", "topic": "t", "start": "yesterday"}`:                       "start must be earliest, latest or a time",
+		`{"brokers": "a:1", "topic": "t", "start": 5}`:                                 "start must be earliest, latest or a time",
+		`{"brokers": "a:1"}`:                          "topic are required",
+		`{"brokers": [], "topic": "t"}`:               "topic are required",
+		`{"brokers": "a:port", "topic": "t"}`:         "config field brokers",
+		`{"brokers": "a:1", "topic": "t", "grup": 1}`: `unknown field "grup"`,
 	} {
 		if _, err := kafka.New([]byte(config)); want == "" {
 			require.NoError(t, err, config)

@@ -42,8 +42,7 @@ func (c cursor) encode() []byte {
 	return []byte(strconv.Itoa(c.listed))
 }
 
-// List gives each split the topic's name as its data, and no more, which is what nodes of the first release
-// expect. Which log it reads is saved with its offset.
+// List gives each partition a split, whose data is a splitData.
 func (s source) List(ctx context.Context, from []byte, limit int) (compute.Listing, error) {
 	c, err := parseCursor(from)
 	if err != nil {
@@ -62,12 +61,17 @@ func (s source) List(ctx context.Context, from []byte, limit int) (compute.Listi
 	}
 	var splits []compute.Split
 	for ; c.listed < len(topic.Partitions) && len(splits) < limit; c.listed++ {
+		data := splitData{topic: s.Topic}
 		if c.caughtUp {
-			if err := s.checkAdded(ctx, client, topic, int32(c.listed)); err != nil {
-				return compute.Listing{}, errors.Wrapf(err, "topic %s, new partition %d", s.Topic, c.listed)
-			}
+			err = errors.Wrapf(s.checkAdded(ctx, client, topic, int32(c.listed)), "topic %s, new partition %d", s.Topic, c.listed)
+		} else if s.Start.set {
+			data.first, err = s.Start.find(ctx, client, s.Topic, topic, int32(c.listed))
+			err = errors.Wrapf(err, "find the start in topic %s, partition %d", s.Topic, c.listed)
 		}
-		splits = append(splits, compute.Split{ID: strconv.Itoa(c.listed), Data: []byte(s.Topic), Endless: true})
+		if err != nil {
+			return compute.Listing{}, err
+		}
+		splits = append(splits, compute.Split{ID: strconv.Itoa(c.listed), Data: data.encode(), Endless: true})
 	}
 	c.caughtUp = c.caughtUp || c.listed > 0 && c.listed >= len(topic.Partitions)
 	return compute.Listing{Splits: splits, Cursor: c.encode(), More: true, Endless: true}, nil

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/errors"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/metad/metad/compute/engine"
 )
@@ -24,19 +25,26 @@ type reader struct {
 	current batch
 }
 
-func (s source) Open(id string, topic []byte, offset int64) (engine.Reader, error) {
-	return s.Resume(id, topic, engine.Position{Offset: offset})
+func (s source) Open(id string, data []byte, offset int64) (engine.Reader, error) {
+	return s.Resume(id, data, engine.Position{Offset: offset})
 }
 
 // Resume implements engine.ResumableSource.
-func (s source) Resume(id string, topic []byte, from engine.Position) (engine.ResumableReader, error) {
+func (s source) Resume(id string, data []byte, from engine.Position) (engine.ResumableReader, error) {
+	split, err := decodeSplitData(data)
+	if err != nil {
+		return nil, err
+	}
 	partition, err := strconv.ParseInt(id, 10, 32)
-	if err != nil || string(topic) != s.Topic {
+	if err != nil || split.topic != s.Topic {
 		return nil, errors.Newf("the split is not a partition of topic %s; a job cannot change its topic", s.Topic)
 	}
 	at, err := decodePosition(from)
 	if err != nil {
 		return nil, err
+	}
+	if from == (engine.Position{}) {
+		at = split.first
 	}
 	client, err := s.connect()
 	if err != nil {
@@ -51,13 +59,33 @@ func (s source) Resume(id string, topic []byte, from engine.Position) (engine.Re
 		defer client.Close()
 		r.err = errors.Wrapf(f.run(ctx), "topic %s, partition %d", s.Topic, partition)
 	}()
+	if s.ReadKeys {
+		return keyedReader{r}, nil
+	}
 	return r, nil
 }
 
+// A keyedReader is a reader that the engine takes keys from.
+type keyedReader struct{ *reader }
+
+func (r keyedReader) ReadKeyed(limit int, emit func(key, value []byte)) (int64, error) {
+	return r.read(limit, func(message *kgo.Record) {
+		if message.Key == nil {
+			emit(message.Value, message.Value)
+		} else {
+			emit(message.Key, message.Value)
+		}
+	})
+}
+
 func (r *reader) Read(limit int, emit func([]byte)) (int64, error) {
+	return r.read(limit, func(message *kgo.Record) { emit(message.Value) })
+}
+
+func (r *reader) read(limit int, emit func(*kgo.Record)) (int64, error) {
 	alive := r.refill()
 	for ; limit > 0 && len(r.current.messages) > 0; limit-- {
-		emit(r.current.messages[0].Value)
+		emit(r.current.messages[0])
 		r.current.messages = r.current.messages[1:]
 		r.refill()
 	}

@@ -13,7 +13,8 @@ import (
 const (
 	fetchBytes      = 1 << 20
 	fetchWaitMillis = 2000
-	readCommitted   = 1
+
+	readUncommitted, readCommitted = 0, 1
 
 	// ListOffsets takes these in place of a time.
 	earliest, latest = -2, -1
@@ -65,9 +66,20 @@ func leaderOf(client *kgo.Client, name string, topic kmsg.MetadataResponseTopic,
 
 // offset returns the earliest or the latest offset of the log.
 func (l leader) offset(ctx context.Context, which int64) (int64, error) {
+	return l.listOffset(ctx, which, readUncommitted)
+}
+
+// committedOffset is offset, for a log that ends where its first open transaction begins. It also takes a
+// time, for the first message at or after it, and then returns -1 if there is none.
+func (l leader) committedOffset(ctx context.Context, which int64) (int64, error) {
+	return l.listOffset(ctx, which, readCommitted)
+}
+
+func (l leader) listOffset(ctx context.Context, which int64, isolation int8) (int64, error) {
 	partition := kmsg.NewListOffsetsRequestTopicPartition()
 	partition.Partition, partition.CurrentLeaderEpoch, partition.Timestamp = l.partition, int32(l.epoch), which
 	request := kmsg.NewPtrListOffsetsRequest()
+	request.IsolationLevel = isolation
 	request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: l.topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{partition}}}
 	response, err := request.RequestWith(ctx, l.broker)
 	if err != nil {

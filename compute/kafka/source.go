@@ -1,24 +1,22 @@
 package kafka
 
 import (
-	"bytes"
-	"encoding/json"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/cockroachdb/errors"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/metad/metad/compute"
 	"github.com/metad/metad/compute/engine"
 )
 
 type source struct {
-	Brokers brokers `json:"brokers"`
-	Topic   string  `json:"topic"`
+	connection
+	Start start `json:"start"`
+	// ReadKeys gives each record its message's key. Without it, a record's key is its value.
+	ReadKeys flag `json:"read_keys"`
 	// SkipLost has the source go on after messages were lost, where it would otherwise fail the job.
 	SkipLost flag `json:"skip_lost"`
 
@@ -31,27 +29,11 @@ type source struct {
 // New is an engine.NewSource.
 func New(config []byte) (engine.Source, error) {
 	s := source{patience: defaultPatience, ends: &sync.Map{}}
-	decoder := json.NewDecoder(bytes.NewReader(config))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&s); err != nil {
-		return nil, errors.Wrap(err, "config takes brokers, rate, skip_lost and topic")
+	if err := decodeStrictly(config, &s); err != nil {
+		return nil, errors.Wrap(err, "config takes brokers, rate, read_keys, sasl, skip_lost, start, tls and topic")
 	}
-	if s.Topic == "" || len(s.Brokers) == 0 || slices.Contains(s.Brokers, "") {
-		return nil, errors.New("config fields brokers and topic are required")
-	}
-	return s, errors.Wrap(kgo.ValidateOpts(kgo.SeedBrokers(s.Brokers...)), "config field brokers")
-}
-
-type brokers []string
-
-// UnmarshalJSON takes a list, or one string with commas.
-func (b *brokers) UnmarshalJSON(data []byte) error {
-	var list string
-	if json.Unmarshal(data, &list) != nil {
-		return json.Unmarshal(data, (*[]string)(b))
-	}
-	*b = strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })
-	return nil
+	err := s.check()
+	return s, err
 }
 
 type flag bool
@@ -63,22 +45,22 @@ func (f *flag) UnmarshalJSON(data []byte) error {
 	}
 	set, err := strconv.ParseBool(strings.Trim(string(data), `"`))
 	if err != nil {
-		return errors.New("skip_lost must be true or false")
+		return errors.New("a switch such as skip_lost must be true or false")
 	}
 	*f = flag(set)
 	return nil
 }
 
-// connect returns a client that leaves most retrying to its caller, who thus sees the errors.
-func (s source) connect() (*kgo.Client, error) {
-	return kgo.NewClient(kgo.SeedBrokers(s.Brokers...), kgo.RequestRetries(len(s.Brokers)), kgo.DisableClientMetrics())
-}
-
-// CheckUpdate implements engine.UpdatableSource. It goes by a split and not by the old config, so that
-// a job that was once given another topic can be updated back.
-func (s source) CheckUpdate(_ engine.Source, was compute.Redefinition) error {
-	if was.Sample != nil && string(was.Sample.Data) != s.Topic {
-		return errors.New("its offsets are in the topic that it has been reading, so it cannot be given another topic")
+// CheckUpdate implements engine.UpdatableSource. For the topic it goes by a split and not by the old config,
+// so that a job that was once given another topic can be updated back.
+func (s source) CheckUpdate(old engine.Source, was compute.Redefinition) error {
+	if was.Sample != nil {
+		if split, _ := decodeSplitData(was.Sample.Data); split.topic != s.Topic {
+			return errors.New("its offsets are in the topic that it has been reading, so it cannot be given another topic")
+		}
+	}
+	if before, ok := old.(source); ok && before.Start != s.Start {
+		return errors.New("it has begun to read, so another start would have no effect")
 	}
 	return nil
 }
