@@ -12,6 +12,7 @@ import (
 	"github.com/metad/metad/compute/engine/internal/builtin"
 	"github.com/metad/metad/compute/engine/internal/define"
 	"github.com/metad/metad/compute/engine/internal/fields"
+	"github.com/metad/metad/compute/engine/internal/secret"
 )
 
 var builtinSources = []string{"files", "sequence"}
@@ -33,7 +34,11 @@ func CheckNames(operators map[string]define.Operator, sources map[string]NewSour
 // New returns the operator of a fragment.
 func New(env Env, f compute.Fragment) (Operator, error) {
 	name := nameOf(f)
-	config, err := fields.Parse(f.Config)
+	text, err := secret.Resolve(f.Config, env.SecretsDir)
+	if err != nil {
+		return nil, errors.Wrapf(err, "fragment %s: config", f.Name)
+	}
+	config, err := fields.Parse(text)
 	if err != nil {
 		return nil, errors.Wrapf(err, "fragment %s", f.Name)
 	}

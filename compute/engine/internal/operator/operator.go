@@ -62,11 +62,12 @@ const Never = time.Duration(math.MaxInt64)
 
 // Env is what a worker gives an operator.
 type Env struct {
-	Files     *os.Root
-	State     state.Store
-	Host      *compute.Host
-	Sources   map[string]NewSource
-	Operators map[string]define.Operator
+	Files      *os.Root
+	SecretsDir string
+	State      state.Store
+	Host       *compute.Host
+	Sources    map[string]NewSource
+	Operators  map[string]define.Operator
 	// Hungry asks for an early barrier.
 	Hungry func()
 	// Tap, if not nil, sees each record that a sink takes.
