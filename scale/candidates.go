@@ -22,6 +22,9 @@ type position struct {
 
 func (g *Group) candidates() *candidates {
 	var key string
+	if g.murmur2 != nil {
+		key = "murmur2"
+	}
 	for _, job := range g.placed {
 		key += fmt.Sprintf("%q", job.Placement)
 	}

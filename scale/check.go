@@ -71,6 +71,8 @@ func (g *Group) checkGain(f *catalog.Fragment, n *node) error {
 	case job != nil:
 		return refuse(catalog.ErrForbidden, "choose a worker with those labels, or change the placement with: metad job update",
 			"does not match "+placement(job))
+	case g.lacksHash(n.Worker):
+		return refuse(catalog.ErrForbidden, "choose another worker, or "+hashHint, "does not know the hash murmur2 of job "+g.murmur2.Name)
 	case n.room() < 0:
 		return refuse(catalog.ErrNoRoom, "choose another worker, or move other actors off this one",
 			fmt.Sprintf("has max_actors %d and would have %d", n.MaxActors, n.actors))
@@ -103,6 +105,8 @@ func (g *Group) obstacle() (reason, hint string) {
 			reason += fmt.Sprintf(" (its %d no_shuffle partners need their places side by side)", g.cost())
 		}
 		return reason, "start another worker, raise a worker's --max-actors, or scale a job down"
+	case g.hashObstacle() != "":
+		return g.hashObstacle(), hashHint
 	case slices.ContainsFunc(nodes, func(n *node) bool { return n.Schedulable() }):
 		return "no schedulable worker matches " + g.placements(),
 			"start or uncordon a worker with those labels, or change the placement with: metad job update"

@@ -14,6 +14,9 @@ func Create(c Cluster, spec catalog.Spec) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
+	if err := checkSenders(c.Catalog, job); err != nil {
+		return Plan{}, err
+	}
 	d, groups := define(c, job, next)
 	groups = slices.DeleteFunc(groups, func(g *Group) bool { return g.leader.Layout != nil })
 	for _, g := range groups {
@@ -37,7 +40,9 @@ func (g *Group) checkSlots() error {
 		return nil
 	}
 	hint, cause := "lower the parallelism, or start or uncordon workers", ""
-	if slices.ContainsFunc(g.draft.allNodes(), func(n *node) bool { return n.Schedulable() && !g.mayUse(n) }) {
+	if obstacle := g.hashObstacle(); obstacle != "" {
+		hint, cause = hashHint, ", since "+obstacle
+	} else if slices.ContainsFunc(g.draft.allNodes(), func(n *node) bool { return n.Schedulable() && !g.mayUse(n) }) {
 		hint, cause = hint+" with those labels", ", on the workers that match "+g.placements()
 	} else if slots == 0 {
 		_, hint = g.obstacle()

@@ -18,7 +18,9 @@ type Group struct {
 	decider *catalog.Job
 	// placed are the members' jobs that have a placement.
 	placed []*catalog.Job
-	policy catalog.Policy
+	// murmur2 is a job for whose sake the group's workers must know that hash, or nil.
+	murmur2 *catalog.Job
+	policy  catalog.Policy
 	// leader is the member whose layout the others follow.
 	leader *catalog.Fragment
 
@@ -49,6 +51,7 @@ func (d *Draft) open(group catalog.Group) *Group {
 		if len(job.Placement) > 0 && !slices.Contains(g.placed, job) {
 			g.placed = append(g.placed, job)
 		}
+		g.murmur2 = cmp.Or(g.murmur2, d.catalog.Murmur2Job(id))
 		f := job.Fragment(id)
 		if g.leader == nil || g.leader.Layout == nil && f.Layout != nil {
 			g.leader = f
@@ -94,8 +97,8 @@ func (g *Group) Aim(actors int) {
 // The group must keep its size.
 func (g *Group) KeepActors() { g.keepActors = true }
 
-// Admits reports whether a worker has the labels that all the members' jobs ask for.
-func (g *Group) Admits(w *catalog.Worker) bool { return g.excludedBy(w) == nil }
+// Admits reports whether a worker has the labels that all the members' jobs ask for, and knows their hash.
+func (g *Group) Admits(w *catalog.Worker) bool { return g.excludedBy(w) == nil && !g.lacksHash(w) }
 
 // excludedBy returns a job whose placement rules the worker out, or nil.
 func (g *Group) excludedBy(w *catalog.Worker) *catalog.Job {

@@ -34,6 +34,9 @@ func Update(c Cluster, spec catalog.Spec, allowStateLoss bool) (plan Plan, resta
 	if sameJob(old, job) {
 		return Plan{Next: c.Next}, false, nil
 	}
+	if err := checkSenders(c.Catalog, job); err != nil {
+		return Plan{}, false, err
+	}
 	d, groups := define(c, job, next)
 	for _, g := range groups {
 		if err := g.update(!maps.Equal(old.Placement, job.Placement)); err != nil {

@@ -26,6 +26,7 @@ type actor struct {
 
 	// These are written only while it rests.
 	vnodeCount int
+	hash       vnode.Hash
 	removed    bool
 }
 
@@ -122,7 +123,7 @@ func (a *actor) processBatch(ctx context.Context, batch exchange.Batch) error {
 			a.meter.begin(working)
 		}
 		if records++; a.meter.due() {
-			a.meter.sample(vnode.Of(in.Key, a.vnodeCount))
+			a.meter.sample(a.hash.Of(in.Key, a.vnodeCount))
 		}
 		if err := a.task.Process(ctx, in); err != nil {
 			return err

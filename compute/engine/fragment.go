@@ -97,7 +97,7 @@ func (f *fragment) switchTo(change *compute.Change, epoch, since compute.Epoch) 
 			added = append(added, a)
 		}
 		f.actors, queues[a.id], a.removed = append(f.actors, a), a.queue, false
-		a.vnodeCount = after.Layout.VNodeCount()
+		a.vnodeCount, a.hash = after.Layout.VNodeCount(), after.Hash
 		f.measured.Store(a.id, a)
 	}
 	f.inlet.Rewire(change.After, since, queues)

@@ -40,6 +40,9 @@ func (n *node) Open(ctx context.Context, host *compute.Host) (compute.Job, error
 	return n.latest, nil
 }
 
+// KnowsHash lets the job have any hash, which the snapshots and the mapping cache follow.
+func (*node) KnowsHash(vnode.Hash) bool { return true }
+
 func (n *node) Forget(_ context.Context, cluster string, id compute.FragmentID) error {
 	return snapshot.Forget(n.dir, cluster, id)
 }

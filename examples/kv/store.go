@@ -23,7 +23,8 @@ type store struct {
 
 	mu     sync.Mutex // Against requests: the calls from metad come one at a time.
 	shards *snapshot.State[shard]
-	vnodes int                  // How many the job has; 0 until Load is first called.
+	vnodes int // How many the job has; 0 until Load is first called.
+	hash   vnode.Hash
 	asked  map[vnode.ID]float32 // Requests, since Load last took them.
 	saving chan struct{}        // Closed once the last barrier has committed.
 	next   chan struct{}        // The same for the barrier to come.
@@ -34,7 +35,7 @@ func (s *store) do(method, key string, value []byte) (status int, answer []byte)
 	s.mu.Lock()
 	status, answer = s.shards.Of(key).apply(method, key, value)
 	if s.vnodes > 0 {
-		s.asked[vnode.OfString(key, s.vnodes)]++
+		s.asked[s.hash.OfString(key, s.vnodes)]++
 	}
 	committed := s.next
 	s.mu.Unlock()
@@ -94,7 +95,7 @@ func (s *store) Commit(_ context.Context, commit compute.Commit) error {
 func (s *store) Load(f compute.Fragment, actor workerslot.Actor) compute.ActorLoad {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.vnodes = f.Layout.VNodeCount()
+	s.vnodes, s.hash = f.Layout.VNodeCount(), f.Hash
 	load := compute.ActorLoad{RecordsIn: new(uint64)}
 	for v := range actor.VNodes.All() {
 		load.VNodeLoads = append(load.VNodeLoads, s.asked[v])

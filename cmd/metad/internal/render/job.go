@@ -26,7 +26,7 @@ func (p *Printer) Job(j *metadv1.Job, names Names, now time.Time) {
 		{"Job:", fmt.Sprintf("%s (id %d)", j.Name, j.Id)},
 		{"State:", State(j.State)},
 		{"Parallelism:", j.Parallelism},
-		{"Vnodes:", j.VnodeCount},
+		{"Vnodes:", vnodesOf(j)},
 		{"Checkpoint:", checkpoint(j, now)},
 		{"Restarts:", j.Restarts},
 		{"Revision:", j.Revision},
@@ -124,4 +124,12 @@ func shorten(s string, n int) string {
 		return strings.TrimRight(string(runes[:n-3]), " ") + "..."
 	}
 	return s
+}
+
+// vnodesOf names a job's hash only if it is not the default.
+func vnodesOf(j *metadv1.Job) string {
+	if j.Hash == metadv1.Hash_HASH_MURMUR2 {
+		return fmt.Sprintf("%d, by murmur2", j.VnodeCount)
+	}
+	return fmt.Sprint(j.VnodeCount)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
-	"github.com/metad/metad/vnode"
 	"github.com/metad/metad/workerslot"
 )
 
@@ -47,7 +46,7 @@ func (w *Writer) Write(key, value []byte) {
 		case r.edge.Type == metadv1.EdgeType_EDGE_TYPE_NO_SHUFFLE:
 			w.add(w.partners[i], key, value, ownKey)
 		default:
-			w.add(int(r.owners[vnode.Of(key, len(r.owners))]), key, value, ownKey)
+			w.add(int(r.owners[r.edge.Hash.Of(key, len(r.owners))]), key, value, ownKey)
 		}
 	}
 }

@@ -25,6 +25,7 @@ type keyed struct {
 	build   func() (define.Logic, error)
 	counts  *state.Counts
 	owners  []workerslot.ActorID // By vnode; 0 for those of other workers.
+	hash    vnode.Hash
 	arrival *arrival
 }
 
@@ -45,7 +46,7 @@ func (k *keyed) SavedBytes() uint64 { return k.counts.Stats().CheckpointBytes }
 
 func (k *keyed) Switch(change *compute.Change, _ compute.Epoch) {
 	f := change.After.Fragment(k.env.State.Fragment)
-	k.owners = make([]workerslot.ActorID, f.Layout.VNodeCount())
+	k.owners, k.hash = make([]workerslot.ActorID, f.Layout.VNodeCount()), f.Hash
 	for _, a := range f.Actors {
 		for v := range a.VNodes.All() {
 			k.owners[v] = a.ID
@@ -83,7 +84,7 @@ type deferredRecord struct {
 }
 
 func (t *keyedTask) Process(ctx context.Context, in *define.Record) error {
-	v := vnode.Of(in.Key, len(t.owners))
+	v := t.hash.Of(in.Key, len(t.owners))
 	if t.owners[v] != t.actor {
 		return errors.Newf("%s got a record of vnode %d, which another actor owns: feed it by a hash edge, or make it single", t.name, v)
 	}
