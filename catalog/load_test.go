@@ -99,7 +99,7 @@ func TestNonsenseIsNamed(t *testing.T) {
 		rewrite(t, down, "named up too", func(m *job) { m.Name = "up" }),
 		rewrite(t, up, "state 0", func(m *job) { m.State = 0 }),
 		rewrite(t, up, "vnodes", func(m *job) { m.Vnodes = math.MaxUint32 }),
-		rewrite(t, up, "parallelism -3", func(m *job) { m.Policy = -3 }),
+		rewrite(t, up, "parallelism -4", func(m *job) { m.Policy = -4 }),
 		rewrite(t, up, "no fragments", func(m *job) { m.Fragments = nil }),
 		rewrite(t, up, "fragments[1]: parallelism 257", func(m *job) { m.Fragments[1].Policy = 257 }),
 		rewrite(t, up, "fragments[1]: it has the id 0", func(m *job) { m.Fragments[1].Id = 0 }),

@@ -89,6 +89,9 @@ func (h history) try(name string, planner func() (scale.Plan, error)) (scale.Pla
 	if len(plan.Jobs) > 0 {
 		h.applied[name]++
 	}
+	if name == "rebalance" {
+		return h.ApplyRebalance(plan, nil), true
+	}
 	return h.Apply(plan, nil), true
 }
 

@@ -19,6 +19,10 @@ type Draft struct {
 	next    catalog.IDs
 	edited  map[catalog.JobID]*catalog.Job
 	notes   []string
+	// balances describes the moves among actors that stay.
+	balances []Balance
+	// evenCounts gives groups that are balanced by load equal counts of vnodes, like the rest.
+	evenCounts bool
 
 	groups      []*Group
 	groupOf     map[catalog.FragmentID]*Group
@@ -95,25 +99,38 @@ func (d *Draft) notef(format string, args ...any) {
 
 // Plan checks the groups' counts, and derives the layouts and the splits' actors from them.
 func (d *Draft) Plan() (Plan, error) {
-	if err := d.checkSize(); err != nil {
+	capped, err := d.layOut()
+	if err != nil {
 		return Plan{}, err
 	}
-	capped := false
+	return d.collect(capped), nil
+}
+
+// layOut is the first half of Plan. It reports whether some group is capped.
+func (d *Draft) layOut() (capped bool, err error) {
+	if err := d.checkSize(); err != nil {
+		return false, err
+	}
 	for _, g := range d.groups {
 		if capped = capped || g.capped; !g.changed() {
 			continue
 		}
 		if err := g.check(); err != nil {
-			return Plan{}, err
+			return false, err
 		}
 		if err := g.layOut(); err != nil {
-			return Plan{}, err
+			return false, err
 		}
 		if g.capped {
 			d.notef("this plan gives %s only %s, since max_actors leaves no room for more", g.name(), actors(g.total))
 		}
 	}
-	plan := Plan{Next: d.next, Notes: d.notes, Capped: capped}
+	return capped, nil
+}
+
+// collect is the second half of Plan.
+func (d *Draft) collect(capped bool) Plan {
+	plan := Plan{Next: d.next, Notes: d.notes, Capped: capped, Balances: d.balances}
 	for _, id := range slices.Sorted(maps.Keys(d.edited)) {
 		job := d.edited[id]
 		plan.Jobs = append(plan.Jobs, job)
@@ -125,5 +142,5 @@ func (d *Draft) Plan() (Plan, error) {
 		}
 	}
 	slices.SortFunc(plan.Changes, func(a, b Change) int { return cmp.Compare(a.After.ID, b.After.ID) })
-	return plan, nil
+	return plan
 }

@@ -21,6 +21,22 @@ func (g *Group) layOut() error {
 	if err != nil {
 		return errors.Wrapf(err, "laying out %s", g.name())
 	}
+	if err := g.follow(lead, moves); err != nil {
+		return err
+	}
+	// The splits have been shared out by count, which is only a start where their load is known.
+	for _, f := range g.sources() {
+		if g.byLoad() && !g.draft.evenCounts && !g.keepActors {
+			if m := g.draft.measureSplits(f); m.Loads != nil {
+				g.draft.giveSplits(f, m.Solve())
+			}
+		}
+	}
+	return nil
+}
+
+// follow gives the leader its next layout, and the other members the same. Moves is for keepActors.
+func (g *Group) follow(lead *workerslot.Layout, moves map[vnode.ID]workerslot.WorkerID) (err error) {
 	g.draft.setLayout(g.leader.ID, lead)
 	for _, f := range g.members {
 		var layout *workerslot.Layout
@@ -51,6 +67,9 @@ func (g *Group) lead(moves map[vnode.ID]workerslot.WorkerID) (*workerslot.Layout
 		return before.Relocate(moves), nil
 	case g.joined && maps.Equal(g.counts, g.before):
 		return before, nil
+	case g.byLoad() && !g.draft.evenCounts:
+		m := g.measureVNodes()
+		return before.Reshape(g.counts, g.draft.next.Actor, m.Loads, m.Bytes)
 	default:
 		return before.Rebalance(g.counts, g.draft.next.Actor)
 	}

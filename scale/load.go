@@ -40,6 +40,9 @@ type FragmentLoad struct {
 	VNodes, VNodeBytes []float32
 	// Splits are those that were reported, in id order.
 	Splits []SplitLoad
+
+	// A LoadHistory fills these in.
+	vnodeShares, splitShares estimate
 }
 
 // An ActorLoad is the figures of one actor.

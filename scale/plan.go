@@ -29,6 +29,8 @@ type Plan struct {
 	Notes []string
 	// Capped says that an adaptive group would take more slots if max_actors left room.
 	Capped bool
+	// Balances are for a move, or a balancing by load: what it does to each group and source.
+	Balances []Balance
 }
 
 // A Change is a fragment whose layout, or whose assignment of splits, changes.

@@ -11,18 +11,32 @@ import (
 // zones and loads, and adaptive ones follow the cluster. Custom groups stay unless includeCustom,
 // and so does a group that finds no room. An actor moves only if that makes things better, so once
 // the plan is applied, the next is empty. Like [Create], it keeps a job's groups on the same workers.
+// Vnodes and splits are then evened out by count, except in jobs that are balanced by load.
 func Rebalance(c Cluster, includeCustom bool) (Plan, error) {
+	return RebalanceByCount(c, CountOptions{IncludeCustom: includeCustom})
+}
+
+// CountOptions says what a rebalance by count covers.
+type CountOptions struct {
+	// Jobs, unless empty, limits it to the groups with a member in one of these.
+	Jobs          []catalog.JobID
+	IncludeCustom bool
+	// IncludeByLoad evens out the counts in jobs that are balanced by load too.
+	IncludeByLoad bool
+}
+
+// RebalanceByCount is [Rebalance] with more options.
+func RebalanceByCount(c Cluster, options CountOptions) (Plan, error) {
 	d := NewDraft(c)
+	d.evenCounts = options.IncludeByLoad
 	var movable, adaptive []*Group
-	for job := range c.Catalog.Jobs() {
-		for _, g := range d.Groups(job.ID) {
-			if g.policy != catalog.Custom || includeCustom {
-				movable = append(movable, g)
-			}
-			if g.Adaptive() {
-				g.adapt()
-				adaptive = append(adaptive, g)
-			}
+	for _, g := range d.groupsWith(options.Jobs) {
+		if g.policy != catalog.Custom || options.IncludeCustom {
+			movable = append(movable, g)
+		}
+		if g.Adaptive() {
+			g.adapt()
+			adaptive = append(adaptive, g)
 		}
 	}
 	// Overloaded workers give first, or others would give what they must then take back.
@@ -32,7 +46,14 @@ func Rebalance(c Cluster, includeCustom bool) (Plan, error) {
 		again = grow(adaptive)
 		again = improve(movable, 0) || again
 	}
-	return d.Plan()
+	capped, err := d.layOut()
+	if err == nil {
+		err = d.evenShares(movable)
+	}
+	if err != nil {
+		return Plan{}, err
+	}
+	return d.collect(capped), nil
 }
 
 // meanLoad returns the actors for each unit of weight, if all were on schedulable workers.

@@ -26,7 +26,7 @@ func Rebase(plan Plan, planned, now Cluster) (Plan, bool) {
 		}
 	}
 	rebased, err := r.Plan()
-	rebased.Notes, rebased.Capped = plan.Notes, plan.Capped
+	rebased.Notes, rebased.Capped, rebased.Balances = plan.Notes, plan.Capped, plan.Balances
 	return rebased, err == nil
 }
 
@@ -153,11 +153,37 @@ func (r rebase) carryFragment(f *catalog.Fragment) *catalog.Fragment {
 	if was != nil && was.Source != nil && f.Source != nil {
 		switch source := r.catalog.Fragment(f.ID).Source; {
 		case source == was.Source && next.Layout == f.Layout: // the plan's own assignment holds
-		case next.Layout == was.Layout || len(source.Splits) == 0:
+		case len(source.Splits) == 0:
 			next.Source = source
+		case slices.Equal(source.Splits, was.Source.Splits) || sameActors(was.Layout, f.Layout):
+			next.Source = repeatMoves(source, was, f, next.Layout)
 		default:
 			next.Source = r.reassign(source, was.Layout, next.Layout)
 		}
+	}
+	return &next
+}
+
+func sameActors(a, b *workerslot.Layout) bool {
+	return a == b || slices.EqualFunc(a.Actors(), b.Actors(), func(x, y workerslot.Actor) bool { return x.ID == y.ID })
+}
+
+// repeatMoves moves the splits of a source as a plan did, as far as they are still to be read. The layout
+// is the planned one, renumbered. It returns the same source if none moves.
+func repeatMoves(source *catalog.Source, was, planned *catalog.Fragment, layout *workerslot.Layout) *catalog.Source {
+	next := *source
+	next.Splits = slices.Clone(source.Splits)
+	for i, s := range planned.Source.Splits {
+		at, found := source.Find(s.ID)
+		if !found || s.Actor == was.Source.Splits[i].Actor {
+			continue
+		}
+		if _, readerStays := layout.Actor(next.Splits[at].Actor); !readerStays || !next.Splits[at].Withdrawn {
+			next.Splits[at].Actor = layout.Actors()[actorIndex(planned.Layout, s.Actor)].ID
+		}
+	}
+	if slices.Equal(next.Splits, source.Splits) {
+		return source
 	}
 	return &next
 }

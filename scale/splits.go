@@ -84,9 +84,9 @@ func (d *Draft) deal(splits []catalog.Split, before, after *workerslot.Layout) {
 			continue
 		}
 		deal.give(s, r)
-		if len(added) > 0 && !s.Withdrawn {
-			r.offers = append(r.offers, s)
-		}
+	}
+	if len(added) > 0 {
+		deal.offer(splits, unplaced, readers)
 	}
 	everyone := newPool(all)
 	unplaced = deal.keepLocal(unplaced, before, everyone, deal.meanSize*ratio(len(splits), len(all)))
@@ -99,6 +99,21 @@ func (d *Draft) deal(splits []catalog.Split, before, after *workerslot.Layout) {
 		}
 	}
 	deal.share(all, newPool(added))
+}
+
+// offer lists the splits that each reader has kept. Among those of one size, neighbours come far apart.
+func (d dealer) offer(splits []catalog.Split, unplaced []*catalog.Split, readers map[workerslot.ActorID]*reader) {
+	leaving := make(map[*catalog.Split]bool, len(unplaced))
+	for _, s := range unplaced {
+		leaving[s] = true
+	}
+	offers := scattered(splits)
+	slices.SortStableFunc(offers, func(a, b *catalog.Split) int { return cmp.Compare(d.weigh(b), d.weigh(a)) })
+	for _, s := range offers {
+		if !leaving[s] && !s.Withdrawn {
+			readers[s.Actor].offers = append(readers[s.Actor].offers, s)
+		}
+	}
 }
 
 // keepLocal hands the splits of actors that go to others on the same worker, as far as that keeps the

@@ -31,7 +31,7 @@ var (
 	}
 
 	// pure folders make decisions, which a simulator must be able to replay.
-	pure          = []string{"vnode", "workerslot", "catalog", "scale", "recovery", "migrations", "meta/coordinator", "compute/protocol", "compute/internal", "internal/limits", "internal/retry", "internal/spelling"}
+	pure          = []string{"vnode", "workerslot", "catalog", "scale", "recovery", "migrations", "meta/coordinator", "compute/protocol", "compute/internal", "internal/limits", "internal/retry", "internal/spelling", "internal/weighted"}
 	impureImports = regexp.MustCompile(`^(os|syscall|log|crypto/rand|google.golang.org/grpc|go.etcd.io)(/|$)|^net/http|^/(api/client|meta/internal)`)
 	impureNames   = regexp.MustCompile(`^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$|^net\.(Dial|Listen|Lookup|Resolve|Interface|DefaultResolver|File)`)
 )

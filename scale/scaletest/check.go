@@ -14,6 +14,17 @@ import (
 // Apply takes a planner's results, checks the plan, and commits it.
 func (c *Cluster) Apply(plan scale.Plan, err error) scale.Plan {
 	c.t.Helper()
+	return c.apply(plan, err, len(plan.Balances) > 0)
+}
+
+// ApplyRebalance is Apply for a rebalance, which may also move splits among the actors that stay.
+func (c *Cluster) ApplyRebalance(plan scale.Plan, err error) scale.Plan {
+	c.t.Helper()
+	return c.apply(plan, err, true)
+}
+
+func (c *Cluster) apply(plan scale.Plan, err error, movesSplits bool) scale.Plan {
+	c.t.Helper()
 	require.NoError(c.t, err)
 	before := c.Catalog.Clone()
 	require.True(c.t, slices.IsSortedFunc(plan.Jobs, func(a, b *catalog.Job) int { return cmp.Compare(a.ID, b.ID) }))
@@ -38,9 +49,13 @@ func (c *Cluster) Apply(plan scale.Plan, err error) scale.Plan {
 			used[a.ID] = true
 		}
 		c.checkGains(before, old.Layout, change)
-		c.checkMovement(before, old, change)
 		c.checkSplits(change.After)
-		c.checkSticky(old, change.After, added)
+		if len(plan.Balances) == 0 && c.Catalog.JobOf(change.After.ID).Balance == catalog.BalanceCount {
+			c.checkMovement(before, old, change)
+		}
+		if !movesSplits {
+			c.checkSticky(old, change.After, added)
+		}
 	}
 	for _, job := range plan.Jobs {
 		c.checkPairing(job)

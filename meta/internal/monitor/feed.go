@@ -16,7 +16,8 @@ type Feed struct {
 	monitor *Monitor
 	deliver func(*scale.Load)
 	// mu keeps the values in the order of their times.
-	mu sync.Mutex
+	mu      sync.Mutex
+	history scale.LoadHistory
 }
 
 // NewFeed returns a feed that passes its values to deliver.
@@ -42,6 +43,7 @@ func (f *Feed) Refresh() {
 	defer f.mu.Unlock()
 	c := f.monitor.latest()
 	if c == nil {
+		f.history = scale.LoadHistory{}
 		return
 	}
 	measured := &scale.Load{At: time.Now(), Interval: f.monitor.interval, Fragments: map[catalog.FragmentID]*scale.FragmentLoad{}}
@@ -54,5 +56,6 @@ func (f *Feed) Refresh() {
 			reading.visit(j, fragment, func(kept *load.Fragment) { measured.Fragments[fragment.ID] = kept.ForPlanning() })
 		}
 	}
+	f.history.Add(c, measured)
 	f.deliver(measured)
 }

@@ -22,7 +22,7 @@ const (
 )
 
 func (c *Commands) rebalance(t *requests.Task, r *metadv1.RebalanceRequest) error {
-	intent := planning.Rebalance{IncludeCustom: r.GetIncludeCustom()}
+	intent := planning.Rebalance{Request: r}
 	if t.DryRun {
 		return c.change(t, "rebalance", intent)
 	}
@@ -149,6 +149,7 @@ func (p *part) Ended(err error) {
 	}
 	all := r.task.Outcome
 	all.Fragments = append(all.Fragments, done.GetFragments()...)
+	all.Balances = append(all.Balances, done.GetBalances()...)
 	for _, j := range done.GetJobs() {
 		if r.passes == 1 || !slices.ContainsFunc(all.GetJobs(), func(o *metadv1.JobName) bool { return o.GetId() == j.GetId() }) {
 			all.Jobs = append(all.Jobs, j)

@@ -17,7 +17,7 @@ import (
 
 // Of returns the answer to a request that has this plan, but for its revision.
 func Of(plan scale.Plan) *metadv1.Outcome {
-	o := &metadv1.Outcome{Fragments: Changes(plan), Notes: plan.Notes}
+	o := &metadv1.Outcome{Fragments: Changes(plan), Notes: plan.Notes, Balances: describeBalances(plan)}
 	for _, j := range plan.Jobs {
 		o.Jobs = append(o.Jobs, JobName(j))
 	}
@@ -33,6 +33,7 @@ func Rebased(was *metadv1.Outcome, plan scale.Plan) *metadv1.Outcome {
 		known[d.GetName()] = d
 	}
 	o := Of(scale.Plan{Jobs: plan.Jobs, Notes: slices.Clone(plan.Notes)})
+	o.Balances = was.GetBalances()
 	for _, fc := range plan.Changes {
 		d := known[fc.Name]
 		if d == nil || fc.Before != nil && fc.After.Source != nil {

@@ -1,9 +1,11 @@
 package planning
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/metad/metad/meta/coordinator/internal/flow"
+	"github.com/metad/metad/meta/coordinator/internal/outcome"
 	"github.com/metad/metad/meta/coordinator/internal/requests"
 	"github.com/metad/metad/scale"
 )
@@ -16,6 +18,7 @@ func (p *Planner) Apply(t *requests.Task, proposal *Proposal) {
 		t.End(nil)
 		return
 	}
+	t.Reason = cmp.Or(t.Reason, outcome.BalanceReason(t.Outcome))
 	plan, jobs := proposal.Plan, slices.Clone(proposal.Affected)
 	p.journal.TakeIDs(plan.Next)
 	for _, planned := range plan.Jobs {

@@ -1,31 +1,64 @@
 package planning
 
 import (
+	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/coordinator/internal/flow"
+	"github.com/metad/metad/meta/coordinator/internal/outcome"
 	"github.com/metad/metad/scale"
 	"github.com/metad/metad/workerslot"
 )
 
-// Rebalance evens out all jobs. Its proposal comes with Parts, so that it need not be applied at once.
-type Rebalance struct{ IncludeCustom bool }
+// Rebalance evens out jobs. Its proposal comes with Parts, so that it need not be applied at once.
+type Rebalance struct{ Request *metadv1.RebalanceRequest }
 
 // Scope implements Intent. It names no job, since no dataflow should wait for another.
-func (Rebalance) Scope(c *catalog.Catalog) Scope {
+func (i Rebalance) Scope(c *catalog.Catalog) Scope {
 	var s Scope
-	for j := range c.Jobs() {
-		s.Extra += sizeOf(j)
+	for _, ref := range i.Request.GetJobs() {
+		if j, err := c.FindJob(ref); err == nil {
+			s.Extra += sizeOf(j)
+		}
+	}
+	if len(i.Request.GetJobs()) == 0 {
+		for j := range c.Jobs() {
+			s.Extra += sizeOf(j)
+		}
 	}
 	return s
 }
 
+func (i Rebalance) plan(c scale.Cluster) (scale.Plan, error) {
+	var jobs []catalog.JobID
+	for _, ref := range i.Request.GetJobs() {
+		j, err := c.Catalog.FindJob(ref)
+		if err != nil {
+			return scale.Plan{}, err
+		}
+		jobs = append(jobs, j.ID)
+	}
+	switch by := i.Request.GetBy(); by {
+	case metadv1.Balance_BALANCE_LOAD:
+		return scale.RebalanceByLoad(c, jobs)
+	case metadv1.Balance_BALANCE_UNSPECIFIED, metadv1.Balance_BALANCE_COUNT:
+		return scale.RebalanceByCount(c, scale.CountOptions{
+			Jobs: jobs, IncludeCustom: i.Request.GetIncludeCustom(), IncludeByLoad: by == metadv1.Balance_BALANCE_COUNT,
+		})
+	default:
+		return scale.Plan{}, catalog.Refuse(catalog.ErrInvalid, "give count or load", "by has the unknown value %d", by)
+	}
+}
+
 // Plan implements Intent.
 func (i Rebalance) Plan(c scale.Cluster) (*Proposal, error) {
-	plan, err := scale.Rebalance(c, i.IncludeCustom)
+	plan, err := i.plan(c)
 	if err != nil {
 		return nil, err
 	}
 	p := propose(c, plan)
+	if i.Request.GetDryRun() && i.Request.GetBy() == metadv1.Balance_BALANCE_LOAD {
+		p.Outcome.Transfers = outcome.Transfers(c.Catalog, plan)
+	}
 	// Each dataflow is a part, if it fits under the caps whatever the others do. Those that need
 	// the room that others give up are one last part, since two of them may be trading places.
 	gained, last := workerslot.Counts{}, scale.Plan{Capped: plan.Capped}
@@ -34,6 +67,7 @@ func (i Rebalance) Plan(c scale.Cluster) (*Proposal, error) {
 			p.Parts = append(p.Parts, propose(c, part))
 		} else {
 			last.Jobs, last.Changes = append(last.Jobs, part.Jobs...), append(last.Changes, part.Changes...)
+			last.Balances = append(last.Balances, part.Balances...)
 		}
 	}
 	if len(last.Jobs) > 0 {
@@ -60,6 +94,10 @@ func byDataflow(c *catalog.Catalog, plan scale.Plan) (parts []scale.Plan) {
 	for _, change := range plan.Changes {
 		part := &parts[partOf[c.JobOf(change.After.ID).ID]]
 		part.Changes = append(part.Changes, change)
+	}
+	for _, b := range plan.Balances {
+		part := &parts[partOf[c.JobOf(b.Fragment).ID]]
+		part.Balances = append(part.Balances, b)
 	}
 	return parts
 }

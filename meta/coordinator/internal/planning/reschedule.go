@@ -31,7 +31,7 @@ func (i Reschedule) Plan(c scale.Cluster) (*Proposal, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := i.checkRevision(c.Catalog, deltas); err != nil {
+	if err := checkRevision(c.Catalog, i.Request.Revision, slices.Sorted(maps.Keys(deltas))); err != nil {
 		return nil, err
 	}
 	plan, err := scale.Reschedule(c, deltas, i.Request.GetResolveNoShuffle())
@@ -42,12 +42,12 @@ func (i Reschedule) Plan(c scale.Cluster) (*Proposal, error) {
 }
 
 // checkRevision refuses a request whose author has not seen the groups that it names as they are.
-func (i Reschedule) checkRevision(c *catalog.Catalog, deltas scale.Deltas) error {
-	if i.Request.Revision == nil {
+func checkRevision(c *catalog.Catalog, revision *uint64, fragments []catalog.FragmentID) error {
+	if revision == nil {
 		return nil
 	}
-	seen := catalog.Revision(i.Request.GetRevision())
-	for _, id := range slices.Sorted(maps.Keys(deltas)) {
+	seen := catalog.Revision(*revision)
+	for _, id := range fragments {
 		if c.JobOf(id) == nil {
 			continue // the planner refuses it
 		}
