@@ -51,7 +51,7 @@ func decodeJob(m *storedv1.Job) (*Job, error) {
 			SplitBatch: int(m.SplitBatch), CheckpointInterval: time.Duration(m.CheckpointIntervalNanos),
 		},
 		State: State(slices.Index(storedStates, m.State)), Revision: Revision(m.Revision), Run: Run(m.Run),
-		Restarts: int(m.Restarts), LastError: m.LastError, LastErrorAt: decodeTime(m.LastErrorAt), Rewound: m.Rewound,
+		Set: m.Set, Restarts: int(m.Restarts), LastError: m.LastError, LastErrorAt: decodeTime(m.LastErrorAt), Rewound: m.Rewound,
 	}
 	if m.BalanceByLoad {
 		j.Balance = BalanceLoad

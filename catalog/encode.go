@@ -57,7 +57,7 @@ func encodeJob(j *Job) []byte {
 		Policy: int32(j.Policy), Vnodes: uint32(j.VNodes), Placement: j.Placement, MaxConcurrent: uint32(j.MaxConcurrent),
 		SplitBatch: uint32(j.SplitBatch), CheckpointIntervalNanos: int64(j.CheckpointInterval),
 		State: storedStates[j.State], Revision: uint64(j.Revision), Run: uint64(j.Run),
-		Restarts: uint64(j.Restarts), LastError: j.LastError, LastErrorAt: encodeTime(j.LastErrorAt), Rewound: j.Rewound, BalanceByLoad: j.Balance == BalanceLoad,
+		Set: j.Set, Restarts: uint64(j.Restarts), LastError: j.LastError, LastErrorAt: encodeTime(j.LastErrorAt), Rewound: j.Rewound, BalanceByLoad: j.Balance == BalanceLoad,
 	}
 	if a := j.Autoscale; a != (Autoscale{}) {
 		m.Autoscale = &storedv1.Autoscale{Min: uint32(a.Min), Max: uint32(a.Max), Target: a.Target, DownAfterNanos: int64(a.DownAfter)}

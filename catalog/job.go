@@ -27,6 +27,8 @@ type Job struct {
 	Fragments []*Fragment
 	// Edges are those that end in this job, wherever they start.
 	Edges []Edge
+	// Set names the jobs that were applied together with this one when it was created, or is empty.
+	Set string
 
 	State State
 	// Revision is that of the job's last change.

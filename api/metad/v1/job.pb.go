@@ -1225,8 +1225,10 @@ type CreateJobRequest struct {
 	// Allow some of that job's state to be left behind.
 	AllowStateLoss bool `protobuf:"varint,4,opt,name=allow_state_loss,json=allowStateLoss,proto3" json:"allow_state_loss,omitempty"`
 	DryRun         bool `protobuf:"varint,5,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Lets an ApplyJobs with this set prune the job.
+	Set           string `protobuf:"bytes,6,opt,name=set,proto3" json:"set,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CreateJobRequest) Reset() {
@@ -1292,6 +1294,13 @@ func (x *CreateJobRequest) GetDryRun() bool {
 		return x.DryRun
 	}
 	return false
+}
+
+func (x *CreateJobRequest) GetSet() string {
+	if x != nil {
+		return x.Set
+	}
+	return ""
 }
 
 // UpdateJobRequest gives the whole of the job named in the spec.
@@ -1364,6 +1373,140 @@ func (x *UpdateJobRequest) GetDryRun() bool {
 	return false
 }
 
+// ApplyJobsRequest is answered with an entry in Outcome.differences for each job.
+type ApplyJobsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In any order.
+	Specs []*JobSpec `protobuf:"bytes,1,rep,name=specs,proto3" json:"specs,omitempty"`
+	// Names these jobs together. Those that the request creates are marked with it.
+	Set string `protobuf:"bytes,2,opt,name=set,proto3" json:"set,omitempty"`
+	// Drop the jobs that are marked with the set, and are not among the specs.
+	Prune bool `protobuf:"varint,3,opt,name=prune,proto3" json:"prune,omitempty"`
+	// As in UpdateJobRequest.
+	AllowStateLoss bool   `protobuf:"varint,4,opt,name=allow_state_loss,json=allowStateLoss,proto3" json:"allow_state_loss,omitempty"`
+	RequestId      string `protobuf:"bytes,5,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	DryRun         bool   `protobuf:"varint,6,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *ApplyJobsRequest) Reset() {
+	*x = ApplyJobsRequest{}
+	mi := &file_metad_v1_job_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ApplyJobsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ApplyJobsRequest) ProtoMessage() {}
+
+func (x *ApplyJobsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_metad_v1_job_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ApplyJobsRequest.ProtoReflect.Descriptor instead.
+func (*ApplyJobsRequest) Descriptor() ([]byte, []int) {
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ApplyJobsRequest) GetSpecs() []*JobSpec {
+	if x != nil {
+		return x.Specs
+	}
+	return nil
+}
+
+func (x *ApplyJobsRequest) GetSet() string {
+	if x != nil {
+		return x.Set
+	}
+	return ""
+}
+
+func (x *ApplyJobsRequest) GetPrune() bool {
+	if x != nil {
+		return x.Prune
+	}
+	return false
+}
+
+func (x *ApplyJobsRequest) GetAllowStateLoss() bool {
+	if x != nil {
+		return x.AllowStateLoss
+	}
+	return false
+}
+
+func (x *ApplyJobsRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *ApplyJobsRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+// ExportJobRequest names the job to return.
+type ExportJobRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportJobRequest) Reset() {
+	*x = ExportJobRequest{}
+	mi := &file_metad_v1_job_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportJobRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportJobRequest) ProtoMessage() {}
+
+func (x *ExportJobRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_metad_v1_job_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportJobRequest.ProtoReflect.Descriptor instead.
+func (*ExportJobRequest) Descriptor() ([]byte, []int) {
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *ExportJobRequest) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
 // DropJobRequest names the job to drop.
 type DropJobRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -1378,7 +1521,7 @@ type DropJobRequest struct {
 
 func (x *DropJobRequest) Reset() {
 	*x = DropJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[12]
+	mi := &file_metad_v1_job_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1390,7 +1533,7 @@ func (x *DropJobRequest) String() string {
 func (*DropJobRequest) ProtoMessage() {}
 
 func (x *DropJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[12]
+	mi := &file_metad_v1_job_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1403,7 +1546,7 @@ func (x *DropJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DropJobRequest.ProtoReflect.Descriptor instead.
 func (*DropJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{12}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *DropJobRequest) GetJob() string {
@@ -1440,7 +1583,7 @@ type SuspendJobRequest struct {
 
 func (x *SuspendJobRequest) Reset() {
 	*x = SuspendJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[13]
+	mi := &file_metad_v1_job_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1452,7 +1595,7 @@ func (x *SuspendJobRequest) String() string {
 func (*SuspendJobRequest) ProtoMessage() {}
 
 func (x *SuspendJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[13]
+	mi := &file_metad_v1_job_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1465,7 +1608,7 @@ func (x *SuspendJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SuspendJobRequest.ProtoReflect.Descriptor instead.
 func (*SuspendJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{13}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *SuspendJobRequest) GetJob() string {
@@ -1500,7 +1643,7 @@ type ResumeJobRequest struct {
 
 func (x *ResumeJobRequest) Reset() {
 	*x = ResumeJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[14]
+	mi := &file_metad_v1_job_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1512,7 +1655,7 @@ func (x *ResumeJobRequest) String() string {
 func (*ResumeJobRequest) ProtoMessage() {}
 
 func (x *ResumeJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[14]
+	mi := &file_metad_v1_job_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1525,7 +1668,7 @@ func (x *ResumeJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeJobRequest.ProtoReflect.Descriptor instead.
 func (*ResumeJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{14}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ResumeJobRequest) GetJob() string {
@@ -1552,7 +1695,7 @@ type ResumeAllJobsRequest struct {
 
 func (x *ResumeAllJobsRequest) Reset() {
 	*x = ResumeAllJobsRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[15]
+	mi := &file_metad_v1_job_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1564,7 +1707,7 @@ func (x *ResumeAllJobsRequest) String() string {
 func (*ResumeAllJobsRequest) ProtoMessage() {}
 
 func (x *ResumeAllJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[15]
+	mi := &file_metad_v1_job_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1577,7 +1720,7 @@ func (x *ResumeAllJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeAllJobsRequest.ProtoReflect.Descriptor instead.
 func (*ResumeAllJobsRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{15}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ResumeAllJobsRequest) GetRequestId() string {
@@ -1598,7 +1741,7 @@ type RestartJobRequest struct {
 
 func (x *RestartJobRequest) Reset() {
 	*x = RestartJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[16]
+	mi := &file_metad_v1_job_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1610,7 +1753,7 @@ func (x *RestartJobRequest) String() string {
 func (*RestartJobRequest) ProtoMessage() {}
 
 func (x *RestartJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[16]
+	mi := &file_metad_v1_job_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1623,7 +1766,7 @@ func (x *RestartJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestartJobRequest.ProtoReflect.Descriptor instead.
 func (*RestartJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{16}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RestartJobRequest) GetJob() string {
@@ -1650,7 +1793,7 @@ type GetJobRequest struct {
 
 func (x *GetJobRequest) Reset() {
 	*x = GetJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[17]
+	mi := &file_metad_v1_job_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1662,7 +1805,7 @@ func (x *GetJobRequest) String() string {
 func (*GetJobRequest) ProtoMessage() {}
 
 func (x *GetJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[17]
+	mi := &file_metad_v1_job_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1675,7 +1818,7 @@ func (x *GetJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetJobRequest.ProtoReflect.Descriptor instead.
 func (*GetJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{17}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetJobRequest) GetJob() string {
@@ -1694,7 +1837,7 @@ type ListJobsRequest struct {
 
 func (x *ListJobsRequest) Reset() {
 	*x = ListJobsRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[18]
+	mi := &file_metad_v1_job_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1706,7 +1849,7 @@ func (x *ListJobsRequest) String() string {
 func (*ListJobsRequest) ProtoMessage() {}
 
 func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[18]
+	mi := &file_metad_v1_job_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1719,7 +1862,7 @@ func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsRequest.ProtoReflect.Descriptor instead.
 func (*ListJobsRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{18}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{20}
 }
 
 // ListJobsResponse is one page of jobs, in id order. There is at least one page.
@@ -1733,7 +1876,7 @@ type ListJobsResponse struct {
 
 func (x *ListJobsResponse) Reset() {
 	*x = ListJobsResponse{}
-	mi := &file_metad_v1_job_proto_msgTypes[19]
+	mi := &file_metad_v1_job_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1745,7 +1888,7 @@ func (x *ListJobsResponse) String() string {
 func (*ListJobsResponse) ProtoMessage() {}
 
 func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[19]
+	mi := &file_metad_v1_job_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1758,7 +1901,7 @@ func (x *ListJobsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsResponse.ProtoReflect.Descriptor instead.
 func (*ListJobsResponse) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{19}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListJobsResponse) GetJobs() []*Job {
@@ -1785,7 +1928,7 @@ type WatchJobRequest struct {
 
 func (x *WatchJobRequest) Reset() {
 	*x = WatchJobRequest{}
-	mi := &file_metad_v1_job_proto_msgTypes[20]
+	mi := &file_metad_v1_job_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1797,7 +1940,7 @@ func (x *WatchJobRequest) String() string {
 func (*WatchJobRequest) ProtoMessage() {}
 
 func (x *WatchJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_job_proto_msgTypes[20]
+	mi := &file_metad_v1_job_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1810,7 +1953,7 @@ func (x *WatchJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchJobRequest.ProtoReflect.Descriptor instead.
 func (*WatchJobRequest) Descriptor() ([]byte, []int) {
-	return file_metad_v1_job_proto_rawDescGZIP(), []int{20}
+	return file_metad_v1_job_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *WatchJobRequest) GetJob() string {
@@ -1929,20 +2072,31 @@ const file_metad_v1_job_proto_rawDesc = "" +
 	"\x0fsplits_assigned\x18\x05 \x01(\rR\x0esplitsAssigned\x12#\n" +
 	"\rlisting_ended\x18\x06 \x01(\bR\flistingEnded\x12\x18\n" +
 	"\aendless\x18\a \x01(\bR\aendless\x12\x14\n" +
-	"\x05stale\x18\b \x01(\bR\x05stale\"\xc2\x01\n" +
+	"\x05stale\x18\b \x01(\bR\x05stale\"\xd4\x01\n" +
 	"\x10CreateJobRequest\x12%\n" +
 	"\x04spec\x18\x01 \x01(\v2\x11.metad.v1.JobSpecR\x04spec\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x02 \x01(\tR\trequestId\x12%\n" +
 	"\x0efrom_savepoint\x18\x03 \x01(\tR\rfromSavepoint\x12(\n" +
 	"\x10allow_state_loss\x18\x04 \x01(\bR\x0eallowStateLoss\x12\x17\n" +
-	"\adry_run\x18\x05 \x01(\bR\x06dryRun\"\x9b\x01\n" +
+	"\adry_run\x18\x05 \x01(\bR\x06dryRun\x12\x10\n" +
+	"\x03set\x18\x06 \x01(\tR\x03set\"\x9b\x01\n" +
 	"\x10UpdateJobRequest\x12%\n" +
 	"\x04spec\x18\x01 \x01(\v2\x11.metad.v1.JobSpecR\x04spec\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x02 \x01(\tR\trequestId\x12(\n" +
 	"\x10allow_state_loss\x18\x03 \x01(\bR\x0eallowStateLoss\x12\x17\n" +
-	"\adry_run\x18\x04 \x01(\bR\x06dryRun\"W\n" +
+	"\adry_run\x18\x04 \x01(\bR\x06dryRun\"\xc5\x01\n" +
+	"\x10ApplyJobsRequest\x12'\n" +
+	"\x05specs\x18\x01 \x03(\v2\x11.metad.v1.JobSpecR\x05specs\x12\x10\n" +
+	"\x03set\x18\x02 \x01(\tR\x03set\x12\x14\n" +
+	"\x05prune\x18\x03 \x01(\bR\x05prune\x12(\n" +
+	"\x10allow_state_loss\x18\x04 \x01(\bR\x0eallowStateLoss\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x05 \x01(\tR\trequestId\x12\x17\n" +
+	"\adry_run\x18\x06 \x01(\bR\x06dryRun\"$\n" +
+	"\x10ExportJobRequest\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\"W\n" +
 	"\x0eDropJobRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1d\n" +
 	"\n" +
@@ -1987,11 +2141,13 @@ const file_metad_v1_job_proto_rawDesc = "" +
 	"\x18SOURCE_PHASE_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14SOURCE_PHASE_WAITING\x10\x01\x12\x18\n" +
 	"\x14SOURCE_PHASE_READING\x10\x02\x12\x15\n" +
-	"\x11SOURCE_PHASE_DONE\x10\x032\xe9\x04\n" +
+	"\x11SOURCE_PHASE_DONE\x10\x032\xe1\x05\n" +
 	"\n" +
 	"JobService\x12:\n" +
 	"\tCreateJob\x12\x1a.metad.v1.CreateJobRequest\x1a\x11.metad.v1.Outcome\x12:\n" +
-	"\tUpdateJob\x12\x1a.metad.v1.UpdateJobRequest\x1a\x11.metad.v1.Outcome\x126\n" +
+	"\tUpdateJob\x12\x1a.metad.v1.UpdateJobRequest\x1a\x11.metad.v1.Outcome\x12:\n" +
+	"\tApplyJobs\x12\x1a.metad.v1.ApplyJobsRequest\x1a\x11.metad.v1.Outcome\x12:\n" +
+	"\tExportJob\x12\x1a.metad.v1.ExportJobRequest\x1a\x11.metad.v1.JobSpec\x126\n" +
 	"\aDropJob\x12\x18.metad.v1.DropJobRequest\x1a\x11.metad.v1.Outcome\x12<\n" +
 	"\n" +
 	"SuspendJob\x12\x1b.metad.v1.SuspendJobRequest\x1a\x11.metad.v1.Outcome\x12:\n" +
@@ -2016,7 +2172,7 @@ func file_metad_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_metad_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_metad_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_metad_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_metad_v1_job_proto_goTypes = []any{
 	(Deploy)(0),                   // 0: metad.v1.Deploy
 	(JobState)(0),                 // 1: metad.v1.JobState
@@ -2033,81 +2189,88 @@ var file_metad_v1_job_proto_goTypes = []any{
 	(*SourceProgress)(nil),        // 12: metad.v1.SourceProgress
 	(*CreateJobRequest)(nil),      // 13: metad.v1.CreateJobRequest
 	(*UpdateJobRequest)(nil),      // 14: metad.v1.UpdateJobRequest
-	(*DropJobRequest)(nil),        // 15: metad.v1.DropJobRequest
-	(*SuspendJobRequest)(nil),     // 16: metad.v1.SuspendJobRequest
-	(*ResumeJobRequest)(nil),      // 17: metad.v1.ResumeJobRequest
-	(*ResumeAllJobsRequest)(nil),  // 18: metad.v1.ResumeAllJobsRequest
-	(*RestartJobRequest)(nil),     // 19: metad.v1.RestartJobRequest
-	(*GetJobRequest)(nil),         // 20: metad.v1.GetJobRequest
-	(*ListJobsRequest)(nil),       // 21: metad.v1.ListJobsRequest
-	(*ListJobsResponse)(nil),      // 22: metad.v1.ListJobsResponse
-	(*WatchJobRequest)(nil),       // 23: metad.v1.WatchJobRequest
-	nil,                           // 24: metad.v1.JobSpec.PlacementEntry
-	(*durationpb.Duration)(nil),   // 25: google.protobuf.Duration
-	(Balance)(0),                  // 26: metad.v1.Balance
-	(Hash)(0),                     // 27: metad.v1.Hash
-	(Distribution)(0),             // 28: metad.v1.Distribution
-	(EdgeType)(0),                 // 29: metad.v1.EdgeType
-	(*timestamppb.Timestamp)(nil), // 30: google.protobuf.Timestamp
-	(*VnodeRange)(nil),            // 31: metad.v1.VnodeRange
-	(*Outcome)(nil),               // 32: metad.v1.Outcome
+	(*ApplyJobsRequest)(nil),      // 15: metad.v1.ApplyJobsRequest
+	(*ExportJobRequest)(nil),      // 16: metad.v1.ExportJobRequest
+	(*DropJobRequest)(nil),        // 17: metad.v1.DropJobRequest
+	(*SuspendJobRequest)(nil),     // 18: metad.v1.SuspendJobRequest
+	(*ResumeJobRequest)(nil),      // 19: metad.v1.ResumeJobRequest
+	(*ResumeAllJobsRequest)(nil),  // 20: metad.v1.ResumeAllJobsRequest
+	(*RestartJobRequest)(nil),     // 21: metad.v1.RestartJobRequest
+	(*GetJobRequest)(nil),         // 22: metad.v1.GetJobRequest
+	(*ListJobsRequest)(nil),       // 23: metad.v1.ListJobsRequest
+	(*ListJobsResponse)(nil),      // 24: metad.v1.ListJobsResponse
+	(*WatchJobRequest)(nil),       // 25: metad.v1.WatchJobRequest
+	nil,                           // 26: metad.v1.JobSpec.PlacementEntry
+	(*durationpb.Duration)(nil),   // 27: google.protobuf.Duration
+	(Balance)(0),                  // 28: metad.v1.Balance
+	(Hash)(0),                     // 29: metad.v1.Hash
+	(Distribution)(0),             // 30: metad.v1.Distribution
+	(EdgeType)(0),                 // 31: metad.v1.EdgeType
+	(*timestamppb.Timestamp)(nil), // 32: google.protobuf.Timestamp
+	(*VnodeRange)(nil),            // 33: metad.v1.VnodeRange
+	(*Outcome)(nil),               // 34: metad.v1.Outcome
 }
 var file_metad_v1_job_proto_depIdxs = []int32{
-	24, // 0: metad.v1.JobSpec.placement:type_name -> metad.v1.JobSpec.PlacementEntry
+	26, // 0: metad.v1.JobSpec.placement:type_name -> metad.v1.JobSpec.PlacementEntry
 	0,  // 1: metad.v1.JobSpec.deploy:type_name -> metad.v1.Deploy
-	25, // 2: metad.v1.JobSpec.checkpoint_interval:type_name -> google.protobuf.Duration
+	27, // 2: metad.v1.JobSpec.checkpoint_interval:type_name -> google.protobuf.Duration
 	5,  // 3: metad.v1.JobSpec.fragments:type_name -> metad.v1.FragmentSpec
 	6,  // 4: metad.v1.JobSpec.edges:type_name -> metad.v1.EdgeSpec
-	26, // 5: metad.v1.JobSpec.balance:type_name -> metad.v1.Balance
+	28, // 5: metad.v1.JobSpec.balance:type_name -> metad.v1.Balance
 	4,  // 6: metad.v1.JobSpec.autoscale:type_name -> metad.v1.Autoscale
-	27, // 7: metad.v1.JobSpec.hash:type_name -> metad.v1.Hash
-	25, // 8: metad.v1.Autoscale.down_after:type_name -> google.protobuf.Duration
-	28, // 9: metad.v1.FragmentSpec.distribution:type_name -> metad.v1.Distribution
-	29, // 10: metad.v1.EdgeSpec.type:type_name -> metad.v1.EdgeType
+	29, // 7: metad.v1.JobSpec.hash:type_name -> metad.v1.Hash
+	27, // 8: metad.v1.Autoscale.down_after:type_name -> google.protobuf.Duration
+	30, // 9: metad.v1.FragmentSpec.distribution:type_name -> metad.v1.Distribution
+	31, // 10: metad.v1.EdgeSpec.type:type_name -> metad.v1.EdgeType
 	1,  // 11: metad.v1.Job.state:type_name -> metad.v1.JobState
 	9,  // 12: metad.v1.Job.fragments:type_name -> metad.v1.Fragment
-	30, // 13: metad.v1.Job.committed_at:type_name -> google.protobuf.Timestamp
+	32, // 13: metad.v1.Job.committed_at:type_name -> google.protobuf.Timestamp
 	11, // 14: metad.v1.Job.holdups:type_name -> metad.v1.BarrierHoldup
 	12, // 15: metad.v1.Job.sources:type_name -> metad.v1.SourceProgress
 	6,  // 16: metad.v1.Job.edges:type_name -> metad.v1.EdgeSpec
-	26, // 17: metad.v1.Job.balance:type_name -> metad.v1.Balance
+	28, // 17: metad.v1.Job.balance:type_name -> metad.v1.Balance
 	4,  // 18: metad.v1.Job.autoscale:type_name -> metad.v1.Autoscale
 	8,  // 19: metad.v1.Job.warming:type_name -> metad.v1.Warming
-	27, // 20: metad.v1.Job.hash:type_name -> metad.v1.Hash
-	30, // 21: metad.v1.Job.last_error_at:type_name -> google.protobuf.Timestamp
+	29, // 20: metad.v1.Job.hash:type_name -> metad.v1.Hash
+	32, // 21: metad.v1.Job.last_error_at:type_name -> google.protobuf.Timestamp
 	10, // 22: metad.v1.Fragment.actors:type_name -> metad.v1.Actor
-	28, // 23: metad.v1.Fragment.distribution:type_name -> metad.v1.Distribution
-	31, // 24: metad.v1.Actor.vnodes:type_name -> metad.v1.VnodeRange
-	30, // 25: metad.v1.BarrierHoldup.since:type_name -> google.protobuf.Timestamp
+	30, // 23: metad.v1.Fragment.distribution:type_name -> metad.v1.Distribution
+	33, // 24: metad.v1.Actor.vnodes:type_name -> metad.v1.VnodeRange
+	32, // 25: metad.v1.BarrierHoldup.since:type_name -> google.protobuf.Timestamp
 	2,  // 26: metad.v1.SourceProgress.phase:type_name -> metad.v1.SourcePhase
 	3,  // 27: metad.v1.CreateJobRequest.spec:type_name -> metad.v1.JobSpec
 	3,  // 28: metad.v1.UpdateJobRequest.spec:type_name -> metad.v1.JobSpec
-	7,  // 29: metad.v1.ListJobsResponse.jobs:type_name -> metad.v1.Job
-	13, // 30: metad.v1.JobService.CreateJob:input_type -> metad.v1.CreateJobRequest
-	14, // 31: metad.v1.JobService.UpdateJob:input_type -> metad.v1.UpdateJobRequest
-	15, // 32: metad.v1.JobService.DropJob:input_type -> metad.v1.DropJobRequest
-	16, // 33: metad.v1.JobService.SuspendJob:input_type -> metad.v1.SuspendJobRequest
-	17, // 34: metad.v1.JobService.ResumeJob:input_type -> metad.v1.ResumeJobRequest
-	18, // 35: metad.v1.JobService.ResumeAllJobs:input_type -> metad.v1.ResumeAllJobsRequest
-	19, // 36: metad.v1.JobService.RestartJob:input_type -> metad.v1.RestartJobRequest
-	20, // 37: metad.v1.JobService.GetJob:input_type -> metad.v1.GetJobRequest
-	21, // 38: metad.v1.JobService.ListJobs:input_type -> metad.v1.ListJobsRequest
-	23, // 39: metad.v1.JobService.WatchJob:input_type -> metad.v1.WatchJobRequest
-	32, // 40: metad.v1.JobService.CreateJob:output_type -> metad.v1.Outcome
-	32, // 41: metad.v1.JobService.UpdateJob:output_type -> metad.v1.Outcome
-	32, // 42: metad.v1.JobService.DropJob:output_type -> metad.v1.Outcome
-	32, // 43: metad.v1.JobService.SuspendJob:output_type -> metad.v1.Outcome
-	32, // 44: metad.v1.JobService.ResumeJob:output_type -> metad.v1.Outcome
-	32, // 45: metad.v1.JobService.ResumeAllJobs:output_type -> metad.v1.Outcome
-	32, // 46: metad.v1.JobService.RestartJob:output_type -> metad.v1.Outcome
-	7,  // 47: metad.v1.JobService.GetJob:output_type -> metad.v1.Job
-	22, // 48: metad.v1.JobService.ListJobs:output_type -> metad.v1.ListJobsResponse
-	7,  // 49: metad.v1.JobService.WatchJob:output_type -> metad.v1.Job
-	40, // [40:50] is the sub-list for method output_type
-	30, // [30:40] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	3,  // 29: metad.v1.ApplyJobsRequest.specs:type_name -> metad.v1.JobSpec
+	7,  // 30: metad.v1.ListJobsResponse.jobs:type_name -> metad.v1.Job
+	13, // 31: metad.v1.JobService.CreateJob:input_type -> metad.v1.CreateJobRequest
+	14, // 32: metad.v1.JobService.UpdateJob:input_type -> metad.v1.UpdateJobRequest
+	15, // 33: metad.v1.JobService.ApplyJobs:input_type -> metad.v1.ApplyJobsRequest
+	16, // 34: metad.v1.JobService.ExportJob:input_type -> metad.v1.ExportJobRequest
+	17, // 35: metad.v1.JobService.DropJob:input_type -> metad.v1.DropJobRequest
+	18, // 36: metad.v1.JobService.SuspendJob:input_type -> metad.v1.SuspendJobRequest
+	19, // 37: metad.v1.JobService.ResumeJob:input_type -> metad.v1.ResumeJobRequest
+	20, // 38: metad.v1.JobService.ResumeAllJobs:input_type -> metad.v1.ResumeAllJobsRequest
+	21, // 39: metad.v1.JobService.RestartJob:input_type -> metad.v1.RestartJobRequest
+	22, // 40: metad.v1.JobService.GetJob:input_type -> metad.v1.GetJobRequest
+	23, // 41: metad.v1.JobService.ListJobs:input_type -> metad.v1.ListJobsRequest
+	25, // 42: metad.v1.JobService.WatchJob:input_type -> metad.v1.WatchJobRequest
+	34, // 43: metad.v1.JobService.CreateJob:output_type -> metad.v1.Outcome
+	34, // 44: metad.v1.JobService.UpdateJob:output_type -> metad.v1.Outcome
+	34, // 45: metad.v1.JobService.ApplyJobs:output_type -> metad.v1.Outcome
+	3,  // 46: metad.v1.JobService.ExportJob:output_type -> metad.v1.JobSpec
+	34, // 47: metad.v1.JobService.DropJob:output_type -> metad.v1.Outcome
+	34, // 48: metad.v1.JobService.SuspendJob:output_type -> metad.v1.Outcome
+	34, // 49: metad.v1.JobService.ResumeJob:output_type -> metad.v1.Outcome
+	34, // 50: metad.v1.JobService.ResumeAllJobs:output_type -> metad.v1.Outcome
+	34, // 51: metad.v1.JobService.RestartJob:output_type -> metad.v1.Outcome
+	7,  // 52: metad.v1.JobService.GetJob:output_type -> metad.v1.Job
+	24, // 53: metad.v1.JobService.ListJobs:output_type -> metad.v1.ListJobsResponse
+	7,  // 54: metad.v1.JobService.WatchJob:output_type -> metad.v1.Job
+	43, // [43:55] is the sub-list for method output_type
+	31, // [31:43] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_metad_v1_job_proto_init() }
@@ -2124,7 +2287,7 @@ func file_metad_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_metad_v1_job_proto_rawDesc), len(file_metad_v1_job_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   22,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -21,6 +21,8 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	JobService_CreateJob_FullMethodName     = "/metad.v1.JobService/CreateJob"
 	JobService_UpdateJob_FullMethodName     = "/metad.v1.JobService/UpdateJob"
+	JobService_ApplyJobs_FullMethodName     = "/metad.v1.JobService/ApplyJobs"
+	JobService_ExportJob_FullMethodName     = "/metad.v1.JobService/ExportJob"
 	JobService_DropJob_FullMethodName       = "/metad.v1.JobService/DropJob"
 	JobService_SuspendJob_FullMethodName    = "/metad.v1.JobService/SuspendJob"
 	JobService_ResumeJob_FullMethodName     = "/metad.v1.JobService/ResumeJob"
@@ -43,6 +45,11 @@ type JobServiceClient interface {
 	// UpdateJob changes a job and keeps its state, matching fragments by name. A
 	// change of operators, configs or edges restarts the dataflow from a fresh checkpoint.
 	UpdateJob(ctx context.Context, in *UpdateJobRequest, opts ...grpc.CallOption) (*Outcome, error)
+	// ApplyJobs makes the cluster match some jobs. It checks them all, and then creates and updates
+	// them in the order of their edges, one change each. Made twice, it does nothing the second time.
+	ApplyJobs(ctx context.Context, in *ApplyJobsRequest, opts ...grpc.CallOption) (*Outcome, error)
+	// ExportJob returns a job's definition, configs included. Applying it changes nothing.
+	ExportJob(ctx context.Context, in *ExportJobRequest, opts ...grpc.CallOption) (*JobSpec, error)
 	// DropJob ends a job at a checkpoint and forgets it. No other job may read it.
 	DropJob(ctx context.Context, in *DropJobRequest, opts ...grpc.CallOption) (*Outcome, error)
 	// SuspendJob stops the job's dataflow at a checkpoint, and keeps its layout.
@@ -87,6 +94,26 @@ func (c *jobServiceClient) UpdateJob(ctx context.Context, in *UpdateJobRequest, 
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Outcome)
 	err := c.cc.Invoke(ctx, JobService_UpdateJob_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *jobServiceClient) ApplyJobs(ctx context.Context, in *ApplyJobsRequest, opts ...grpc.CallOption) (*Outcome, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Outcome)
+	err := c.cc.Invoke(ctx, JobService_ApplyJobs_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *jobServiceClient) ExportJob(ctx context.Context, in *ExportJobRequest, opts ...grpc.CallOption) (*JobSpec, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(JobSpec)
+	err := c.cc.Invoke(ctx, JobService_ExportJob_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -212,6 +239,11 @@ type JobServiceServer interface {
 	// UpdateJob changes a job and keeps its state, matching fragments by name. A
 	// change of operators, configs or edges restarts the dataflow from a fresh checkpoint.
 	UpdateJob(context.Context, *UpdateJobRequest) (*Outcome, error)
+	// ApplyJobs makes the cluster match some jobs. It checks them all, and then creates and updates
+	// them in the order of their edges, one change each. Made twice, it does nothing the second time.
+	ApplyJobs(context.Context, *ApplyJobsRequest) (*Outcome, error)
+	// ExportJob returns a job's definition, configs included. Applying it changes nothing.
+	ExportJob(context.Context, *ExportJobRequest) (*JobSpec, error)
 	// DropJob ends a job at a checkpoint and forgets it. No other job may read it.
 	DropJob(context.Context, *DropJobRequest) (*Outcome, error)
 	// SuspendJob stops the job's dataflow at a checkpoint, and keeps its layout.
@@ -247,6 +279,12 @@ func (UnimplementedJobServiceServer) CreateJob(context.Context, *CreateJobReques
 }
 func (UnimplementedJobServiceServer) UpdateJob(context.Context, *UpdateJobRequest) (*Outcome, error) {
 	return nil, status.Error(codes.Unimplemented, "method UpdateJob not implemented")
+}
+func (UnimplementedJobServiceServer) ApplyJobs(context.Context, *ApplyJobsRequest) (*Outcome, error) {
+	return nil, status.Error(codes.Unimplemented, "method ApplyJobs not implemented")
+}
+func (UnimplementedJobServiceServer) ExportJob(context.Context, *ExportJobRequest) (*JobSpec, error) {
+	return nil, status.Error(codes.Unimplemented, "method ExportJob not implemented")
 }
 func (UnimplementedJobServiceServer) DropJob(context.Context, *DropJobRequest) (*Outcome, error) {
 	return nil, status.Error(codes.Unimplemented, "method DropJob not implemented")
@@ -325,6 +363,42 @@ func _JobService_UpdateJob_Handler(srv interface{}, ctx context.Context, dec fun
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(JobServiceServer).UpdateJob(ctx, req.(*UpdateJobRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _JobService_ApplyJobs_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ApplyJobsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(JobServiceServer).ApplyJobs(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: JobService_ApplyJobs_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(JobServiceServer).ApplyJobs(ctx, req.(*ApplyJobsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _JobService_ExportJob_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ExportJobRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(JobServiceServer).ExportJob(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: JobService_ExportJob_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(JobServiceServer).ExportJob(ctx, req.(*ExportJobRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -466,6 +540,14 @@ var JobService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "UpdateJob",
 			Handler:    _JobService_UpdateJob_Handler,
+		},
+		{
+			MethodName: "ApplyJobs",
+			Handler:    _JobService_ApplyJobs_Handler,
+		},
+		{
+			MethodName: "ExportJob",
+			Handler:    _JobService_ExportJob_Handler,
 		},
 		{
 			MethodName: "DropJob",

@@ -245,6 +245,62 @@ func (Balance) EnumDescriptor() ([]byte, []int) {
 	return file_metad_v1_types_proto_rawDescGZIP(), []int{3}
 }
 
+// JobAction is what ApplyJobs does to a job.
+type JobAction int32
+
+const (
+	JobAction_JOB_ACTION_UNSPECIFIED JobAction = 0
+	JobAction_JOB_ACTION_NONE        JobAction = 1
+	JobAction_JOB_ACTION_CREATE      JobAction = 2
+	JobAction_JOB_ACTION_UPDATE      JobAction = 3
+	JobAction_JOB_ACTION_DROP        JobAction = 4
+)
+
+// Enum value maps for JobAction.
+var (
+	JobAction_name = map[int32]string{
+		0: "JOB_ACTION_UNSPECIFIED",
+		1: "JOB_ACTION_NONE",
+		2: "JOB_ACTION_CREATE",
+		3: "JOB_ACTION_UPDATE",
+		4: "JOB_ACTION_DROP",
+	}
+	JobAction_value = map[string]int32{
+		"JOB_ACTION_UNSPECIFIED": 0,
+		"JOB_ACTION_NONE":        1,
+		"JOB_ACTION_CREATE":      2,
+		"JOB_ACTION_UPDATE":      3,
+		"JOB_ACTION_DROP":        4,
+	}
+)
+
+func (x JobAction) Enum() *JobAction {
+	p := new(JobAction)
+	*p = x
+	return p
+}
+
+func (x JobAction) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (JobAction) Descriptor() protoreflect.EnumDescriptor {
+	return file_metad_v1_types_proto_enumTypes[4].Descriptor()
+}
+
+func (JobAction) Type() protoreflect.EnumType {
+	return &file_metad_v1_types_proto_enumTypes[4]
+}
+
+func (x JobAction) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use JobAction.Descriptor instead.
+func (JobAction) EnumDescriptor() ([]byte, []int) {
+	return file_metad_v1_types_proto_rawDescGZIP(), []int{4}
+}
+
 // VnodeRange is a run of consecutive vnodes, both ends included.
 type VnodeRange struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -322,7 +378,9 @@ type Outcome struct {
 	// In a rebalance by load or a move: each group that changes.
 	Balances []*BalanceChange `protobuf:"bytes,7,rep,name=balances,proto3" json:"balances,omitempty"`
 	// Only in a dry run of one of those: what to pass to Move, with revision, to get exactly this change.
-	Transfers     []*Transfer `protobuf:"bytes,8,rep,name=transfers,proto3" json:"transfers,omitempty"`
+	Transfers []*Transfer `protobuf:"bytes,8,rep,name=transfers,proto3" json:"transfers,omitempty"`
+	// In ApplyJobs: what happens to each job, in order.
+	Differences   []*JobDifference `protobuf:"bytes,9,rep,name=differences,proto3" json:"differences,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -409,6 +467,13 @@ func (x *Outcome) GetBalances() []*BalanceChange {
 func (x *Outcome) GetTransfers() []*Transfer {
 	if x != nil {
 		return x.Transfers
+	}
+	return nil
+}
+
+func (x *Outcome) GetDifferences() []*JobDifference {
+	if x != nil {
+		return x.Differences
 	}
 	return nil
 }
@@ -591,6 +656,68 @@ func (x *BalanceChange) GetSplits() uint32 {
 	return 0
 }
 
+// JobDifference is how one job differs from what ApplyJobs was given.
+type JobDifference struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Name   string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Action JobAction              `protobuf:"varint,2,opt,name=action,proto3,enum=metad.v1.JobAction" json:"action,omitempty"`
+	// For people, in an update: a line for each field that differs. No config's values are shown.
+	Lines         []string `protobuf:"bytes,3,rep,name=lines,proto3" json:"lines,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JobDifference) Reset() {
+	*x = JobDifference{}
+	mi := &file_metad_v1_types_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JobDifference) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JobDifference) ProtoMessage() {}
+
+func (x *JobDifference) ProtoReflect() protoreflect.Message {
+	mi := &file_metad_v1_types_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JobDifference.ProtoReflect.Descriptor instead.
+func (*JobDifference) Descriptor() ([]byte, []int) {
+	return file_metad_v1_types_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *JobDifference) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *JobDifference) GetAction() JobAction {
+	if x != nil {
+		return x.Action
+	}
+	return JobAction_JOB_ACTION_UNSPECIFIED
+}
+
+func (x *JobDifference) GetLines() []string {
+	if x != nil {
+		return x.Lines
+	}
+	return nil
+}
+
 // JobName identifies a job to people and to programs.
 type JobName struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -602,7 +729,7 @@ type JobName struct {
 
 func (x *JobName) Reset() {
 	*x = JobName{}
-	mi := &file_metad_v1_types_proto_msgTypes[4]
+	mi := &file_metad_v1_types_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -614,7 +741,7 @@ func (x *JobName) String() string {
 func (*JobName) ProtoMessage() {}
 
 func (x *JobName) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_types_proto_msgTypes[4]
+	mi := &file_metad_v1_types_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -627,7 +754,7 @@ func (x *JobName) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobName.ProtoReflect.Descriptor instead.
 func (*JobName) Descriptor() ([]byte, []int) {
-	return file_metad_v1_types_proto_rawDescGZIP(), []int{4}
+	return file_metad_v1_types_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *JobName) GetId() uint32 {
@@ -668,7 +795,7 @@ type FragmentChange struct {
 
 func (x *FragmentChange) Reset() {
 	*x = FragmentChange{}
-	mi := &file_metad_v1_types_proto_msgTypes[5]
+	mi := &file_metad_v1_types_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -680,7 +807,7 @@ func (x *FragmentChange) String() string {
 func (*FragmentChange) ProtoMessage() {}
 
 func (x *FragmentChange) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_types_proto_msgTypes[5]
+	mi := &file_metad_v1_types_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -693,7 +820,7 @@ func (x *FragmentChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FragmentChange.ProtoReflect.Descriptor instead.
 func (*FragmentChange) Descriptor() ([]byte, []int) {
-	return file_metad_v1_types_proto_rawDescGZIP(), []int{5}
+	return file_metad_v1_types_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *FragmentChange) GetFragmentId() uint32 {
@@ -766,7 +893,7 @@ type WorkerChange struct {
 
 func (x *WorkerChange) Reset() {
 	*x = WorkerChange{}
-	mi := &file_metad_v1_types_proto_msgTypes[6]
+	mi := &file_metad_v1_types_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -778,7 +905,7 @@ func (x *WorkerChange) String() string {
 func (*WorkerChange) ProtoMessage() {}
 
 func (x *WorkerChange) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_types_proto_msgTypes[6]
+	mi := &file_metad_v1_types_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -791,7 +918,7 @@ func (x *WorkerChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerChange.ProtoReflect.Descriptor instead.
 func (*WorkerChange) Descriptor() ([]byte, []int) {
-	return file_metad_v1_types_proto_rawDescGZIP(), []int{6}
+	return file_metad_v1_types_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *WorkerChange) GetWorkerId() uint32 {
@@ -842,7 +969,7 @@ type Move struct {
 
 func (x *Move) Reset() {
 	*x = Move{}
-	mi := &file_metad_v1_types_proto_msgTypes[7]
+	mi := &file_metad_v1_types_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -854,7 +981,7 @@ func (x *Move) String() string {
 func (*Move) ProtoMessage() {}
 
 func (x *Move) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_types_proto_msgTypes[7]
+	mi := &file_metad_v1_types_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -867,7 +994,7 @@ func (x *Move) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Move.ProtoReflect.Descriptor instead.
 func (*Move) Descriptor() ([]byte, []int) {
-	return file_metad_v1_types_proto_rawDescGZIP(), []int{7}
+	return file_metad_v1_types_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Move) GetFromWorkerId() uint32 {
@@ -928,7 +1055,7 @@ type ErrorDetail struct {
 
 func (x *ErrorDetail) Reset() {
 	*x = ErrorDetail{}
-	mi := &file_metad_v1_types_proto_msgTypes[8]
+	mi := &file_metad_v1_types_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -940,7 +1067,7 @@ func (x *ErrorDetail) String() string {
 func (*ErrorDetail) ProtoMessage() {}
 
 func (x *ErrorDetail) ProtoReflect() protoreflect.Message {
-	mi := &file_metad_v1_types_proto_msgTypes[8]
+	mi := &file_metad_v1_types_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -953,7 +1080,7 @@ func (x *ErrorDetail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ErrorDetail.ProtoReflect.Descriptor instead.
 func (*ErrorDetail) Descriptor() ([]byte, []int) {
-	return file_metad_v1_types_proto_rawDescGZIP(), []int{8}
+	return file_metad_v1_types_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ErrorDetail) GetHint() string {
@@ -999,7 +1126,7 @@ const file_metad_v1_types_proto_rawDesc = "" +
 	"\n" +
 	"VnodeRange\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\rR\x05first\x12\x12\n" +
-	"\x04last\x18\x02 \x01(\rR\x04last\"\xb6\x02\n" +
+	"\x04last\x18\x02 \x01(\rR\x04last\"\xf1\x02\n" +
 	"\aOutcome\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x126\n" +
 	"\tfragments\x18\x02 \x03(\v2\x18.metad.v1.FragmentChangeR\tfragments\x12%\n" +
@@ -1008,7 +1135,8 @@ const file_metad_v1_types_proto_rawDesc = "" +
 	"\bwarnings\x18\x05 \x03(\tR\bwarnings\x12\x17\n" +
 	"\adry_run\x18\x06 \x01(\bR\x06dryRun\x123\n" +
 	"\bbalances\x18\a \x03(\v2\x17.metad.v1.BalanceChangeR\bbalances\x120\n" +
-	"\ttransfers\x18\b \x03(\v2\x12.metad.v1.TransferR\ttransfers\"\x9f\x01\n" +
+	"\ttransfers\x18\b \x03(\v2\x12.metad.v1.TransferR\ttransfers\x129\n" +
+	"\vdifferences\x18\t \x03(\v2\x17.metad.v1.JobDifferenceR\vdifferences\"\x9f\x01\n" +
 	"\bTransfer\x12\x1a\n" +
 	"\bfragment\x18\x01 \x01(\tR\bfragment\x12,\n" +
 	"\x06vnodes\x18\x02 \x03(\v2\x14.metad.v1.VnodeRangeR\x06vnodes\x12\x16\n" +
@@ -1025,7 +1153,11 @@ const file_metad_v1_types_proto_rawDesc = "" +
 	"skew_bound\x18\x04 \x01(\x01R\tskewBound\x122\n" +
 	"\x15vnodes_within_workers\x18\x05 \x01(\rR\x13vnodesWithinWorkers\x122\n" +
 	"\x15vnodes_across_workers\x18\x06 \x01(\rR\x13vnodesAcrossWorkers\x12\x16\n" +
-	"\x06splits\x18\a \x01(\rR\x06splits\"-\n" +
+	"\x06splits\x18\a \x01(\rR\x06splits\"f\n" +
+	"\rJobDifference\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12+\n" +
+	"\x06action\x18\x02 \x01(\x0e2\x13.metad.v1.JobActionR\x06action\x12\x14\n" +
+	"\x05lines\x18\x03 \x03(\tR\x05lines\"-\n" +
 	"\aJobName\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"\xb3\x02\n" +
@@ -1076,7 +1208,13 @@ const file_metad_v1_types_proto_rawDesc = "" +
 	"\aBalance\x12\x17\n" +
 	"\x13BALANCE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rBALANCE_COUNT\x10\x01\x12\x10\n" +
-	"\fBALANCE_LOAD\x10\x02B5Z3github.com/metad/metad/api/metad/v1;metadv1b\x06proto3"
+	"\fBALANCE_LOAD\x10\x02*\x7f\n" +
+	"\tJobAction\x12\x1a\n" +
+	"\x16JOB_ACTION_UNSPECIFIED\x10\x00\x12\x13\n" +
+	"\x0fJOB_ACTION_NONE\x10\x01\x12\x15\n" +
+	"\x11JOB_ACTION_CREATE\x10\x02\x12\x15\n" +
+	"\x11JOB_ACTION_UPDATE\x10\x03\x12\x13\n" +
+	"\x0fJOB_ACTION_DROP\x10\x04B5Z3github.com/metad/metad/api/metad/v1;metadv1b\x06proto3"
 
 var (
 	file_metad_v1_types_proto_rawDescOnce sync.Once
@@ -1090,36 +1228,40 @@ func file_metad_v1_types_proto_rawDescGZIP() []byte {
 	return file_metad_v1_types_proto_rawDescData
 }
 
-var file_metad_v1_types_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_metad_v1_types_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_metad_v1_types_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_metad_v1_types_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_metad_v1_types_proto_goTypes = []any{
 	(EdgeType)(0),          // 0: metad.v1.EdgeType
 	(Hash)(0),              // 1: metad.v1.Hash
 	(Distribution)(0),      // 2: metad.v1.Distribution
 	(Balance)(0),           // 3: metad.v1.Balance
-	(*VnodeRange)(nil),     // 4: metad.v1.VnodeRange
-	(*Outcome)(nil),        // 5: metad.v1.Outcome
-	(*Transfer)(nil),       // 6: metad.v1.Transfer
-	(*BalanceChange)(nil),  // 7: metad.v1.BalanceChange
-	(*JobName)(nil),        // 8: metad.v1.JobName
-	(*FragmentChange)(nil), // 9: metad.v1.FragmentChange
-	(*WorkerChange)(nil),   // 10: metad.v1.WorkerChange
-	(*Move)(nil),           // 11: metad.v1.Move
-	(*ErrorDetail)(nil),    // 12: metad.v1.ErrorDetail
+	(JobAction)(0),         // 4: metad.v1.JobAction
+	(*VnodeRange)(nil),     // 5: metad.v1.VnodeRange
+	(*Outcome)(nil),        // 6: metad.v1.Outcome
+	(*Transfer)(nil),       // 7: metad.v1.Transfer
+	(*BalanceChange)(nil),  // 8: metad.v1.BalanceChange
+	(*JobDifference)(nil),  // 9: metad.v1.JobDifference
+	(*JobName)(nil),        // 10: metad.v1.JobName
+	(*FragmentChange)(nil), // 11: metad.v1.FragmentChange
+	(*WorkerChange)(nil),   // 12: metad.v1.WorkerChange
+	(*Move)(nil),           // 13: metad.v1.Move
+	(*ErrorDetail)(nil),    // 14: metad.v1.ErrorDetail
 }
 var file_metad_v1_types_proto_depIdxs = []int32{
-	9,  // 0: metad.v1.Outcome.fragments:type_name -> metad.v1.FragmentChange
-	8,  // 1: metad.v1.Outcome.jobs:type_name -> metad.v1.JobName
-	7,  // 2: metad.v1.Outcome.balances:type_name -> metad.v1.BalanceChange
-	6,  // 3: metad.v1.Outcome.transfers:type_name -> metad.v1.Transfer
-	4,  // 4: metad.v1.Transfer.vnodes:type_name -> metad.v1.VnodeRange
-	10, // 5: metad.v1.FragmentChange.workers:type_name -> metad.v1.WorkerChange
-	11, // 6: metad.v1.FragmentChange.moves:type_name -> metad.v1.Move
-	7,  // [7:7] is the sub-list for method output_type
-	7,  // [7:7] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	11, // 0: metad.v1.Outcome.fragments:type_name -> metad.v1.FragmentChange
+	10, // 1: metad.v1.Outcome.jobs:type_name -> metad.v1.JobName
+	8,  // 2: metad.v1.Outcome.balances:type_name -> metad.v1.BalanceChange
+	7,  // 3: metad.v1.Outcome.transfers:type_name -> metad.v1.Transfer
+	9,  // 4: metad.v1.Outcome.differences:type_name -> metad.v1.JobDifference
+	5,  // 5: metad.v1.Transfer.vnodes:type_name -> metad.v1.VnodeRange
+	4,  // 6: metad.v1.JobDifference.action:type_name -> metad.v1.JobAction
+	12, // 7: metad.v1.FragmentChange.workers:type_name -> metad.v1.WorkerChange
+	13, // 8: metad.v1.FragmentChange.moves:type_name -> metad.v1.Move
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_metad_v1_types_proto_init() }
@@ -1132,8 +1274,8 @@ func file_metad_v1_types_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_metad_v1_types_proto_rawDesc), len(file_metad_v1_types_proto_rawDesc)),
-			NumEnums:      4,
-			NumMessages:   9,
+			NumEnums:      5,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

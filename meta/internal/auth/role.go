@@ -63,6 +63,8 @@ var needed = map[string]Role{
 	metadv1.ClusterService_RemoveWorkers_FullMethodName:   Admin,
 	metadv1.JobService_CreateJob_FullMethodName:           Admin,
 	metadv1.JobService_UpdateJob_FullMethodName:           Admin,
+	metadv1.JobService_ApplyJobs_FullMethodName:           Admin,
+	metadv1.JobService_ExportJob_FullMethodName:           Admin, // it returns configs
 	metadv1.JobService_DropJob_FullMethodName:             Admin,
 	metadv1.JobService_SuspendJob_FullMethodName:          Admin,
 	metadv1.JobService_ResumeJob_FullMethodName:           Admin,

@@ -518,9 +518,11 @@ type Job struct {
 	// Left out for the defaults.
 	Autoscale *Autoscale `protobuf:"bytes,18,opt,name=autoscale" json:"autoscale,omitempty"`
 	// Its keys are hashed with murmur2, and not CRC-32.
-	Murmur2       bool  `protobuf:"varint,19,opt,name=murmur2" json:"murmur2,omitempty"`
-	LastErrorAt   *Time `protobuf:"bytes,20,opt,name=last_error_at,json=lastErrorAt" json:"last_error_at,omitempty"`
-	Rewound       bool  `protobuf:"varint,21,opt,name=rewound" json:"rewound,omitempty"`
+	Murmur2     bool  `protobuf:"varint,19,opt,name=murmur2" json:"murmur2,omitempty"`
+	LastErrorAt *Time `protobuf:"bytes,20,opt,name=last_error_at,json=lastErrorAt" json:"last_error_at,omitempty"`
+	Rewound     bool  `protobuf:"varint,21,opt,name=rewound" json:"rewound,omitempty"`
+	// The set of the apply that created it.
+	Set           string `protobuf:"bytes,22,opt,name=set" json:"set,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -700,6 +702,13 @@ func (x *Job) GetRewound() bool {
 		return x.Rewound
 	}
 	return false
+}
+
+func (x *Job) GetSet() string {
+	if x != nil {
+		return x.Set
+	}
+	return ""
 }
 
 // Commit is a job's committed epoch. Its size does not grow with the numbers in it.
@@ -1881,7 +1890,7 @@ const file_stored_v1_stored_proto_rawDesc = "" +
 	"\ajob_ids\x18\x04 \x03(\rR\x06jobIds\x12\x10\n" +
 	"\x03all\x18\x05 \x01(\bR\x03all\x12\x1a\n" +
 	"\bunsteady\x18\x06 \x01(\bR\bunsteady\x12\x18\n" +
-	"\aexpired\x18\a \x01(\bR\aexpired\"\x9c\x06\n" +
+	"\aexpired\x18\a \x01(\bR\aexpired\"\xae\x06\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -1906,7 +1915,8 @@ const file_stored_v1_stored_proto_rawDesc = "" +
 	"\tautoscale\x18\x12 \x01(\v2\x14.stored.v1.AutoscaleR\tautoscale\x12\x18\n" +
 	"\amurmur2\x18\x13 \x01(\bR\amurmur2\x123\n" +
 	"\rlast_error_at\x18\x14 \x01(\v2\x0f.stored.v1.TimeR\vlastErrorAt\x12\x18\n" +
-	"\arewound\x18\x15 \x01(\bR\arewound\x1a<\n" +
+	"\arewound\x18\x15 \x01(\bR\arewound\x12\x10\n" +
+	"\x03set\x18\x16 \x01(\tR\x03set\x1a<\n" +
 	"\x0ePlacementEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"C\n" +

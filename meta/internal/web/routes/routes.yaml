@@ -38,6 +38,11 @@ http:
     - selector: metad.v1.JobService.UpdateJob
       post: /v1/jobs/update
       body: "*"
+    - selector: metad.v1.JobService.ApplyJobs
+      post: /v1/jobs/apply
+      body: "*"
+    - selector: metad.v1.JobService.ExportJob
+      get: /v1/jobs/{job}/export
     - selector: metad.v1.JobService.DropJob
       post: /v1/jobs/{job}/drop
       body: "*"
