@@ -31,7 +31,7 @@ func serveIfChild() {
 	if os.Getenv(childVariable) == "" {
 		return
 	}
-	for _, role := range []any{new(Process), new(Etcd), new(Daemon), new(Node), new(Bare)} {
+	for _, role := range []any{new(Process), new(Etcd), new(Daemon), new(Node), new(Counter), new(Bare)} {
 		check(rpc.Register(role))
 	}
 	rpc.ServeConn(pipes{exitAtEnd{os.Stdin}, os.Stdout})

@@ -33,6 +33,7 @@ var rows = []row{
 	{"bucket", measureBucket},
 	{"release", measureRelease},
 	{"splits", measureSplits},
+	{"words", measureWords},
 	{"large", measureLargeReschedule},
 	{"checkpoint", measureCheckpoint},
 	{"leader", measureLeader},
@@ -54,6 +55,8 @@ type size struct {
 	// wide is the actors of a fragment in the deploy row. The join row has 0.4 and 4 times as many.
 	wide   int
 	splits int
+	// words is the length of the text that the words row counts.
+	words int
 	// keys is the fill of the lateness row; the growth row has 0.4 and 4 times as many. moved is the
 	// bytes of state in the bucket row. All three checkpoint at interval.
 	keys, moved int64
@@ -69,12 +72,12 @@ type size struct {
 
 var sizes = map[string]size{
 	"full": {
-		parallelism: 100, workers: 1000, jobs: 2500, many: 201, few: 5, wide: 1000, splits: 1_000_000,
+		parallelism: 100, workers: 1000, jobs: 2500, many: 201, few: 5, wide: 1000, splits: 1_000_000, words: 14_000_000,
 		keys: 5_000_000, moved: 400e6, interval: time.Second, round: 3 * time.Second, soak: 10 * time.Minute,
 		loadInterval: 10 * time.Second,
 	},
 	"tiny": {
-		parallelism: 4, workers: 8, jobs: 6, many: 5, few: 1, wide: 50, splits: 2000,
+		parallelism: 4, workers: 8, jobs: 6, many: 5, few: 1, wide: 50, splits: 2000, words: 20_000,
 		keys: 10_000, moved: 8e6, interval: 200 * time.Millisecond, round: 300 * time.Millisecond, timeout: time.Second, soak: time.Second,
 		loadInterval: 200 * time.Millisecond,
 	},

@@ -20,7 +20,13 @@ import (
 // sources are the operators that this binary adds to the engine's own.
 var sources = map[string]engine.NewSource{"kafka": kafka.New}
 
-func (a *app) computeCommand() *cobra.Command {
+// operators are the others that it adds.
+var operators = map[string]engine.Operator{}
+
+func (a *app) computeCommand() *cobra.Command { return a.nodeCommand(engine.Config{}) }
+
+// nodeCommand runs a node that also has a user's own operators.
+func (a *app) nodeCommand(own engine.Config) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compute --name NAME",
 		Short: "Run a compute node of the reference engine",
@@ -34,8 +40,10 @@ Certificates and the token are read again when their files change, and on SIGHUP
 		Args:              operands(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	config := &engine.Config{Sources: sources}
+	config := new(NodeConfig(own))
 	computeFlags(cmd, config)
+	var httpAddr string
+	addressFlag(cmd, &httpAddr, "http", "", "serve /healthz, /readyz and /metrics at `HOST:PORT`, in plain text; off by default")
 	labels := cmd.Flags().StringSlice("label", nil, "a `KEY=VALUE` that a job's placement can ask for; may be repeated")
 	a.security.clientCAFlag(cmd)
 	logger := a.logFlags(cmd, slog.LevelInfo)
@@ -66,6 +74,13 @@ Certificates and the token are read again when their files change, and on SIGHUP
 		defer stop()
 		defer reloads.start(ctx)()
 		config.Addrs, config.Leave, config.Logger = a.addrs, leave, logger()
+		if httpAddr != "" {
+			stopProbes, err := serveProbes(httpAddr, config)
+			if err != nil {
+				return err
+			}
+			defer stopProbes()
+		}
 		return explainNode(unlessInterrupted(engine.Run(ctx, *config)))
 	}
 	return cmd

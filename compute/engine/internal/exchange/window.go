@@ -86,10 +86,12 @@ func (w *window) acknowledge(frames int, held time.Duration, now time.Time) {
 	if transit := max(now.Sub(w.flight[frames-1].at)-held, 1); w.transit == 0 || transit < w.transit {
 		w.transit = transit
 	}
-	if !w.at.IsZero() {
-		w.recent *= math.Exp(-now.Sub(w.at).Seconds() / (drainTime + 2*w.transit).Seconds())
+	// The records were processed at some time since the last acknowledgement, so they have faded in part already.
+	fading, weight := 1.0, 1.0
+	if age := now.Sub(w.at).Seconds() / (drainTime + 2*w.transit).Seconds(); !w.at.IsZero() && age > 0 {
+		fading, weight = math.Exp(-age), -math.Expm1(-age)/age
 	}
-	w.recent, w.at = max(w.recent+float64(records), 1), now
+	w.recent, w.at = max(fading*w.recent+weight*float64(records), 1), now
 	w.flight, w.records = w.flight[frames:], w.records-records
 }
 
