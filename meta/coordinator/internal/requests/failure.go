@@ -10,9 +10,7 @@ func (t *Task) Restarting(cause string, failed bool) {
 		return
 	}
 	t.Warn(quote.Clip("the change is stored, and the job restarts: " + cause))
-	if t.queue.journal.Head().Receipt(t.id) != nil {
-		t.queue.receipts.put(t)
-	}
+	t.queue.receipts.amendAnswer(t)
 }
 
 // Fail has a recorded task answered with ErrNotStarted and this text when it ends, and its retries too.

@@ -27,8 +27,21 @@ type receipts struct {
 
 func (r *receipts) put(t *Task) {
 	if t.id != "" {
-		answer, _ := proto.MarshalOptions{Deterministic: true}.Marshal(t.Outcome) // all its text is valid UTF-8
-		r.head.PutReceipt(&catalog.Receipt{ID: t.id, Digest: t.digest, Time: r.clock.Now(), Answer: answer})
+		r.head.PutReceipt(&catalog.Receipt{ID: t.id, Digest: t.digest, Time: r.clock.Now(), Answer: t.encodeOutcome()})
+	}
+}
+
+func (t *Task) encodeOutcome() []byte {
+	answer, _ := proto.MarshalOptions{Deterministic: true}.Marshal(t.Outcome) // all its text is valid UTF-8
+	return answer
+}
+
+// amendAnswer stores what has been added to a task's outcome since it was recorded.
+func (r *receipts) amendAnswer(t *Task) {
+	if receipt := r.head.Receipt(t.id); receipt != nil {
+		next := *receipt
+		next.Answer = t.encodeOutcome()
+		r.head.PutReceipt(&next)
 	}
 }
 
