@@ -12,23 +12,25 @@ import (
 type rule string
 
 const (
-	oneOwner      rule = "one owner"
-	neverReused   rule = "terms, runs and ids are never reused"
-	freshEpochs   rule = "epochs are never reused"
-	savedFirst    rule = "a commit follows every actor's save"
-	epochChain    rule = "only committed epochs are used"
-	published     rule = "committed output is published"
-	exactlyOnce   rule = "a request is applied once, wholly, or not at all"
-	storedForm    rule = "the store and the leader agree"
-	localFailure  rule = "nothing restarts without cause"
-	leastMovement rule = "least movement"
-	paired        rule = "no_shuffle partners pair up"
-	placed        rule = "caps, cordons and placements hold"
-	readOnce      rule = "each record is read once"
-	phased        rule = "sources take turns"
-	stateKept     rule = "no state is lost unasked"
-	protocolKept  rule = "the protocol is kept"
-	converges     rule = "the cluster converges"
+	oneOwner        rule = "one owner"
+	neverReused     rule = "terms, runs and ids are never reused"
+	freshEpochs     rule = "epochs are never reused"
+	savedFirst      rule = "a commit follows every actor's save"
+	epochChain      rule = "only committed epochs are used"
+	published       rule = "committed output is published"
+	exactlyOnce     rule = "a request is applied once, wholly, or not at all"
+	storedForm      rule = "the store and the leader agree"
+	localFailure    rule = "nothing restarts without cause"
+	leastMovement   rule = "least movement"
+	paired          rule = "no_shuffle partners pair up"
+	placed          rule = "caps, cordons and placements hold"
+	readOnce        rule = "each record is read once"
+	phased          rule = "sources take turns"
+	stateKept       rule = "no state is lost unasked"
+	protocolKept    rule = "the protocol is kept"
+	pinsHold        rule = "no pinned state is deleted"
+	restoredExactly rule = "a job starts from just what its savepoint has"
+	converges       rule = "the cluster converges"
 )
 
 // A violation is a broken rule.
@@ -58,12 +60,14 @@ type audit struct {
 	splitLedger
 	restartLedger
 	placementLedger
+	pinLedger
 }
 
 func newAudit(w *world) *audit {
 	return &audit{
 		world: w, byID: map[catalog.RequestID]*call{}, identities: newIdentities(), epochLedger: newEpochLedger(),
-		splitLedger: splitLedger{}, restartLedger: newRestartLedger(), placementLedger: newPlacementLedger(), sizes: sizeLedger{},
+		splitLedger: splitLedger{}, restartLedger: newRestartLedger(), placementLedger: newPlacementLedger(),
+		pinLedger: pinLedger{inBackup: map[backupID]map[fragmentEpoch]string{}}, sizes: sizeLedger{},
 	}
 }
 
@@ -105,6 +109,7 @@ func (a *audit) written(by *leader, before, after *catalog.Catalog) {
 	a.checkRequests(w)
 	a.checkCounters(w)
 	a.checkWorkers(w)
+	a.checkPins(w)
 	for was := range before.Jobs() {
 		if after.Job(was.ID) == nil {
 			a.checkJob(w, was, nil)
@@ -127,6 +132,14 @@ func (a *audit) checkJob(w *write, was, is *catalog.Job) {
 	if was == nil || was.Revision != is.Revision {
 		a.checkIDs(was, is)
 		a.checkLayouts(w, was, is)
+	}
+	if was != nil && w.mentions(is.Name, "job_rolled_back") > 0 {
+		a.checkRolledBack(w, was, is)
+		return
+	}
+	if was == nil && len(is.Origins()) > 0 {
+		a.note("job created from a savepoint", is.Name)
+		a.checkRestored(w, is)
 	}
 	if was == nil || was.Committed != is.Committed {
 		a.checkCommit(w, was, is)

@@ -17,6 +17,8 @@ const (
 	forgedAcks
 	// rewoundTerm gives a new leader the term of the last, and so the same epochs.
 	rewoundTerm
+	// ignoredKeep has engines delete the epochs that they are told to keep.
+	ignoredKeep
 )
 
 func (s *stream) forgeAcks(message *metadv1.AttachResponse) {

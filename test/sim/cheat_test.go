@@ -14,7 +14,8 @@ func TestCheatsAreCaught(t *testing.T) {
 	}{
 		"broken fencing": {unfencedStore, []rule{storedForm, neverReused}},
 		"a commit before the last acknowledgement": {forgedAcks, []rule{savedFirst}},
-		"a reused epoch": {rewoundTerm, []rule{freshEpochs, neverReused}},
+		"an engine that keeps nothing":             {ignoredKeep, []rule{pinsHold}},
+		"a reused epoch":                           {rewoundTerm, []rule{freshEpochs, neverReused}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			caught := map[rule]int{}

@@ -3,6 +3,7 @@ package sim
 import (
 	"slices"
 
+	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/compute/protocol"
 	"github.com/metad/metad/workerslot"
@@ -57,6 +58,9 @@ func (a *audit) used(r *run, epoch protocol.Epoch) {
 }
 
 func (a *audit) loaded(r *run, f protocol.Fragment, epoch protocol.Epoch, saved *file) {
+	if f.OriginAt == epoch && !slices.Contains(r.spec.Capabilities, metadv1.CapabilityOrigin) {
+		a.failf(protocolKept, "%s cannot load an origin, but is to start fragment %d from one", r.name, f.ID)
+	}
 	if !saved.whole() {
 		a.failf(epochChain, "%s loads fragment %d as of %d, and state is missing", r.name, f.ID, epoch)
 	}

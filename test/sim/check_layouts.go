@@ -80,7 +80,7 @@ func (a *audit) checkMovement(w *write, j *catalog.Job, before *workerslot.Layou
 	}
 	sameVNodes := func(a, b workerslot.Actor) bool { return a.ID == b.ID && a.VNodes.Equal(b.VNodes) }
 	switch {
-	case before == nil || w.mentions(j.Name) > 1: // it is new, or changed twice
+	case before == nil || w.mentions(j.Name) > 1 || w.mentions(j.Name, "job_rolled_back") > 0: // it is new, or changed twice
 	case w.mentions(j.Name, "recovery") > 0 && slices.EqualFunc(before.Actors(), actors, sameVNodes):
 		a.note("actors moved whole", j.Name)
 	case slices.ContainsFunc(w.applied, func(r applied) bool { return r.actsOn(j.ID) && mayJoinGroups(r) }):

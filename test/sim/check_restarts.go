@@ -170,7 +170,7 @@ func (a *audit) checkRestart(w *write, was, is *catalog.Job) {
 	switch {
 	case is.Run < was.Run:
 		a.failf(neverReused, "job %s goes back from run %d to %d", is.Name, was.Run, is.Run)
-	case is.Run > was.Run && !a.hasCause(w, was):
+	case is.Run > was.Run && !a.hasCause(w, was) && !a.rollingBack(w, was.ID):
 		a.failf(localFailure, "run %d of job %s is ended, and nothing has hit its dataflow (%s)", was.Run, is.Name, is.LastError)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/metad/metad/catalog"
@@ -47,8 +48,11 @@ func (r rest) unrest() string {
 	if i := slices.IndexFunc(r.calls, func(c *call) bool { return !c.done }); i >= 0 {
 		return fmt.Sprintf("call %s is not answered", r.calls[i].id)
 	}
-	if len(c.Tombstones())+len(r.audit.unforgotten) > 0 {
+	if len(c.Tombstones()) > 0 {
 		return "the state of a dropped fragment is not deleted"
+	}
+	if needless := r.needlessState(c); needless != "" {
+		return needless
 	}
 	for j := range c.Jobs() {
 		if unrest := r.jobUnrest(c, j); unrest != "" {
@@ -84,6 +88,8 @@ func (r rest) jobUnrest(c *catalog.Catalog, j *catalog.Job) string {
 		return "is stopped, yet shows trouble"
 	case j.State != catalog.Running:
 		return ""
+	case status.Recovering && strings.Contains(status.Error, `capability "origin"`):
+		return "" // it says that it needs other workers
 	case status.Recovering:
 		if _, err := recovery.Plan(planOn(c), c.Dataflow(j.ID)); err == nil || status.Error == "" {
 			return "is recovering: " + status.Error

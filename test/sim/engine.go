@@ -22,6 +22,7 @@ type run struct {
 	plan      *protocol.Plan // nil until its first barrier or start
 	stages    []*stage
 	committed protocol.Epoch
+	keep      []protocol.Epoch // as of the last commit
 	readers   map[protocol.FragmentID][]*reader
 
 	building *protocol.Order
@@ -42,7 +43,7 @@ func (p *process) perform(order protocol.Order) {
 	}
 	if forget, ok := order.Task.(protocol.Forget); ok {
 		p.later(p.upTo(5*ms), func() {
-			p.audit.forgot(forget.Fragment)
+			p.forget(forget.Fragment)
 			p.machine.Done(order, protocol.Result{})
 		})
 		return
@@ -136,6 +137,7 @@ func (r *run) built(order *protocol.Order, err error) {
 func (r *run) commit(c protocol.Commit) {
 	r.audit.used(r, c.Epoch)
 	r.committed = c.Epoch
+	defer r.sweep(c)
 	if c.Start {
 		r.adopt(c.Change.After)
 		r.audit.started(r)
@@ -151,8 +153,8 @@ func (r *run) commit(c protocol.Commit) {
 		if len(f.Actors)+len(c.Change.Before.Fragment(f.ID).Actors) > 0 {
 			saved.publish(everyWorker)
 		}
-		if c.Epoch != f.FirstEpoch && c.Change.Gained(f.ID).Len() > 0 {
-			r.audit.loaded(r, f, c.Epoch, saved)
+		if at, expected := f.StateAt(c.Epoch); expected && c.Change.Gained(f.ID).Len() > 0 {
+			r.audit.loaded(r, f, c.Epoch, r.storage.file(at.Fragment, at.Epoch))
 			r.noteWarmth(c, f.ID)
 		}
 	}

@@ -38,7 +38,7 @@ func (r *run) list(order protocol.Order, task protocol.List) {
 func (r *run) assign(a protocol.Assign) {
 	source, readers := r.sourceOf(a.Fragment), r.readers[a.Fragment]
 	for _, s := range a.Splits {
-		offset := r.storage.offset(a.Fragment, r.committed, s.ID)
+		offset := r.storage.offset(stateAt(r.plan.Fragment(a.Fragment), r.committed), s.ID)
 		if offset == source.records[s.ID] {
 			r.note("finished split listed again", s.ID)
 		} else if offset > 0 {

@@ -123,5 +123,8 @@ var mustReach = []string{
 
 	"vnodes arrived warm", "copy caught up", "copy failed", "copy given up", "copy stuck",
 
+	"applied: CreateSavepointRequest", "applied: DeleteSavepointRequest", "applied: RollbackJobRequest", "refused: RollbackJobRequest",
+	"applied: ConfirmBackupRequest", "applied: ResumeAllJobsRequest", "job created from a savepoint", "finished job rolled back",
+
 	"split resumed", "split withdrawn", "finished split listed again", "listing failed", "source waited for its turn",
 }

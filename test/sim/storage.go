@@ -8,6 +8,8 @@ import (
 // storage is what the engine's workers share. Nothing fences it: a zombie writes like any other.
 type storage struct {
 	files map[fragmentEpoch]*file
+	// saved has the epochs of each fragment that have not been deleted.
+	saved map[protocol.FragmentID][]protocol.Epoch
 	// aligning holds the runs that have been given a barrier.
 	aligning map[jobEpoch][]*run
 }
@@ -26,7 +28,10 @@ type jobEpoch struct {
 type file struct {
 	run      protocol.RunNumber
 	previous protocol.Epoch
-	shares   []share
+	// base is the state that it adds to, which is zero if there is none.
+	base    protocol.Origin
+	deleted bool
+	shares  []share
 	// owned says which vnodes have been saved, and vnodes how many.
 	owned  []bool
 	vnodes int
@@ -47,7 +52,7 @@ type read struct {
 }
 
 func newStorage() storage {
-	return storage{files: map[fragmentEpoch]*file{}, aligning: map[jobEpoch][]*run{}}
+	return storage{files: map[fragmentEpoch]*file{}, saved: map[protocol.FragmentID][]protocol.Epoch{}, aligning: map[jobEpoch][]*run{}}
 }
 
 // file returns nil if nothing has been saved. A nil file has no shares.
@@ -56,8 +61,8 @@ func (s storage) file(id protocol.FragmentID, epoch protocol.Epoch) *file {
 }
 
 // offset follows the chain of epochs back to where a split was last read.
-func (s storage) offset(id protocol.FragmentID, epoch protocol.Epoch, split string) int {
-	for f := s.file(id, epoch); f != nil; f = s.file(id, f.previous) {
+func (s storage) offset(at protocol.Origin, split string) int {
+	for f := s.file(at.Fragment, at.Epoch); f != nil; f = s.file(f.base.Fragment, f.base.Epoch) {
 		if read, found := f.reads[split]; found {
 			return read.to
 		}
@@ -65,11 +70,20 @@ func (s storage) offset(id protocol.FragmentID, epoch protocol.Epoch, split stri
 	return 0
 }
 
+// stateAt returns the zero Origin, which has no file, if the fragment has no state as of the epoch.
+func stateAt(f protocol.Fragment, epoch protocol.Epoch) protocol.Origin {
+	if at, saved := f.StateAt(epoch); saved {
+		return at
+	}
+	return protocol.Origin{}
+}
+
 func (r *run) save(s *stage, b protocol.Barrier) *file {
 	f := r.storage.file(s.ID, b.Epoch)
 	if f == nil {
-		f = &file{run: r.id.Number, previous: b.Previous, owned: make([]bool, s.Layout.VNodeCount())}
+		f = &file{run: r.id.Number, previous: b.Previous, base: stateAt(s.Fragment, b.Previous), owned: make([]bool, s.Layout.VNodeCount())}
 		r.storage.files[fragmentEpoch{s.ID, b.Epoch}] = f
+		r.storage.saved[s.ID] = append(r.storage.saved[s.ID], b.Epoch)
 	}
 	r.audit.saving(r, f, b)
 	for _, a := range s.Actors {

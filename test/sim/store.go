@@ -109,6 +109,9 @@ func (s *store) differenceFrom(c *catalog.Catalog) string {
 	for r := range c.Receipts() {
 		whole.PutReceipt(r)
 	}
+	for savepoint := range c.Savepoints() {
+		whole.PutSavepoint(savepoint)
+	}
 	left := maps.Clone(s.records)
 	for _, record := range whole.Seal().Write().Puts {
 		if value, found := left[record.Key]; !found || !bytes.Equal(value, record.Value) {
@@ -116,9 +119,10 @@ func (s *store) differenceFrom(c *catalog.Catalog) string {
 		}
 		delete(left, record.Key)
 	}
-	// Events and tombstones cannot be put as they are, so they are counted.
-	if want := len(slices.Collect(c.Events(0))) + len(c.Tombstones()); len(left) != want {
-		return fmt.Sprintf("want %d events and tombstones, but there is %s", want, strings.Join(slices.Sorted(maps.Keys(left)), " "))
+	// Events, backups and tombstones cannot be put as they are, so they are counted. Pinned tombstones cannot even be seen.
+	want := len(slices.Collect(c.Events(0))) + len(c.Backups()) + len(c.Tombstones())
+	if mayPin := c.Header().HadSavepoints || len(c.Backups()) > 0; len(left) < want || len(left) > want && !mayPin {
+		return fmt.Sprintf("want %d events, backups and tombstones, but there is %s", want, strings.Join(slices.Sorted(maps.Keys(left)), " "))
 	}
 	return ""
 }

@@ -31,6 +31,7 @@ func simulate(seed uint64, cheat cheat, trace io.Writer) (w *world) {
 	w.config.CheckpointInterval, w.config.AutoScale = pick(w.dice, 200*ms, 500*ms, 700*ms), !w.oneIn(4)
 	w.config.MaxInlinePlan = pick(w.dice, 0, 1, 64)
 	w.vnodeBytes = pick[uint64](w.dice, 0, 1<<20)
+	w.config.KeepBackups = w.between(1, 2)
 	w.cheat, w.audit.lenient, w.trace = cheat, cheat != honest, trace
 	defer func() {
 		if p := recover(); p != nil {
@@ -48,9 +49,16 @@ func simulate(seed uint64, cheat cheat, trace io.Writer) (w *world) {
 	w.weather = w.drawWeather()
 	s.every(pick(w.dice, 250*ms, 600*ms), s.requests())
 	s.every(pick(w.dice, 400*ms, time.Second, 3*time.Second), s.faults())
+	saves := w.oneIn(2)
+	if saves {
+		s.every(pick(w.dice, 300*ms, time.Second), s.savepointActs())
+	}
 	w.run(stormLength)
 	s.heal()
-	w.converge(calmLimit)
+	if w.converge(calmLimit); saves && w.oneIn(2) {
+		w.letGo()
+		w.converge(calmLimit)
+	}
 	return w
 }
 

@@ -10,12 +10,20 @@ import (
 // A savepoint is a checkpoint that somebody waits for. Workers cannot tell it from any other.
 type savepoint struct {
 	checkpoint
-	owner     ChangeOwner
+	owner     SaveOwner
 	committed bool
 }
 
-// Save takes a checkpoint of a dataflow that is idle and up. The owner's Record sees its epoch in the head.
-func (f *Dataflow) Save(owner ChangeOwner) {
+// A SaveOwner has asked for a savepoint, and hears how it goes.
+type SaveOwner interface {
+	// Record is called as the epoch enters the head. What it edits is stored with the epoch, or not at all.
+	Record()
+	// End is called last. With an error, the epoch was not committed.
+	End(error)
+}
+
+// Save takes a checkpoint of a dataflow that is idle and up.
+func (f *Dataflow) Save(owner SaveOwner) {
 	r := &round{set: f.set, op: &savepoint{owner: owner}, flows: []*Dataflow{f}, jobs: f.jobs}
 	r.begin()
 }
