@@ -31,6 +31,8 @@ var (
 	jobsRewound   = describe("metad_jobs_rewound", "Jobs that are suspended because the store went back in time.")
 	staleSources  = describe("metad_sources_stale", "Sources whose listing has failed or is overdue.")
 	checkpointAge = describe("metad_checkpoint_age_max_seconds", "The age of the oldest last checkpoint of a running or recovering job.")
+	backupAge     = describe("metad_backup_age_seconds", "The age of the latest backup; +Inf if there has been none.")
+	savepoints    = describe("metad_savepoints", "How many savepoints there are.")
 )
 
 // stateLeft labels a worker that has left cleanly. The API's state for it is lost, on which alerts fire.
@@ -73,6 +75,7 @@ func (g gauges) Collect(metrics chan<- prometheus.Metric) {
 	s.gauge(slotsWanted, float64(view.SlotsWanted()))
 	s.workers(view)
 	s.jobs(view, now)
+	s.retained(view, now)
 	(&named{out: s, room: g.MaxSeries, view: view, monitor: g.Monitor, reading: g.Monitor.Read(view.Catalog, now), now: now}).collect()
 }
 
@@ -116,6 +119,19 @@ func (s scrape) jobs(view *coordinator.View, now time.Time) {
 	s.gauge(jobsRewound, float64(rewound))
 	s.gauge(staleSources, float64(stale))
 	s.gauge(checkpointAge, oldest.Seconds())
+}
+
+func (s scrape) retained(view *coordinator.View, now time.Time) {
+	age := math.Inf(1)
+	if backups := view.Catalog.ConfirmedBackups(); len(backups) > 0 {
+		age = max(now.Sub(backups[len(backups)-1].Time), 0).Seconds()
+	}
+	s.gauge(backupAge, age)
+	count := 0
+	for range view.Catalog.Savepoints() {
+		count++
+	}
+	s.gauge(savepoints, float64(count))
 }
 
 // byState gives a gauge for each value of an enum of the API: JOB_STATE_RUNNING is state="running".
