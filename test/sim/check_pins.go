@@ -184,6 +184,11 @@ func (r rest) needlessState(c *catalog.Catalog) string {
 	}
 	// The oldest backup holds all that has come and gone since. None is given up until there are enough.
 	backups := c.Backups()
+	for _, b := range backups { // It may also stand for others that cannot be told from it.
+		for _, state := range b.States {
+			fragments[protocol.FragmentID(state.Fragment)], epochs[protocol.Epoch(state.Epoch)] = true, true
+		}
+	}
 	tooFew := len(backups) > 0 && len(c.ConfirmedBackups()) < r.config.KeepBackups
 	holdsGone := tooFew || len(backups) > 0 && backups[0].Revision < c.Header().Revision
 	holds := func(j *catalog.Job, epoch catalog.Epoch) bool {
