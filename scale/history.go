@@ -10,7 +10,7 @@ import (
 
 // maxTracked bounds the vnodes and splits that a history follows for jobs that are balanced by count, at
 // about 30 bytes each. Beyond it, a rebalance by load goes by the latest report alone.
-const maxTracked = 2 << 20
+const maxTracked = 32 << 10
 
 // A LoadHistory follows the load of vnodes and splits from one Load to the next, so that planners can
 // tell skew from noise. The zero value is empty. It is not safe for concurrent use.

@@ -49,8 +49,6 @@ type FragmentLoad struct {
 type ActorLoad struct {
 	// Busy and Blocked are shares of its time, from 0 to 1.
 	Busy, Blocked float64
-	// RecordsIn and RecordsOut are for each second.
-	RecordsIn, RecordsOut float64
 }
 
 // A SplitLoad is the figures of one split. Load is for each second.

@@ -15,8 +15,8 @@ import (
 //
 // Loads and bytes are by vnode, and either may be nil. With loads, the result is balanced by them, and
 // moves few bytes between workers. Without, the actors are taken to have equal load as they are, and
-// only vnodes that leave a removed actor or fill an added one move. Either way, an actor that is added
-// in place of a removed one starts from that one's vnodes.
+// vnodes move only to leave a removed actor, to fill an added one, or to leave a hot one alone.
+// Either way, an actor that is added in place of a removed one starts from that one's vnodes.
 func (l *Layout) Reshape(counts Counts, next ActorID, loads, bytes []float64) (*Layout, error) {
 	targets, _, err := counts.check(l.vnodes)
 	if err != nil {

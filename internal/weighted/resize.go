@@ -8,7 +8,8 @@ import (
 
 // Resize returns the items' owners after actors have come and gone. An item with [NoActor] gets one,
 // on its worker in homes if that has room; a home of -1 is none. An actor with no item gets its share
-// from the busiest. No other item moves. There must be at least as many items as actors, and none pinned.
+// from the busiest. No other item moves, except to clear an actor for one that is too hot to share any.
+// There must be at least as many items as actors, and none pinned.
 func (p Problem) Resize(homes []int) []int {
 	items := p.ranked()
 	r := resize{board: newBoard(p, items), level: level(items, len(p.Workers))}
@@ -24,7 +25,7 @@ func (p Problem) Resize(homes []int) []int {
 		workers[w] = r.actors[id].worker
 	}
 	for rank, it := range items {
-		if it.home == NoActor {
+		if r.owners[rank] == nil {
 			r.adopt(rank, workers[homes[it.id]])
 		}
 	}
@@ -79,6 +80,15 @@ func (r *resize) adopt(rank int, home *worker) {
 		if near := slices.MinFunc(home.actors, byLoad); near.load+r.items[rank].load <= r.level*(1+Tolerance) {
 			to = near
 		}
+	}
+	// Items are adopted hottest first, so those that make way for this one are still to come.
+	if r.items[rank].load > r.level && len(to.ranks) > 0 && to.ranks[0] > rank {
+		r.byLoad.Delete(to)
+		for _, cooler := range to.ranks {
+			to.carry(r.items[cooler], -1)
+			r.owners[cooler] = nil
+		}
+		to.ranks = nil
 	}
 	r.hand(rank, to)
 }

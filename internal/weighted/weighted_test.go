@@ -124,7 +124,14 @@ func TestResizeMovesOnlyWhatItMust(t *testing.T) {
 		owners := p.Resize(homes)
 		require.Equal(t, len(p.Workers), actorsIn(owners), "seed %d", seed)
 		for item, was := range p.Owners {
-			require.True(t, was == weighted.NoActor || owners[item] == was || !slices.Contains(p.Owners, owners[item]), "seed %d", seed)
+			if was == weighted.NoActor || owners[item] == was || !slices.Contains(p.Owners, owners[item]) {
+				continue
+			}
+			displaced := false
+			for other, now := range owners {
+				displaced = displaced || now == was && p.Owners[other] != was && p.Loads[other] >= p.Loads[item]
+			}
+			require.True(t, displaced, "seed %d moves item %d for no reason", seed, item)
 		}
 	}
 }

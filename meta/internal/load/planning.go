@@ -20,9 +20,7 @@ func (f *Fragment) ForPlanning() *scale.FragmentLoad {
 	oldest, newest := f.Actors[0].reported, f.Actors[0].reported
 	allLoads, allBytes := true, true
 	for i, a := range f.Actors {
-		copied.Actors[i] = scale.ActorLoad{
-			Busy: float64(a.Busy), Blocked: float64(a.Blocked), RecordsIn: float64(a.RecordsIn), RecordsOut: float64(a.RecordsOut),
-		}
+		copied.Actors[i] = scale.ActorLoad{Busy: float64(a.Busy), Blocked: float64(a.Blocked)}
 		oldest, newest = min(oldest, a.reported), max(newest, a.reported)
 		allLoads, allBytes = allLoads && a.hasVNodeLoads, allBytes && a.hasVNodeBytes
 	}

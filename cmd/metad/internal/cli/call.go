@@ -101,6 +101,7 @@ func (a *app) printOutcome(ctx context.Context, c *client.Client, o *metadv1.Out
 	a.print(o, func() {
 		if len(o.Fragments) > 0 {
 			a.out.Changes(o.Fragments, workerNames(ctx, c))
+			a.out.Balances(o)
 		}
 		if o.DryRun {
 			a.out.Linef("Dry run at revision %d: nothing was changed.", o.Revision)

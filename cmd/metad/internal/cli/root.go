@@ -82,7 +82,7 @@ and 3 if it could not learn whether its change was made.`,
 	completeFlag(root, "output", cobra.FixedCompletions([]string{"table", "json"}, cobra.ShellCompDirectiveNoFileComp))
 
 	addGroup(root, "Run:", a.serveCommand(), a.computeCommand(), a.playgroundCommand())
-	addGroup(root, "Manage:", a.jobCommand(), a.workerCommand(), a.rescheduleCommand(), a.rebalanceCommand())
+	addGroup(root, "Manage:", a.jobCommand(), a.workerCommand(), a.rescheduleCommand(), a.rebalanceCommand(), a.moveCommand())
 	addGroup(root, "Look:", a.statusCommand(), a.topCommand(), a.slotsCommand(), a.mappingCommand(), a.locateCommand(), a.eventsCommand())
 	addGroup(root, "Keep:", a.savepointCommand(), a.backupCommand(), a.restoreCommand(), a.migrateCommand())
 	return parent(root, a.versionCommand())

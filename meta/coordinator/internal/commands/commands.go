@@ -62,6 +62,8 @@ func (c *Commands) Begin(t *requests.Task) error {
 		return c.restartJob(t, r)
 	case *metadv1.RescheduleRequest:
 		return c.change(t, "reschedule", planning.Reschedule{Request: r})
+	case *metadv1.MoveRequest:
+		return c.change(t, "move", planning.Move{Request: r})
 	case *metadv1.ScaleJobRequest:
 		return c.scaleJob(t, r)
 	case *metadv1.RebalanceRequest:

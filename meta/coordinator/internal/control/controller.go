@@ -77,6 +77,7 @@ type Controller struct {
 	leavers   []workerslot.WorkerID
 	draining  []workerslot.WorkerID // those whose drain has not ended yet
 
+	balancer     balancer
 	sizer        scale.Sizer
 	actorsWanted map[catalog.FragmentID]int
 
@@ -90,6 +91,7 @@ func New(cfg Config) *Controller {
 		flows: cfg.Flows, queue: cfg.Queue, planner: cfg.Planner,
 		reviews: map[catalog.JobID]review{}, changing: map[catalog.JobID]*requests.Task{}, blocked: map[catalog.JobID]string{},
 	}
+	c.balancer.Controller = c
 	for w := range c.journal.Head().Workers() {
 		if c.watchLeaver(w); w.Drained && c.journal.ActorsOn(w.ID) > 0 {
 			c.WatchDrain(w.ID)
@@ -169,6 +171,7 @@ func (c *Controller) Run() {
 	if (len(c.queued) > 0 || c.roomFreed) && c.hasRoom() {
 		c.clock.WakeNow()
 	}
+	c.balancer.run()
 	c.draining = slices.DeleteFunc(c.draining, c.drainEnded)
 	c.leavers = slices.DeleteFunc(c.leavers, c.dismiss)
 }
