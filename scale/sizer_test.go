@@ -214,3 +214,12 @@ func TestUnknownOrOldLoadChangesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUpdateBringsAGroupWithinItsNewBounds(t *testing.T) {
+	l := newLine(t, 32, catalog.Autoscale{})
+	spec := st.Spec("j", catalog.ByLoad, "src > a > b")
+	spec.Autoscale = catalog.Autoscale{Min: 3, Target: 0.9}
+	plan, _, err := scale.Update(l.Cluster.Cluster, spec, false)
+	l.Apply(plan, err)
+	require.Equal(t, [2]int{3, 3}, l.sizes())
+}

@@ -85,7 +85,8 @@ func (g *Group) update(newPlacement bool) error {
 	if policy != g.policy && !g.leader.Single {
 		g.draft.notef("this plan changes the parallelism of %s from %s to %s", g.name(), policy, g.policy)
 	}
-	if policy != g.policy && !single || single != g.leader.Single || newPlacement && g.Adaptive() {
+	outOfBounds := g.policy == catalog.ByLoad && !single && g.withinBounds(g.total) != g.total
+	if policy != g.policy && !single || outOfBounds || single != g.leader.Single || newPlacement && g.Adaptive() {
 		if err := g.obey(); err != nil {
 			return err
 		}

@@ -16,8 +16,8 @@ import (
 )
 
 var (
-	// layers are the top-level folders. Imports point down this list only.
-	layers = []string{"examples", "test", "cmd", "compute", "meta", "api", "migrations", "recovery", "scale", "catalog", "workerslot", "vnode", "internal"}
+	// layers are the top-level folders, and one package that two of them share. Imports point down this list only.
+	layers = []string{"examples", "test", "cmd", "compute", "meta", "internal/specfile", "api", "migrations", "recovery", "scale", "catalog", "workerslot", "vnode", "internal"}
 
 	// narrow lists all of ours that some folders may import, besides their own packages and internal.
 	// So compute never imports meta, and the reference engine has no more than any other engine has.

@@ -56,6 +56,7 @@ func (g guard) status(err error) error {
 			break
 		}
 	}
+	detail.NotApplied = detail.NotApplied && !errors.Is(err, errPartlyApplied)
 	detail.Applied = errors.Is(err, coordinator.ErrNotStarted)
 	if term, err := g.seat.Term(); code == codes.Aborted && err == nil {
 		detail.Revision = uint64(term.View().Catalog.Header().Revision)

@@ -82,7 +82,7 @@ func (s *Server) Close() error {
 
 func (s *Server) handler(gateway http.Handler) http.Handler {
 	named := http.NewServeMux()
-	named.Handle("/v1/", sameOrigin(s.forReaders(admitted(s.cfg.Gate, gateway))))
+	named.Handle("/v1/", sameOrigin(s.forReaders(admitted(s.cfg.Gate, s.withJobFiles(gateway)))))
 	named.Handle("/metrics", s.forReaders(s.cfg.Metrics))
 	named.Handle("/", dashboard())
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/metad/metad/api/client"
 	metadv1 "github.com/metad/metad/api/metad/v1"
-	"github.com/metad/metad/cmd/metad/internal/specfile"
+	"github.com/metad/metad/internal/specfile"
 )
 
 func (a *app) createCommand() *cobra.Command {

@@ -18,7 +18,8 @@ func (a *app) jobCommand() *cobra.Command {
   metad job scale wordcount --parallelism 6
   metad job wait wordcount`,
 	},
-		a.createCommand(), a.updateCommand(), a.jobListCommand(), a.showCommand(), a.checkpointsCommand(), a.waitCommand(), a.scaleCommand(),
+		a.createCommand(), a.updateCommand(), a.applyCommand(), a.exportCommand(),
+		a.jobListCommand(), a.showCommand(), a.checkpointsCommand(), a.waitCommand(), a.scaleCommand(),
 		a.dropCommand(), a.suspendCommand(), a.resumeCommand(), a.restartCommand(), a.rollbackCommand(),
 	)
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/metad/metad/api/client"
 	metadv1 "github.com/metad/metad/api/metad/v1"
-	"github.com/metad/metad/cmd/metad/internal/specfile"
+	"github.com/metad/metad/internal/specfile"
 	"github.com/metad/metad/scale"
 )
 

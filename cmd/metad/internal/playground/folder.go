@@ -12,7 +12,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
-	"github.com/metad/metad/cmd/metad/internal/specfile"
+	"github.com/metad/metad/internal/specfile"
 )
 
 const jobFile = jobName + ".yaml"

@@ -21,8 +21,8 @@ import (
 	"github.com/metad/metad/api/client"
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/cmd/metad/internal/cli"
-	"github.com/metad/metad/cmd/metad/internal/specfile"
 	"github.com/metad/metad/compute/engine"
+	"github.com/metad/metad/internal/specfile"
 	"github.com/metad/metad/meta"
 )
 

@@ -15,7 +15,7 @@ import (
 // creation returns the intent of a request to create a job.
 func (c *Commands) creation(t *requests.Task, r *metadv1.CreateJobRequest) (planning.Intent, error) {
 	if r.GetFromSavepoint() == "" {
-		return planning.Create{Spec: r.GetSpec()}, nil
+		return planning.Create{Spec: r.GetSpec(), Set: r.GetSet()}, nil
 	}
 	name, job, _ := strings.Cut(r.GetFromSavepoint(), "/")
 	s, err := c.borrow(t, name)

@@ -1,6 +1,7 @@
 package planning
 
 import (
+	"cmp"
 	"strings"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
@@ -65,7 +66,11 @@ func specScope(c *catalog.Catalog, spec *metadv1.JobSpec) Scope {
 }
 
 // Create places a new job.
-type Create struct{ Spec *metadv1.JobSpec }
+type Create struct {
+	Spec *metadv1.JobSpec
+	// Set marks the job, so that an apply of that set may prune it.
+	Set string
+}
 
 // Scope implements Intent.
 func (i Create) Scope(c *catalog.Catalog) Scope { return specScope(c, i.Spec) }
@@ -73,14 +78,15 @@ func (i Create) Scope(c *catalog.Catalog) Scope { return specScope(c, i.Spec) }
 // Plan implements Intent.
 func (i Create) Plan(c scale.Cluster) (*Proposal, error) {
 	spec, err := wire.DecodeSpec(i.Spec)
-	if err != nil {
+	if err := cmp.Or(err, checkSet(i.Set)); err != nil {
 		return nil, err
 	}
 	plan, err := scale.Create(c, spec)
 	if err != nil {
 		return nil, err
 	}
-	plan.Jobs[len(plan.Jobs)-1].Run = 1
+	job := plan.Jobs[len(plan.Jobs)-1]
+	job.Run, job.Set = 1, i.Set
 	return propose(c, plan), nil
 }
 

@@ -67,18 +67,27 @@ func readJob(n *yaml.Node) (*metadv1.JobSpec, error) {
 
 func readFragment(n *yaml.Node) (*metadv1.FragmentSpec, error) {
 	f := &metadv1.FragmentSpec{}
+	var raw []byte
 	err := fields{
-		"name":         text(&f.Name),
-		"operator":     text(&f.Operator),
-		"config":       config(&f.Config),
-		"source":       boolean(&f.Source),
-		"distribution": keyword(&f.Distribution, metadv1.Distribution_value, "DISTRIBUTION_"),
-		"parallelism":  parallelism(&f.Parallelism),
+		"name":          text(&f.Name),
+		"operator":      text(&f.Operator),
+		"config":        config(&f.Config),
+		"config_base64": rawConfig(&raw),
+		"source":        boolean(&f.Source),
+		"distribution":  keyword(&f.Distribution, metadv1.Distribution_value, "DISTRIBUTION_"),
+		"parallelism":   parallelism(&f.Parallelism),
 	}.read("a fragment", n)
-	if err == nil && f.Name == "" {
-		err = errorAt(n.Line, "Give it one, as in {name: count}.", "the fragment has no name")
+	switch {
+	case err != nil:
+		return nil, err
+	case f.Name == "":
+		return nil, errorAt(n.Line, "Give it one, as in {name: count}.", "the fragment has no name")
+	case raw != nil && f.Config != nil:
+		return nil, errorAt(n.Line, "Keep one of the two.", "the fragment has both config and config_base64")
+	case raw != nil:
+		f.Config = raw
 	}
-	return f, err
+	return f, nil
 }
 
 func readEdge(n *yaml.Node) (*metadv1.EdgeSpec, error) {

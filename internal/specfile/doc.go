@@ -1,4 +1,4 @@
-// Package specfile reads job and plan files as people save them.
+// Package specfile reads job and plan files as people save them, and writes job files.
 //
 // A file is YAML or JSON, with any number of documents (or of JSON values), in
 // UTF-8 or UTF-16, with or without a byte-order mark, and with any line ends.

@@ -2,6 +2,7 @@ package specfile
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"math"
 	"math/big"
@@ -75,4 +76,14 @@ func jsonScalar(n *yaml.Node) (any, error) {
 		return nil, errorAt(n.Line, "Put it in quotes.", "the config's %s is not a number that JSON has", quote(n.Value))
 	}
 	return f, nil
+}
+
+// rawConfig reads a config that is given as its bytes.
+func rawConfig(to *[]byte) reader {
+	return func(name string, n *yaml.Node) (err error) {
+		if *to, err = base64.StdEncoding.DecodeString(n.Value); err != nil || n.Kind != yaml.ScalarNode {
+			return wrongValue(name, n, "base64", "For a config in YAML or JSON, use the field config.")
+		}
+		return nil
+	}
 }
