@@ -44,6 +44,8 @@ func (c *Commands) Begin(t *requests.Task) error {
 		return c.createJob(t, r)
 	case *metadv1.UpdateJobRequest:
 		return c.updateJob(t, r)
+	case *metadv1.ApplyJobsRequest:
+		return c.rehearse(t, r)
 	case *metadv1.DropJobRequest:
 		return c.dropJob(t, r)
 	case *metadv1.SuspendJobRequest:
