@@ -83,6 +83,9 @@ func (d *dialer) runStream(ctx context.Context, addr string, conn *dial.Conn, wa
 		defer d.notify(false)
 	}
 	d.worker.log.Info("attached", "leader", addr, "term", welcome.GetTerm(), "id", welcome.GetWorkerId())
+	if warning := welcome.GetWarning(); warning != "" {
+		d.worker.log.Warn("the leader warns", "warning", warning)
+	}
 
 	heartbeat := cmp.Or(time.Duration(welcome.GetHeartbeatMs())*time.Millisecond, time.Second)
 	var loads <-chan *metadv1.LoadReport

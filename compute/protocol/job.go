@@ -43,7 +43,7 @@ type jobState struct {
 
 func (j *job) hosted() *metadv1.HostedJob {
 	hosted := &metadv1.HostedJob{
-		JobId: uint32(j.run.Job), Run: uint64(j.run.Number), Epoch: uint64(j.epoch),
+		JobId: uint32(j.run.Job), Run: uint64(j.run.Number), Epoch: uint64(j.epoch), CommittedEpoch: uint64(j.committed),
 		EpochHasChange: j.epochChange != 0, Stopping: j.presence == stopping,
 		Error: j.failure.GetError(), Blame: j.failure.GetBlame(),
 	}

@@ -43,6 +43,9 @@ type Machine struct {
 	silence           time.Duration
 	shared            []metadv1.Capability
 
+	// revision is the last that a Step has given since that Welcome.
+	revision uint64
+
 	attached bool // A Welcome has answered the last Hello.
 	// leavingSoon implies leaving. waiting is metad's last reason for keeping the worker.
 	leaving, leavingSoon bool
@@ -82,7 +85,7 @@ func (m *Machine) Hello() *metadv1.Hello {
 	return &metadv1.Hello{
 		ProtocolVersion: Version, Name: m.config.Name, Address: m.config.Address,
 		Parallelism: m.config.Parallelism, MaxActors: m.config.MaxActors, Labels: m.config.Labels,
-		ProcessNonce: m.config.Nonce, ClusterId: m.cluster, Incarnation: m.incarnation, Term: m.term,
+		ProcessNonce: m.config.Nonce, ClusterId: m.cluster, Incarnation: m.incarnation, Term: m.term, Revision: m.revision,
 		Capabilities: capabilityNames(m.config.Capabilities), StorageId: m.config.StorageID, Jobs: m.Hosted(),
 		WarmIds: convert[uint64](m.warmer.ids()),
 	}
@@ -116,7 +119,7 @@ func (m *Machine) Welcome(w *metadv1.Welcome) error {
 	m.cluster, m.incarnation, m.term = w.GetClusterId(), w.GetIncarnation(), w.GetTerm()
 	m.silence = time.Duration(w.GetSilenceMs()) * time.Millisecond
 	m.shared = sharedCapabilities(m.config.Capabilities, w.GetCapabilities())
-	m.attached = true
+	m.attached, m.revision = true, 0 // The leader has judged the last one, and its store may be an older one.
 
 	// metad asks again for lost answers. It cannot know of lost news, so that is repeated here.
 	m.outbox.failures, m.outbox.hungry, m.outbox.leaving = nil, nil, m.leaving

@@ -14,6 +14,7 @@ func (m *Machine) Step(step *metadv1.Step) {
 	if !m.attached {
 		return
 	}
+	m.revision = max(m.revision, step.GetRevision())
 	for _, p := range step.GetPeers() {
 		m.peers[workerslot.WorkerID(p.GetWorkerId())] = p.GetAddress()
 	}

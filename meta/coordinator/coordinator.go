@@ -14,6 +14,7 @@ import (
 	"github.com/metad/metad/meta/coordinator/internal/requests"
 	"github.com/metad/metad/meta/coordinator/internal/retain"
 	"github.com/metad/metad/meta/coordinator/internal/reviews"
+	"github.com/metad/metad/meta/coordinator/internal/rewind"
 	"github.com/metad/metad/meta/coordinator/internal/splits"
 	"github.com/metad/metad/meta/coordinator/internal/warming"
 	"github.com/metad/metad/meta/coordinator/internal/wire"
@@ -46,6 +47,7 @@ type Coordinator struct {
 	journal   *journal.Journal
 	outbox    wire.Outbox
 	members   *members.Registry
+	guard     *rewind.Guard
 	pins      *retain.Pins
 	collector *retain.Collector
 	feeds     *splits.Feeds
@@ -70,6 +72,7 @@ func New(cfg Config, stored *catalog.Catalog, now time.Time) *Coordinator {
 	c.journal = journal.New(stored, cfg.ClusterID, c.clock)
 	c.journal.Logf("leader", cfg.Address, "term %d began", stored.Header().Term)
 	c.members = members.New(c.clock, c.journal, &c.outbox, cfg.WorkerTimeout)
+	c.guard = rewind.NewGuard(c.clock, c.journal)
 	c.pins = retain.NewPins(c.journal, cfg.KeepBackups)
 	c.collector = retain.NewCollector(c.clock, c.journal)
 	c.feeds = splits.NewFeeds(c.clock, c.journal, c.members)
@@ -97,9 +100,12 @@ func New(cfg Config, stored *catalog.Catalog, now time.Time) *Coordinator {
 func (c *Coordinator) Step(now time.Time, events ...Event) Effects {
 	c.members.ExcuseGap(now)
 	c.clock.Advance(now)
-	for _, e := range events {
-		e.happen(c)
+	for ; len(events) > 0 && !c.guard.Found(); events = events[1:] {
+		events[0].happen(c)
 		c.relay()
+	}
+	if c.guard.Found() {
+		return c.stepRewound(events)
 	}
 	var effects Effects
 	if c.journal.TermStored() {
@@ -110,11 +116,13 @@ func (c *Coordinator) Step(now time.Time, events ...Event) Effects {
 	}
 	effects.Snapshot = c.pins.PinForSnapshot(now)
 	effects.Store = c.journal.Flush()
-	effects.Sends, effects.Answers = c.outbox.Flush(), c.queue.TakeAnswers()
+	effects.Sends, effects.Answers = c.outbox.Flush(c.journal.Durable().Header().Revision), c.queue.TakeAnswers()
 	for _, run := range c.planner.EndStep() {
 		effects.Plans = append(effects.Plans, Planning{run})
 	}
-	effects.Wake, effects.Resign = c.clock.Wake(), c.journal.LowOnStamps()
+	if effects.Wake = c.clock.Wake(); c.journal.LowOnStamps() {
+		effects.Resign, effects.ResignCause = true, "the term has used up its epochs"
+	}
 	effects.Tally, c.tally = c.tally, Tally{}
 	return effects
 }

@@ -14,6 +14,7 @@
 //	flow       dataflows: their health, and their one operation at a time
 //	splits     listing and delivery
 //	retain     pins and tombstones
+//	rewind     notices that the store has gone back in time
 //	members    workers' streams, liveness and capabilities
 //	wire       the outbox, and encoding
 //	journal    the head and durable catalogs, ids, and what waits for a write

@@ -25,9 +25,10 @@ type Effects struct {
 	Plans []Planning
 	// Wake is when to step again if no event comes first.
 	Wake time.Time
-	// Resign says that the term is running out of epochs, and a new one is needed.
-	Resign bool
-	Tally  Tally
+	// Resign says that a new term is needed, and ResignCause why.
+	Resign      bool
+	ResignCause string
+	Tally       Tally
 }
 
 // A Planning is a plan that is too large to make within a step.

@@ -34,7 +34,11 @@ type Attached struct {
 }
 
 func (e Attached) happen(c *Coordinator) {
-	a := c.members.Accept(e.Session, e.Hello)
+	if c.guard.Inspect(e.Hello, c.members.MayHaveGreeted(e.Hello.GetName())); c.guard.Found() {
+		return
+	}
+	caughtUp := c.guard.CatchUp(e.Hello)
+	a := c.members.Accept(e.Session, e.Hello, c.guard.Warning(e.Hello))
 	if a == nil {
 		return
 	}
@@ -47,7 +51,7 @@ func (e Attached) happen(c *Coordinator) {
 	if a.Kind != members.Reconnected {
 		c.control.WorkerArrived(a.Worker)
 	}
-	if stored {
+	if stored && (!caughtUp || !c.journal.Defer(a)) {
 		c.welcome(a)
 	}
 }

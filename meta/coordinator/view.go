@@ -17,6 +17,8 @@ import (
 type View struct {
 	Catalog *catalog.Catalog
 
+	// rewound says that the leader has found that Catalog is from the past, and is storing that.
+	rewound      bool
 	statuses     *btree.Map[catalog.JobID, JobStatus]
 	head         *catalog.Catalog
 	prepared     workerslot.Counts

@@ -118,6 +118,10 @@ func (l *leader) step() {
 		finish := func() { l.do(func() { l.post(planning.Run()) }) }
 		l.after(l.delay(2*ms, l.weather.slowPlan), func() { l.planners.do(finish) })
 	}
+	if effects.Resign {
+		l.end()
+		return
+	}
 	l.wake = effects.Wake.Sub(dawn)
 	l.setAlarm()
 }

@@ -123,7 +123,7 @@ func (p *process) dial() {
 		p.later(p.upTo(p.heartbeat()), p.dial)
 		return
 	}
-	p.stream, p.heard = p.connect(p, l, p.machine.Hello()), p.now
+	p.stream, p.heard = p.connect(p, l, p.hideTerm(p.machine.Hello())), p.now
 }
 
 // hangUp gives up a stream, if it is the present one, and soon opens another.
@@ -153,4 +153,12 @@ func (p *process) receive(s *stream, message *metadv1.AttachResponse) {
 		p.dismissal = kind.Dismissal
 		p.exit()
 	}
+}
+
+// hideTerm keeps a leader to which a cheat has given a used term from noticing that.
+func (p *process) hideTerm(hello *metadv1.Hello) *metadv1.Hello {
+	if p.cheat == rewoundTerm {
+		hello.Term = 0
+	}
+	return hello
 }

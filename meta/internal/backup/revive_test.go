@@ -43,9 +43,9 @@ func TestReviveWithAWrongClock(t *testing.T) {
 	c := catalog.New()
 	_, err := Revive(c, time.Unix(0, 0), noon)
 	require.ErrorContains(t, err, "leaves no terms")
-	require.EqualValues(t, 7+termMargin, revivedTerm(t, 7, noon, time.Unix(0, 0)))
+	require.EqualValues(t, 1007, revivedTerm(t, 7, noon, time.Unix(0, 0)))
 	future := noon.AddDate(100, 0, 0)
-	require.EqualValues(t, lastTerm/2, revivedTerm(t, 7, future, future), "terms are left for later restores")
+	require.EqualValues(t, 4_500_000_000, revivedTerm(t, 7, future, future), "terms are left for later restores")
 }
 
 func revivedTerm(t *testing.T, term catalog.Term, taken, now time.Time) catalog.Term {
@@ -62,6 +62,6 @@ func TestALaterRestoreHasALaterTermWhicheverFileItTakes(t *testing.T) {
 	newer := revivedTerm(t, 8, day(1), day(2).Add(time.Second))
 	require.Greater(t, newer, older)
 	ofTheRestored := revivedTerm(t, newer+1, day(3), day(4))
-	require.Greater(t, ofTheRestored, newer+1+termMargin)
+	require.Greater(t, ofTheRestored, newer+1001)
 	require.Greater(t, revivedTerm(t, 7, day(0), day(4).Add(time.Second)), ofTheRestored)
 }

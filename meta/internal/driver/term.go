@@ -130,7 +130,7 @@ func (t *Term) perform(effects coordinator.Effects) {
 		t.logEvents(effects.View.Catalog)
 	}
 	if effects.Resign {
-		t.end(errors.New("the term has used up its epochs"))
+		t.end(errors.New(effects.ResignCause))
 	}
 }
 
@@ -169,7 +169,11 @@ func (t *Term) post(e coordinator.Event) {
 func (t *Term) logEvents(c *catalog.Catalog) {
 	for e := range c.Events(t.logged) {
 		t.logged = e.Sequence
-		t.log.Info(e.Kind, "subject", e.Subject, "detail", e.Message)
+		level := slog.LevelInfo
+		if e.Kind == "store_rewound" {
+			level = slog.LevelError
+		}
+		t.log.Log(t.ctx, level, e.Kind, "subject", e.Subject, "detail", e.Message)
 	}
 }
 

@@ -3,6 +3,8 @@ package server
 import (
 	"context"
 
+	"github.com/cockroachdb/errors"
+
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/coordinator"
@@ -30,17 +32,29 @@ func (s scaleService) Rebalance(ctx context.Context, r *metadv1.RebalanceRequest
 	return s.submit(ctx, r)
 }
 
-func (s scaleService) fragment(ref string) (*catalog.Catalog, *catalog.Fragment, error) {
-	view, err := s.view()
-	if err != nil {
-		return nil, nil, err
+// errFound ends a watch that has seen what it waited for.
+var errFound = errors.New("found")
+
+// fragment waits until the leader can vouch for a fragment's layout, which is a worker timeout at most.
+func (s scaleService) fragment(ctx context.Context, ref string) (c *catalog.Catalog, f *catalog.Fragment, err error) {
+	err = s.watch(ctx, func(view *coordinator.View) (err error) {
+		c = view.Catalog
+		if f, err = c.FindFragment(ref); err != nil {
+			return err
+		}
+		if sure, err := view.Vouches(c.JobOf(f.ID)); !sure {
+			return err
+		}
+		return errFound
+	})
+	if errors.Is(err, errFound) {
+		return c, f, nil
 	}
-	f, err := view.Catalog.FindFragment(ref)
-	return view.Catalog, f, err
+	return nil, nil, err
 }
 
-func (s scaleService) GetMapping(_ context.Context, r *metadv1.GetMappingRequest) (*metadv1.Mapping, error) {
-	c, f, err := s.fragment(r.GetFragment())
+func (s scaleService) GetMapping(ctx context.Context, r *metadv1.GetMappingRequest) (*metadv1.Mapping, error) {
+	c, f, err := s.fragment(ctx, r.GetFragment())
 	if err != nil {
 		return nil, err
 	}
@@ -51,8 +65,8 @@ func (s scaleService) GetMapping(_ context.Context, r *metadv1.GetMappingRequest
 	}, nil
 }
 
-func (s scaleService) Locate(_ context.Context, r *metadv1.LocateRequest) (*metadv1.Location, error) {
-	c, f, err := s.fragment(r.GetFragment())
+func (s scaleService) Locate(ctx context.Context, r *metadv1.LocateRequest) (*metadv1.Location, error) {
+	c, f, err := s.fragment(ctx, r.GetFragment())
 	if err != nil {
 		return nil, err
 	}
@@ -76,6 +90,9 @@ func (s scaleService) WatchMapping(r *metadv1.WatchMappingRequest, wire metadv1.
 			return err
 		}
 		watched = f.ID
+		if sure, err := view.Vouches(view.Catalog.JobOf(f.ID)); !sure {
+			return err
+		}
 		if update := feed.next(view.Catalog, f); len(update.GetRuns())+len(update.GetWorkers()) > 0 {
 			return wire.Send(update)
 		}

@@ -90,6 +90,9 @@ func awaited(view *coordinator.View, ranked []coordinator.Holdup) string {
 
 // jobWarnings names the longest waits, and counts all the jobs that need attention.
 func jobWarnings(view *coordinator.View, now time.Time) (warnings []string) {
+	if rewound := view.RewindWarning(now); rewound != "" {
+		warnings = append(warnings, rewound)
+	}
 	type wait struct {
 		job     string
 		holdups []coordinator.Holdup

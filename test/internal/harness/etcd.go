@@ -33,10 +33,10 @@ type member struct {
 
 // An Etcd is a cluster with etcd's default limits.
 type Etcd struct {
-	// Members and URLs are in the same order.
-	Members []*Process
-	URLs    []string
-	Client  *clientv3.Client
+	// Members, their URLs and their data folders are in the same order.
+	Members    []*Process
+	URLs, Dirs []string
+	Client     *clientv3.Client
 
 	tb testing.TB
 }
@@ -59,7 +59,7 @@ func StartEtcd(tb testing.TB, size int, quotaBytes int64) *Etcd {
 		require.NoError(tb, err)
 		// With no tests to run, a package that lacks Main cannot start itself again and again.
 		e.Members = append(e.Members, Start(tb, m.Name, []string{self, "-test.run=^$"}, etcdVariable+"="+string(config)))
-		e.URLs = append(e.URLs, "http://"+m.Client)
+		e.URLs, e.Dirs = append(e.URLs, "http://"+m.Client), append(e.Dirs, m.Dir)
 	}
 	for _, p := range e.Members {
 		await.That(tb, p.Name+" serves", func() bool { return strings.Contains(p.Log(), etcdReady) || !p.Running() })

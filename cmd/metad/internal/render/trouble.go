@@ -53,8 +53,10 @@ func holdup(h *metadv1.BarrierHoldup, j *metadv1.Job, names Names, now time.Time
 			waited += ": " + work
 		}
 		return waited
+	case h.Stage != "":
+		waited += "the barrier of "
 	}
-	waited += fmt.Sprintf("the barrier of epoch %d waits for worker %s", h.Epoch, worker)
+	waited += fmt.Sprintf("epoch %d waits for worker %s", h.Epoch, worker)
 	if h.Reason != "" {
 		return waited + ": " + h.Reason
 	}

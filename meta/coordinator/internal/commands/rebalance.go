@@ -38,6 +38,8 @@ type rebalance struct {
 	intent   planning.Rebalance
 	task     *requests.Task
 	passes   int
+	// failure is that of the first part that was stored, and that its workers did not take up.
+	failure string
 
 	// These last for one pass.
 	planned   bool
@@ -102,6 +104,9 @@ func (r *rebalance) finish(t *requests.Task) error {
 	if moved {
 		t.RecordAnswer()
 	}
+	if r.failure != "" {
+		t.Fail(r.failure)
+	}
 	t.End(nil)
 	return nil
 }
@@ -148,6 +153,12 @@ func (p *part) Ended(err error) {
 		return
 	}
 	all := r.task.Outcome
+	for _, warning := range done.GetWarnings() {
+		r.task.Warn(namesOf(done.GetJobs()) + ": " + warning)
+	}
+	if p.task != nil && p.task.Failure() != "" && r.failure == "" {
+		r.failure = namesOf(done.GetJobs()) + ": " + p.task.Failure()
+	}
 	all.Fragments = append(all.Fragments, done.GetFragments()...)
 	all.Balances = append(all.Balances, done.GetBalances()...)
 	for _, j := range done.GetJobs() {

@@ -1,6 +1,8 @@
 package commands
 
 import (
+	"fmt"
+
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/coordinator/internal/flow"
@@ -65,6 +67,10 @@ func (c *Commands) putState(t *requests.Task, f *flow.Dataflow, state catalog.St
 	var jobs []*catalog.Job
 	for _, id := range f.JobIDs() {
 		j := flow.WithState(c.head().Job(id), state)
+		if c.head().Job(id).Rewound && !j.Rewound {
+			t.Warn(fmt.Sprintf("job %s goes on from epoch %d, as it was defined in the older store. "+
+				"Splits that it has finished since are read again, unless its sources remember them", j.Name, j.Committed))
+		}
 		jobs = append(jobs, j)
 		t.ActsOn(j)
 		c.Journal.Logf(event, j.Name, "at epoch %d", j.Committed)

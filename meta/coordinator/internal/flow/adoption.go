@@ -17,6 +17,9 @@ type adoption struct{}
 func (f *Dataflow) beginAdoption() {
 	m := f.set.members
 	for _, j := range f.jobs {
+		j.unconfirmed = true
+	}
+	for _, j := range f.jobs {
 		if i := slices.IndexFunc(j.hosts, m.IsLost); i >= 0 {
 			f.fail(fault{kind: tally.WorkerLost, cause: fmt.Sprintf("worker %s is lost", m.Name(j.hosts[i]))})
 			return
@@ -46,6 +49,7 @@ func (r *round) adopting() bool {
 func (r *round) takeReport(j *Job, w workerslot.WorkerID, h *metadv1.HostedJob) {
 	committed, epoch := r.set.head.Job(j.id).Committed, catalog.Epoch(h.GetEpoch())
 	name := r.set.members.Name(w)
+	j.unconfirmed = j.unconfirmed && h == nil
 	switch {
 	case h.GetError() != "":
 		j.flow.fail(fault{kind: tally.JobFailed, cause: fmt.Sprintf("failed on worker %s: %s", name, j.quote(w, h.GetError())), own: true})

@@ -90,6 +90,6 @@ func (h *halt) abort(r *round, err error) {
 // WithState returns a copy of a job in another state.
 func WithState(j *catalog.Job, state catalog.State) *catalog.Job {
 	next := *j
-	next.State = state
+	next.State, next.Rewound = state, j.Rewound && state == catalog.Suspended
 	return &next
 }

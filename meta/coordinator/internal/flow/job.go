@@ -23,6 +23,8 @@ type Job struct {
 	// creating is the job as planned, until the change that creates it has ended.
 	creating *catalog.Job
 	watchers []StartWatcher
+	// unconfirmed says that no worker has told this leader yet that it runs the job as it is stored.
+	unconfirmed bool
 
 	// These last for one round.
 	awaited  bitset.BitSet // by index in participants

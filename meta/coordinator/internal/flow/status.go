@@ -13,6 +13,9 @@ type JobStatus struct {
 	// Creating is the job as planned, until it runs. The catalog may not have it yet.
 	Creating   *catalog.Job
 	Recovering bool
+	// Unconfirmed says that a new leader has heard from none of the job's workers, and still may. Until
+	// then it cannot know that its store has not gone back in time.
+	Unconfirmed bool
 	// Error is what keeps the job from running or reading now.
 	Error   string
 	ErrorAt time.Time
@@ -38,7 +41,7 @@ func (st *Statuses) Version() uint64 { return st.version }
 func (st *Statuses) Copy() *btree.Map[catalog.JobID, JobStatus] { return st.byJob.Copy() }
 
 func (st *Statuses) set(id catalog.JobID, s JobStatus) {
-	if s.Creating != nil || s.Recovering || len(s.Holdups)+len(s.Stale) > 0 {
+	if s.Creating != nil || s.Recovering || s.Unconfirmed || len(s.Holdups)+len(s.Stale) > 0 {
 		st.byJob.Set(id, s)
 		st.version++
 	} else if _, had := st.byJob.Delete(id); had {
@@ -49,6 +52,8 @@ func (st *Statuses) set(id catalog.JobID, s JobStatus) {
 func (j *Job) updateStatus(overdue *Holdup) {
 	f, set := j.flow, j.flow.set
 	s := JobStatus{Creating: j.creating, Recovering: f.state == Down || f.state == Rebuilding}
+	j.unconfirmed = j.unconfirmed && !f.allPresent()
+	s.Unconfirmed = j.unconfirmed
 	if s.Recovering {
 		s.Error, s.ErrorAt = f.Trouble(), f.troubleAt
 	}

@@ -76,3 +76,6 @@ func (j *Journal) HeldRoom() workerslot.Counts { return maps.Clone(j.held) }
 
 // ActorsOn counts a worker's actors, those that room is held for included.
 func (j *Journal) ActorsOn(w workerslot.WorkerID) int { return j.head.Load(w).Actors + j.held[w] }
+
+// TermOf returns the term that gave out a stamp.
+func TermOf(stamp uint64) catalog.Term { return catalog.Term(stamp / stampsPerTerm) }

@@ -26,6 +26,7 @@ type Arrival struct {
 	// Session is set by Register.
 	Session *wire.Session
 	stream  wire.SessionID
+	warning string
 }
 
 // AwaitsWrite lets an arrival wait for its record to be stored. Then it goes to Welcome.
@@ -52,7 +53,8 @@ func (Challenge) AwaitsWrite() {}
 
 // Accept judges a Hello. It returns nil if it has turned the process away, or challenged it.
 // Otherwise the caller must end all that depended on an earlier process, and then call Register.
-func (r *Registry) Accept(id wire.SessionID, hello *metadv1.Hello) *Arrival {
+// The warning, if there is one, goes in its Welcome.
+func (r *Registry) Accept(id wire.SessionID, hello *metadv1.Hello, warning string) *Arrival {
 	head := r.journal.Head()
 	w := &catalog.Worker{
 		Name: hello.GetName(), Address: hello.GetAddress(), Labels: hello.GetLabels(), Nonce: hello.GetProcessNonce(),
@@ -64,17 +66,13 @@ func (r *Registry) Accept(id wire.SessionID, hello *metadv1.Hello) *Arrival {
 		r.close(id, dismissal)
 		return nil
 	}
-	if catalog.Term(hello.GetTerm()) > head.Header().Term {
-		r.close(id, nil) // there is a newer leader for it to find
-		return nil
-	}
-	a := &Arrival{Hello: hello, Worker: w, stream: id}
+	a := &Arrival{Hello: hello, Worker: w, stream: id, warning: warning}
 	switch {
 	case known == nil:
 		a.Kind, w.ID, w.Incarnation = Joined, head.Header().NextWorker, catalog.Incarnation(r.journal.Stamp())
 		r.journal.Logf("worker_joined", w.Name, "joined with parallelism %d", w.Parallelism)
 	case known.Nonce != w.Nonce && !r.answersChallenge(w, known):
-		r.challenge(id, known.ID)
+		r.challenge(id, known.ID, warning)
 		return nil
 	case known.Nonce != w.Nonce:
 		a.Kind, w.ID, w.Cordoned, w.Drained = Restarted, known.ID, known.Cordoned, known.Drained
@@ -115,6 +113,8 @@ func (r *Registry) refusal(hello *metadv1.Hello, w, known *catalog.Worker) *meta
 		return refuse("the worker's storage id is over %d bytes", maxStorageID)
 	case hello.GetClusterId() != "" && hello.GetClusterId() != cluster:
 		return refuse("the worker belongs to cluster %q, and this is cluster %q", hello.GetClusterId(), cluster)
+	case catalog.Term(hello.GetTerm()) > r.journal.Head().Header().Term: // package rewind has not believed it
+		return refuse("the worker claims term %d, which no leader of this cluster can have had", hello.GetTerm())
 	case known == nil && len(r.members) >= maxWorkers:
 		return refuse("the cluster already has %d workers", maxWorkers)
 	case known != nil && known.Nonce != w.Nonce && w.Incarnation != 0 && w.Incarnation < known.Incarnation:
@@ -135,8 +135,9 @@ func (r *Registry) answersChallenge(w, holder *catalog.Worker) bool {
 	return holder.Incarnation < w.Incarnation && w.Incarnation <= catalog.Incarnation(r.journal.LastStamp())
 }
 
-func (r *Registry) challenge(id wire.SessionID, worker workerslot.WorkerID) {
-	c := Challenge{wire.Send{Session: id, Message: r.greeting(worker, catalog.Incarnation(r.journal.Stamp())), Close: true}}
+func (r *Registry) challenge(id wire.SessionID, worker workerslot.WorkerID, warning string) {
+	r.members[worker].greeted = true
+	c := Challenge{wire.Send{Session: id, Message: r.greeting(worker, catalog.Incarnation(r.journal.Stamp()), warning), Close: true}}
 	// Only the term has to be stored. Waiting for other edits on a slow store could get the worker lost.
 	if r.journal.TermStored() || !r.journal.Defer(c) {
 		r.outbox.Post(c.Send)
@@ -153,7 +154,7 @@ func (r *Registry) Register(a *Arrival) bool {
 	}
 	r.HangUp(w.ID, nil)
 	a.Session = r.outbox.Open(a.stream, w.ID, a.Hello.GetCapabilities())
-	*r.members[w.ID] = member{session: a.Session, heard: r.clock.Now(), storage: a.Hello.GetStorageId()}
+	*r.members[w.ID] = member{greeted: true, session: a.Session, heard: r.clock.Now(), storage: a.Hello.GetStorageId()}
 	r.sessions[a.stream] = a.Session
 	r.version++
 	stored := r.journal.TermStored() && r.journal.Durable().Worker(w.ID) == w
@@ -167,11 +168,17 @@ func (r *Registry) Welcome(a *Arrival) bool {
 	}
 	w := a.Worker
 	r.welcomed[w.ID], r.members[w.ID].heard = a.Session, r.clock.Now()
-	r.outbox.Post(wire.Send{Session: a.stream, Message: r.greeting(w.ID, w.Incarnation)})
+	r.outbox.Post(wire.Send{Session: a.stream, Message: r.greeting(w.ID, w.Incarnation, a.warning)})
 	return true
 }
 
-func (r *Registry) greeting(id workerslot.WorkerID, incarnation catalog.Incarnation) *metadv1.AttachResponse {
+// MayHaveGreeted reports whether a process with this name can have had a Welcome in this term.
+func (r *Registry) MayHaveGreeted(name string) bool {
+	w := r.journal.Head().WorkerNamed(name)
+	return w == nil || r.members[w.ID].greeted // one that is not known may have been removed since
+}
+
+func (r *Registry) greeting(id workerslot.WorkerID, incarnation catalog.Incarnation, warning string) *metadv1.AttachResponse {
 	header, heartbeat := r.journal.Head().Header(), max(uint32(r.Heartbeat().Milliseconds()), 1)
 	var capabilities []string
 	for _, c := range metadv1.Capabilities() {
@@ -180,6 +187,6 @@ func (r *Registry) greeting(id workerslot.WorkerID, incarnation catalog.Incarnat
 	return &metadv1.AttachResponse{Kind: &metadv1.AttachResponse_Welcome{Welcome: &metadv1.Welcome{
 		ProtocolVersion: protocolVersion, Capabilities: capabilities, ClusterId: header.ClusterID, Term: uint64(header.Term),
 		WorkerId: uint32(id), Incarnation: uint64(incarnation),
-		HeartbeatMs: heartbeat, SilenceMs: 3 * heartbeat,
+		HeartbeatMs: heartbeat, SilenceMs: 3 * heartbeat, Warning: warning,
 	}}}
 }

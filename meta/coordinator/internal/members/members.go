@@ -38,6 +38,7 @@ type member struct {
 	session *wire.Session
 	heard   time.Time
 	storage string // as in its Hello
+	greeted bool   // a process with its name has been sent a Welcome in this term, or will be
 }
 
 // New returns a registry of the catalog's workers, each of which has a full timeout to attach.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
+	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/workerslot"
 )
 
@@ -43,11 +44,14 @@ func (o *Outbox) Announce(w workerslot.WorkerID, address string) { o.directory.a
 // Withdraw forgets a worker's address.
 func (o *Outbox) Withdraw(w workerslot.WorkerID) { o.directory.remove(w) }
 
-// Flush returns all that is to be sent, and empties the outbox.
-func (o *Outbox) Flush() []Send {
+// Flush returns all that is to be sent, and empties the outbox. Steps pass on the stored revision if it is new to their stream.
+func (o *Outbox) Flush(stored catalog.Revision) []Send {
 	sends := o.sends
 	for _, s := range o.pending {
 		if s.step != nil {
+			if s.revision != stored {
+				s.revision, s.step.Revision = stored, uint64(stored)
+			}
 			message := &metadv1.AttachResponse{Kind: &metadv1.AttachResponse_Step{Step: s.step}}
 			sends, s.step = append(sends, Send{Session: s.ID, Message: message}), nil
 		}

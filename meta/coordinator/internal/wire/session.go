@@ -18,6 +18,8 @@ type Session struct {
 	step   *metadv1.Step
 	// directory is the last address that it was sent.
 	directory entry
+	// revision is the last that it was sent.
+	revision catalog.Revision
 }
 
 // Has reports whether both ends have a capability. An order that needs one may be sent only if they do.
