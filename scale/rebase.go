@@ -21,7 +21,7 @@ func Rebase(plan Plan, planned, now Cluster) (Plan, bool) {
 	}
 	r := rebase{Draft: NewDraft(now), planned: planned.Catalog}
 	for _, job := range plan.Jobs {
-		if !r.carry(job) {
+		if checkSenders(now.Catalog, job) != nil || !r.carry(job) {
 			return Plan{}, false
 		}
 	}

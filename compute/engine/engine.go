@@ -19,6 +19,7 @@ import (
 	"github.com/metad/metad/compute/engine/internal/exchange"
 	"github.com/metad/metad/compute/engine/internal/operator"
 	"github.com/metad/metad/compute/state"
+	"github.com/metad/metad/vnode"
 )
 
 // stopTimeout is how long Run waits for actors to end; one may hang in a source.
@@ -57,6 +58,10 @@ type Config struct {
 	// FilesRoot is the folder that the paths in a job are relative to, and cannot leave.
 	// By default it is the current one.
 	FilesRoot string
+	// SecretsDir is the folder of the files that a config can name in place of a string, as
+	// {"secret_file": "NAME"}. There is none by default. With {"secret_env": "NAME"}, a config can
+	// name a variable whose name begins with METAD_SECRET_.
+	SecretsDir string
 
 	// Operators are further operators and sinks, by name. All nodes that may run a job need those that it names.
 	Operators map[string]Operator
@@ -148,7 +153,7 @@ func (e *engine) Open(ctx context.Context, host *compute.Host) (compute.Job, err
 
 // env is what every operator on the node is given.
 func (e *engine) env() operator.Env {
-	return operator.Env{Files: e.files, Sources: e.config.Sources, Operators: e.config.Operators, Tap: e.config.Tap}
+	return operator.Env{Files: e.files, SecretsDir: e.config.SecretsDir, Sources: e.config.Sources, Operators: e.config.Operators, Tap: e.config.Tap}
 }
 
 func (e *engine) Forget(ctx context.Context, cluster string, fragment compute.FragmentID) error {
@@ -156,6 +161,9 @@ func (e *engine) Forget(ctx context.Context, cluster string, fragment compute.Fr
 }
 
 func (e *engine) Ping(ctx context.Context, peer compute.Peer) error { return e.node.Ping(ctx, peer) }
+
+// KnowsHash implements compute.HashingEngine.
+func (*engine) KnowsHash(vnode.Hash) bool { return true }
 
 // close follows the end of every run.
 func (e *engine) close() {

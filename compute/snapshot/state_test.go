@@ -97,3 +97,19 @@ func TestOnlyWhatNoOneNeedsIsDeleted(t *testing.T) {
 	require.NoError(t, Forget(dir, "c", 7))
 	require.Equal(t, others, names(t, dir))
 }
+
+func TestKeysFollowTheJobsHash(t *testing.T) {
+	const count = 64
+	layout, err := workerslot.NewLayout(count, []workerslot.Actor{{ID: 1, Worker: 1, VNodes: vnode.Full(count)}})
+	require.NoError(t, err)
+	f := compute.Fragment{ID: 7, Name: "data", FirstEpoch: firstEpoch, Layout: layout, Actors: layout.Actors(), Hash: vnode.Murmur2}
+	s := open[int](t.TempDir(), 1)
+	require.Nil(t, s.At(0))
+	require.NoError(t, s.Commit(compute.Commit{Epoch: firstEpoch, Change: &compute.Change{After: &compute.Plan{Fragments: []compute.Fragment{f}}}, Start: true}))
+
+	v := vnode.Murmur2.OfString("key", count)
+	require.NotEqual(t, vnode.OfString("key", count), v)
+	require.Equal(t, v, f.VNodeOf([]byte("key")))
+	require.Same(t, s.At(v), s.Of("key"))
+	require.Nil(t, s.At(count))
+}

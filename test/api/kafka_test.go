@@ -91,13 +91,15 @@ func (k topic) spec(options string) *metadv1.JobSpec {
 	return wordcount.Spec("kafka", fmt.Sprintf(`{"brokers": %q, "topic": "text"%s}`, k.broker.ListenAddrs()[0], options))
 }
 
-func (k topic) produce(n int) {
+func (k topic) produce(n int) { k.produceTo("text", n) }
+
+func (k topic) produceTo(name string, n int) {
 	client, err := kgo.NewClient(kgo.SeedBrokers(k.broker.ListenAddrs()...))
 	require.NoError(k.t, err)
 	defer client.Close()
 	records := make([]*kgo.Record, n)
 	for i := range records {
-		records[i] = &kgo.Record{Topic: "text", Value: []byte("a")}
+		records[i] = &kgo.Record{Topic: name, Value: []byte("a")}
 	}
 	require.NoError(k.t, client.ProduceSync(k.Ctx(), records...).FirstErr())
 }

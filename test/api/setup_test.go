@@ -62,7 +62,7 @@ type cluster struct {
 	log    *slog.Logger
 	addr   string
 
-	dataDir, stateDir, filesRoot string
+	dataDir, stateDir, filesRoot, secretsDir string
 }
 
 // start makes the test a parallel one. Unless cfg says otherwise, no worker is ever lost.
@@ -74,7 +74,7 @@ func start(t *testing.T, cfg meta.Config) *cluster {
 func startAlone(t *testing.T, cfg meta.Config) *cluster {
 	c := &cluster{
 		t: t, addr: harness.FreeAddr(t), log: slog.New(slog.NewTextHandler(newLog(t), nil)),
-		dataDir: t.TempDir(), stateDir: t.TempDir(), filesRoot: t.TempDir(),
+		dataDir: t.TempDir(), stateDir: t.TempDir(), filesRoot: t.TempDir(), secretsDir: t.TempDir(),
 	}
 	c.reopen(cfg)
 	c.Admin = admin.New(t, c.addr)
@@ -144,6 +144,7 @@ func (c *cluster) engines(names ...string) (stops []func()) {
 			return engine.Run(ctx, engine.Config{
 				Addrs: []string{c.addr}, Name: name, Parallelism: 2, Logger: c.log,
 				StateDir: c.stateDir, FilesRoot: c.filesRoot, Sources: map[string]engine.NewSource{"kafka": kafka.New},
+				SecretsDir: c.secretsDir, Operators: map[string]engine.Operator{"kafka_sink": kafka.Sink(), "tally": tally},
 			})
 		}))
 	}

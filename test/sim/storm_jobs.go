@@ -31,6 +31,9 @@ func (s *storm) drawJob(name string) *metadv1.JobSpec {
 		spec.Placement = map[string]string{"zone": "a"}
 	}
 	if s.oneIn(6) {
+		spec.Hash = metadv1.Hash_HASH_MURMUR2
+	}
+	if s.oneIn(6) {
 		spec.CheckpointInterval = durationpb.New(300 * ms)
 	}
 	for range s.between(1, 4) {

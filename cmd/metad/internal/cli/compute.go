@@ -21,7 +21,7 @@ import (
 var sources = map[string]engine.NewSource{"kafka": kafka.New}
 
 // operators are the others that it adds.
-var operators = map[string]engine.Operator{}
+var operators = map[string]engine.Operator{"kafka_sink": kafka.Sink()}
 
 func (a *app) computeCommand() *cobra.Command { return a.nodeCommand(engine.Config{}) }
 
@@ -97,6 +97,7 @@ func computeFlags(cmd *cobra.Command, config *engine.Config) {
 	flags.StringVar(&config.StateURL, "state-url", "", "in place of --state-dir, a bucket for state, as the `URL` s3://BUCKET/PREFIX?region=REGION")
 	flags.StringVar(&config.CacheDir, "cache-dir", "", "the `DIR` for this node's own working copy of state; a temporary one by default")
 	flags.StringVar(&config.FilesRoot, "files-root", ".", "the `DIR` that the paths in jobs start from, and cannot leave")
+	flags.StringVar(&config.SecretsDir, "secrets-dir", "", "the `DIR` of the files that a job's config can name as {secret_file: NAME}")
 	periodFlag(cmd, &config.LeaveTimeout, "leave-timeout", 30*time.Second, time.Millisecond, "after SIGTERM, how long to wait for the actors to move away")
 	require(cmd, "name")
 }

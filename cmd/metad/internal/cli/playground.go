@@ -23,7 +23,7 @@ The folder holds input, output and wordcount.yaml. Started again on the same
   metad playground --dir play /usr/share/common-licenses/*
   metad playground --rate 0 books/`,
 	}
-	config := playground.Config{Sources: sources, Out: a.out}
+	config := playground.Config{Sources: sources, Operators: operators, Out: a.out}
 	listenFlags(cmd, &config.Listen, &config.HTTP)
 	cmd.Flags().StringVar(&config.Dir, "dir", "", "keep everything in this `DIR`; by default a temporary one, removed at exit")
 	rate := cmd.Flags().Uint32("rate", 0, "each reader takes `N` lines a second; 0 is no limit (default: paced for play)")

@@ -44,9 +44,10 @@ type Config struct {
 	// NeedsAddr reports whether a command must be given --addr to find a daemon at addr.
 	NeedsAddr func(addr string) bool
 
-	Sources map[string]engine.NewSource
-	Out     *render.Printer
-	Logger  *slog.Logger
+	Sources   map[string]engine.NewSource
+	Operators map[string]engine.Operator
+	Out       *render.Printer
+	Logger    *slog.Logger
 }
 
 // Run runs a playground until ctx ends, or a part of it fails.
@@ -121,7 +122,7 @@ func (p *playground) run(ctx context.Context) error {
 func (p *playground) runWorker(ctx context.Context, name string) error {
 	err := engine.Run(ctx, engine.Config{
 		Addrs: []string{p.daemon.Addr()}, Name: name, Parallelism: parallelism,
-		StateDir: p.dir.join("state"), FilesRoot: p.dir.path, Sources: p.Sources, Logger: p.Logger.With("worker", name),
+		StateDir: p.dir.join("state"), FilesRoot: p.dir.path, Sources: p.Sources, Operators: p.Operators, Logger: p.Logger.With("worker", name),
 	})
 	return errors.Wrapf(err, "worker %s", name)
 }
