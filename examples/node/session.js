@@ -45,6 +45,7 @@ export async function stayAttached(addrs, identity, worker) {
         if (kind === 'welcome') {
           if (BigInt(welcome.term) < BigInt(term)) return;
           last = welcome;
+          if (welcome.warning) console.error(`${identity.name}: ${welcome.warning}`);
           heartbeat = setInterval(() => stream.write({ report: {} }), welcome.heartbeatMs);
           if (welcome.capabilities.includes('load')) loads = setInterval(() => stream.write({ load: worker.load() }), welcome.loadIntervalMs);
           worker.welcome(welcome.workerId, report => stream.write({ report }));

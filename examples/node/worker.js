@@ -14,7 +14,7 @@ export class Worker {
 
   hosted() {
     return [...this.jobs.values()].map(job => ({
-      jobId: job.id, run: job.run, epoch: String(job.epoch), epochHasChange: job.hasChange,
+      jobId: job.id, run: job.run, epoch: String(job.epoch), committedEpoch: String(job.committed), epochHasChange: job.hasChange,
       stopping: job.plan?.stop, preparedChangeId: job.prepared?.changeId,
     }));
   }
