@@ -32,12 +32,12 @@ func (c *cluster) startNode(config NodeConfig, i int) *child {
 }
 
 // profileNode profiles one node until stop, if the command line asks for that.
-func (c *cluster) profileNode(node *child) (stop func()) {
+func (c *cluster) profileNode(node *child, phase string) (stop func()) {
 	if c.profiles == "" {
 		return func() {}
 	}
 	check(os.MkdirAll(c.profiles, 0o777))
-	path := filepath.Join(c.profiles, c.name+"-node")
+	path := filepath.Join(c.profiles, c.name+"-"+phase)
 	call[None](node, "Process.StartProfile", path)
 	return func() { call[None](node, "Process.StopProfile", path) }
 }

@@ -37,6 +37,7 @@ func (b *bench) startCounting(source timed, stateURL string) *counting {
 	spec.Fragments[0].Operator = "timed"
 	c.create(1, spec)
 	c.mover = c.nodeWithOnlyCounts()
+	defer c.profileNode(c.nodes[c.mover], "fill")()
 	c.await(b.interval/4, func() bool {
 		c.takeOutput()
 		arrived := c.arrivals()
@@ -144,7 +145,7 @@ func measureLateness(b *bench) {
 	empty.close()
 
 	c := b.startCounting(timed{Fill: b.keys}, "")
-	stop := c.profileNode(c.nodes[(c.mover+1)%3])
+	stop := c.profileNode(c.nodes[(c.mover+1)%3], "moves")
 	moving := c.moveLateness()
 	var steady, restarting samples
 	for range b.few {

@@ -78,6 +78,7 @@ func TestAnOutageOfTheBucketRestartsNothing(t *testing.T) {
 	// The AWS SDK would retry a 503 itself, and it would be seconds before a node heard of one.
 	server.Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { w.WriteHeader(http.StatusNotImplemented) })
 	await.That(t, "a node tells of the outage", func() bool { return strings.Contains(s.w1.Log(), "the state storage failed; trying again") })
+	await.That(t, "job show tells of it", func() bool { return strings.Contains(s.Metad("job", "show", job), "the state storage is failing: ") })
 	server.Intercept(nil)
 
 	s.awaitWork()
