@@ -232,11 +232,11 @@ func TestACopyThatFailsChangesNothing(t *testing.T) {
 
 func TestACopyTimesOutOnLackOfProgressAndNotOnLength(t *testing.T) {
 	s := newWarmScene(t, "b", "c")
-	s.weather.stuckWarmer, s.warmTime = "c", 2*checkpointTimeout
+	s.weather.stuckWarmer, s.warmTime = "c", 150*time.Second
 	slow, stuck := s.ask(plan(toB)), s.ask(plan("j/f1:[c:+2]"))
-	s.until("the stuck one is refused", checkpointTimeout+interval, func() bool { return stuck.done })
-	require.ErrorContains(t, stuck.err, "worker c cannot copy the state of job j: it has made no progress for 5m0s")
-	s.until("the slow one is done", 3*checkpointTimeout, func() bool { return slow.done })
+	s.until("the stuck one is refused", time.Minute+interval, func() bool { return stuck.done })
+	require.ErrorContains(t, stuck.err, "worker c cannot copy the state of job j: it has made no progress for 1m0s")
+	s.until("the slow one is done", 3*time.Minute, func() bool { return slow.done })
 	require.NoError(t, slow.err)
 }
 

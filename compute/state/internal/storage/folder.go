@@ -14,6 +14,7 @@ import (
 
 	"github.com/cockroachdb/errors"
 
+	"github.com/metad/metad/compute"
 	"github.com/metad/metad/internal/durable"
 )
 
@@ -34,7 +35,16 @@ type folder struct{ root *os.Root }
 
 func (f folder) Close() error { return f.root.Close() }
 
+// write blames this worker if the folder is full or read-only, so that metad tries the job on another.
 func (f folder) write(_ context.Context, name string, content io.Reader) error {
+	err := f.create(name, content)
+	if errors.IsAny(err, syscall.ENOSPC, syscall.EDQUOT, syscall.EROFS, fs.ErrPermission) {
+		return &compute.BlameError{Err: err}
+	}
+	return err
+}
+
+func (f folder) create(name string, content io.Reader) error {
 	file, err := durable.Create(f.root, name)
 	if errors.Is(err, fs.ErrExist) {
 		file, err = f.root.Create(name)

@@ -14,6 +14,10 @@ import (
 	"github.com/metad/metad/workerslot"
 )
 
+// longestStall is the most that a copy may go without progress. It is longer than an engine is likely to
+// retry its storage, and short enough that a worker which hangs does not hold a drain up for long.
+const longestStall = time.Minute
+
 // An Owner is the task that a move is for.
 type Owner interface {
 	// Resume says that it is worth asking again whether the plan is ready.
@@ -50,7 +54,7 @@ type Moves struct {
 // New returns Moves that know of no state yet.
 func New(c *clock.Clock, j *journal.Journal, m *members.Registry, timeout time.Duration) *Moves {
 	return &Moves{
-		clock: c, journal: j, members: m, timeout: timeout,
+		clock: c, journal: j, members: m, timeout: min(timeout, longestStall),
 		sizes: sizes{}, byOwner: map[Owner]*move{}, copies: map[copyID]*stateCopy{}, fetching: workerslot.Counts{},
 		pinned: map[catalog.JobID]pins{}, hurried: map[workerslot.WorkerID]catalog.Incarnation{},
 	}
