@@ -121,6 +121,15 @@ groups:
           summary: Workers report figures that cannot be true.
           description: "The load of their actors is unknown. In metad top, those workers have fewer actors reporting than they host."
 
+      - alert: MetadWorkersAreAvoided
+        # A worker that is still bad is tried now and then, so the gauge has gaps.
+        expr: avg_over_time(metad_workers_avoided[10m]) > 0.5
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: Jobs keep off workers that have failed them.
+          description: "metad worker list says which and why. Mend them, then restart them or run metad worker uncordon."
+
       - alert: MetadWorkersAreLost
         expr: metad_workers{state="lost"} > 0
         for: 10m

@@ -10,8 +10,11 @@ import (
 // Plan moves the actors of a whole dataflow that cannot stay where they are. If all can, the plan is
 // empty. If there is no room, the error is a [catalog.ErrNoRoom] that says what the job waits for.
 func Plan(c scale.Cluster, dataflow []catalog.JobID) (scale.Plan, error) {
-	draft := scale.NewDraft(c)
-	groups := draft.Groups(dataflow...)
+	return PlanWithout(c, dataflow, nil, nil)
+}
+
+// replace takes the groups' actors off the workers that cannot run them, and finds them others.
+func replace(draft *scale.Draft, groups []*scale.Group) (scale.Plan, error) {
 	for _, g := range groups {
 		g.Vacate(func(w *catalog.Worker) bool { return w.Lost || !g.Admits(w) })
 	}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/meta/coordinator/internal/avoid"
 	"github.com/metad/metad/meta/coordinator/internal/clock"
 	"github.com/metad/metad/meta/coordinator/internal/commands"
 	"github.com/metad/metad/meta/coordinator/internal/control"
@@ -47,6 +48,7 @@ type Coordinator struct {
 	journal   *journal.Journal
 	outbox    wire.Outbox
 	members   *members.Registry
+	avoid     *avoid.List
 	guard     *rewind.Guard
 	pins      *retain.Pins
 	collector *retain.Collector
@@ -73,24 +75,25 @@ func New(cfg Config, stored *catalog.Catalog, now time.Time) *Coordinator {
 	c.journal.Logf("leader", cfg.Address, "term %d began", stored.Header().Term)
 	c.members = members.New(c.clock, c.journal, &c.outbox, cfg.WorkerTimeout)
 	c.guard = rewind.NewGuard(c.clock, c.journal)
+	c.avoid = avoid.New(c.clock, c.journal, cfg.WorkerTimeout)
 	c.pins = retain.NewPins(c.journal, cfg.KeepBackups)
 	c.collector = retain.NewCollector(c.clock, c.journal)
 	c.feeds = splits.NewFeeds(c.clock, c.journal, c.members)
 	c.flows = flow.NewSet(flow.Config{
 		CheckpointInterval: cfg.CheckpointInterval, CheckpointTimeout: cfg.CheckpointTimeout,
-		Clock: c.clock, Journal: c.journal, Members: c.members, Feeds: c.feeds, Pins: c.pins, Tally: &c.tally,
+		Clock: c.clock, Journal: c.journal, Members: c.members, Avoid: c.avoid, Feeds: c.feeds, Pins: c.pins, Tally: &c.tally,
 	})
 	c.queue = requests.NewQueue(c.clock, c.journal, c.flows, &c.tally)
 	c.moves = warming.New(c.clock, c.journal, c.members, cfg.CheckpointTimeout)
 	c.desk = reviews.NewDesk(c.clock, c.journal, c.members)
-	c.planner = planning.New(c.clock, c.journal, c.flows, c.moves, c.desk, cfg.MaxInlinePlan)
+	c.planner = planning.New(c.clock, c.journal, c.avoid, c.flows, c.moves, c.desk, cfg.MaxInlinePlan)
 	c.control = control.New(control.Config{
 		AutoScale: cfg.AutoScale,
 		Clock:     c.clock, Journal: c.journal, Members: c.members, Flows: c.flows, Queue: c.queue, Planner: c.planner,
 	})
 	c.commands = &commands.Commands{
 		Clock: c.clock, Sizes: c.moves,
-		Journal: c.journal, Members: c.members, Pins: c.pins, Flows: c.flows, Queue: c.queue, Planner: c.planner, Control: c.control,
+		Journal: c.journal, Members: c.members, Avoid: c.avoid, Pins: c.pins, Flows: c.flows, Queue: c.queue, Planner: c.planner, Control: c.control,
 	}
 	return c
 }
@@ -134,6 +137,9 @@ func (c *Coordinator) decide() {
 		c.clock.WakeIn(c.members.Heartbeat()) // what is not due yet books its step again
 		c.expireWorkers()
 		c.heartbeat()
+		if c.avoid.Run() {
+			c.control.CapacityChanged()
+		}
 		c.flows.ExpireTimers()
 	}
 	c.desk.Run()
@@ -156,7 +162,11 @@ func (c *Coordinator) relay() {
 
 func (c *Coordinator) expireWorkers() {
 	silent, obsolete := c.members.Overdue()
+	outage := len(silent) > 0 && c.members.Outage()
 	for _, w := range silent {
+		if !outage {
+			c.avoid.Lost(w.ID)
+		}
 		c.members.TimeOut(w)
 		c.relay()
 		c.flows.WorkerLost(w)

@@ -15,6 +15,7 @@
 //	splits     listing and delivery
 //	retain     pins and tombstones
 //	rewind     notices that the store has gone back in time
+//	avoid      the workers that dataflows keep off
 //	members    workers' streams, liveness and capabilities
 //	wire       the outbox, and encoding
 //	journal    the head and durable catalogs, ids, and what waits for a write

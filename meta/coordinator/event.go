@@ -46,7 +46,11 @@ func (e Attached) happen(c *Coordinator) {
 		c.relay()
 		c.flows.WorkerRestarted(a.Worker)
 	}
+	was := c.journal.Head().Worker(a.Worker.ID)
 	stored := c.members.Register(a)
+	if was != nil {
+		c.avoid.Arrived(was)
+	}
 	c.relay()
 	if a.Kind != members.Reconnected {
 		c.control.WorkerArrived(a.Worker)

@@ -30,6 +30,8 @@ const (
 	protocolKept    rule = "the protocol is kept"
 	pinsHold        rule = "no pinned state is deleted"
 	restoredExactly rule = "a job starts from just what its savepoint has"
+	progresses      rule = "good jobs commit in spite of a bad worker"
+	blameless       rule = "no worker is avoided without need"
 	converges       rule = "the cluster converges"
 )
 
@@ -109,6 +111,7 @@ func (a *audit) written(by *leader, before, after *catalog.Catalog) {
 	a.checkRequests(w)
 	a.checkCounters(w)
 	a.checkWorkers(w)
+	a.checkAvoidance(w)
 	a.checkPins(w)
 	for was := range before.Jobs() {
 		if after.Job(was.ID) == nil {

@@ -17,6 +17,8 @@ const (
 	forgedAcks
 	// rewoundTerm gives a new leader the term of the last, and so the same epochs.
 	rewoundTerm
+	// spreadingDefect gives every worker the defect that only one is said to have.
+	spreadingDefect
 	// ignoredKeep has engines delete the epochs that they are told to keep.
 	ignoredKeep
 )

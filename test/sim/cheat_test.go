@@ -15,6 +15,7 @@ func TestCheatsAreCaught(t *testing.T) {
 		"broken fencing": {unfencedStore, []rule{storedForm, neverReused}},
 		"a commit before the last acknowledgement": {forgedAcks, []rule{savedFirst}},
 		"an engine that keeps nothing":             {ignoredKeep, []rule{pinsHold}},
+		"a defect on every worker":                 {spreadingDefect, []rule{progresses}},
 		"a reused epoch":                           {rewoundTerm, []rule{freshEpochs, neverReused}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -32,7 +32,7 @@ func (w *world) converge(limit time.Duration) {
 				w.audit.failf(storedForm, "the leader's view is not what is stored: %s", difference)
 			}
 			return
-		} else if w.now >= deadline {
+		} else if w.now >= deadline+time.Duration(1<<w.reached["event: auto_scale_paused"]-1)*recovery.ShortestAvoidance {
 			w.audit.failf(converges, "after %v, %s", limit, unrest)
 			return
 		}
@@ -207,6 +207,6 @@ func (r rest) runningActors(c *catalog.Catalog, id workerslot.WorkerID) (actors 
 // unsettled reports whether a job could still leave a draining worker, or follow the cluster.
 func (r rest) unsettled(c *catalog.Catalog, j *catalog.Job) bool {
 	follows := r.config.AutoScale && j.State == catalog.Running && !r.status(j.ID).Recovering
-	plan, _ := scale.Settle(planOn(c), j.ID, follows)
+	plan, _ := scale.Settle(offAvoided(c, j), j.ID, follows)
 	return len(plan.Jobs) > 0
 }

@@ -7,7 +7,8 @@
 //
 // A seed draws a cluster, its weather, and a storm of requests and faults (storm*.go). The audit
 // holds the rules of audit.go at every message, save, write and answer (check_*.go). Then the storm
-// ends, and the cluster must converge. The same seed gives the same run.
+// ends, and the cluster must converge. Some seeds then add a fault that never heals (defect.go), in spite
+// of which good jobs must commit. The same seed gives the same run.
 //
 //	go test ./test/sim                                               # 300 seeds, and the scenarios
 //	go test ./test/sim -run TestSeeds -v -timeout 0 -seeds 1-100000  # any range, on all cores

@@ -55,7 +55,9 @@ func (p *process) perform(order protocol.Order) {
 	r := p.runOf(order.Run)
 	switch task := order.Task.(type) {
 	case protocol.Prepare:
-		r.prepare(order, task.Change)
+		if task.Change.Stop || !r.breaks(inPrepare, order) && !r.refusesLinks(order, task.Change) {
+			r.prepare(order, task.Change)
+		}
 	case protocol.Interrupt:
 		r.note("build interrupted", r.name)
 		building := r.building
@@ -64,8 +66,13 @@ func (p *process) perform(order protocol.Order) {
 		r.note("change aborted", r.name)
 		r.finish(order, ms, func() {})
 	case protocol.Barrier:
-		r.beginBarrier(order, task)
+		if !r.breaks(inBarrier, order) {
+			r.beginBarrier(order, task)
+		}
 	case protocol.Commit:
+		if r.breaks(inCommit, order) || task.Change != nil && r.breaks(inLoad, order) {
+			return
+		}
 		r.finish(order, r.delay(2*ms, r.weather.slowActor), func() { r.commit(task) })
 	case protocol.Assign:
 		r.finish(order, r.upTo(ms), func() { r.assign(task) })
@@ -119,7 +126,9 @@ func (r *run) prepare(order protocol.Order, change *protocol.Change) {
 	}
 	d := r.delay(5*ms, r.weather.slowBuild)
 	if r.strikes(r.weather.stuckBuild) || r.weather.stuckWorker == r.name {
-		r.note("build stuck", r.name)
+		if r.note("build stuck", r.name); r.reached["build stuck"] > 1 {
+			r.audit.doom(r.job, catalog.Run(r.id.Number)) // a drain that is held up twice restarts the job
+		}
 		d = 2 * r.config.CheckpointTimeout
 	}
 	r.building = &order

@@ -50,6 +50,7 @@ func (r *run) adopt(plan *protocol.Plan) {
 		}
 		r.stages = append(r.stages, s)
 	}
+	r.watchLinks()
 }
 
 func (r *run) beginBarrier(order protocol.Order, b protocol.Barrier) {
@@ -119,7 +120,7 @@ func (r *run) arrived(in input, epoch protocol.Epoch) bool {
 	upstream := r.storage.file(in.From, epoch)
 	for _, sender := range in.senders {
 		share := upstream.shareOf(sender)
-		if share == nil {
+		if share == nil || r.cut(sender, r.id.Worker) {
 			return false
 		}
 		if !slices.ContainsFunc(share.outputs, func(out protocol.Edge) bool { return sameEdge(out, in.Edge) }) {

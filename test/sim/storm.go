@@ -26,6 +26,7 @@ type storm struct {
 }
 
 // simulate takes a cluster through a seed's storm, heals it, and waits for it to converge.
+// Some seeds then go on with a fault that never heals.
 func simulate(seed uint64, cheat cheat, trace io.Writer) (w *world) {
 	w = newWorld(seed, coordinator.Config{WorkerTimeout: time.Second, CheckpointTimeout: 8 * time.Second})
 	w.config.CheckpointInterval, w.config.AutoScale = pick(w.dice, 200*ms, 500*ms, 700*ms), !w.oneIn(4)
@@ -58,6 +59,9 @@ func simulate(seed uint64, cheat cheat, trace io.Writer) (w *world) {
 	if w.converge(calmLimit); saves && w.oneIn(2) {
 		w.letGo()
 		w.converge(calmLimit)
+		if (seed%defectOneIn == 0 || cheat == spreadingDefect) && len(w.audit.violations) == 0 {
+			s.suffer()
+		}
 	}
 	return w
 }

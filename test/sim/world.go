@@ -20,6 +20,9 @@ type world struct {
 	config  coordinator.Config
 	weather weather
 	cheat   cheat
+	// defect has been there since the time afflicted.
+	defect    defect
+	afflicted time.Duration
 	// vnodeBytes is the size of every vnode's state, and warmTime the least that a first copy of some takes.
 	vnodeBytes uint64
 	warmTime   time.Duration

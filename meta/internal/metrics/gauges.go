@@ -21,18 +21,19 @@ var (
 	ignored           = describe("metad_load_reports_ignored_total", "Actors' load reports that were ignored.", "reason")
 	build             = describe("metad_build_info", "1, with the daemon's version as labels.", "version", "goversion")
 
-	term          = describe("metad_term", "The leader's number.")
-	revision      = describe("metad_revision", "The count of changes to jobs and layouts.")
-	workers       = describe("metad_workers", "Workers, by state.", "state")
-	actors        = describe("metad_actors", "The actors of unfinished jobs.")
-	slotsWanted   = describe("metad_slots_wanted", "How many slots the running jobs need for their load.")
-	jobs          = describe("metad_jobs", "Jobs, by state.", "state")
-	jobsHeldUp    = describe("metad_jobs_held_up", "Jobs that wait for an overdue stage, or for a worker that is disconnected.")
-	jobsRewound   = describe("metad_jobs_rewound", "Jobs that are suspended because the store went back in time.")
-	staleSources  = describe("metad_sources_stale", "Sources whose listing has failed or is overdue.")
-	checkpointAge = describe("metad_checkpoint_age_max_seconds", "The age of the oldest last checkpoint of a running or recovering job.")
-	backupAge     = describe("metad_backup_age_seconds", "The age of the latest backup; +Inf if there has been none.")
-	savepoints    = describe("metad_savepoints", "How many savepoints there are.")
+	term           = describe("metad_term", "The leader's number.")
+	revision       = describe("metad_revision", "The count of changes to jobs and layouts.")
+	workers        = describe("metad_workers", "Workers, by state.", "state")
+	workersAvoided = describe("metad_workers_avoided", "Workers that some jobs keep off, because they failed there.")
+	actors         = describe("metad_actors", "The actors of unfinished jobs.")
+	slotsWanted    = describe("metad_slots_wanted", "How many slots the running jobs need for their load.")
+	jobs           = describe("metad_jobs", "Jobs, by state.", "state")
+	jobsHeldUp     = describe("metad_jobs_held_up", "Jobs that wait for an overdue stage, or for a worker that is disconnected.")
+	jobsRewound    = describe("metad_jobs_rewound", "Jobs that are suspended because the store went back in time.")
+	staleSources   = describe("metad_sources_stale", "Sources whose listing has failed or is overdue.")
+	checkpointAge  = describe("metad_checkpoint_age_max_seconds", "The age of the oldest last checkpoint of a running or recovering job.")
+	backupAge      = describe("metad_backup_age_seconds", "The age of the latest backup; +Inf if there has been none.")
+	savepoints     = describe("metad_savepoints", "How many savepoints there are.")
 )
 
 // stateLeft labels a worker that has left cleanly. The API's state for it is lost, on which alerts fire.
@@ -82,6 +83,7 @@ func (g gauges) Collect(metrics chan<- prometheus.Metric) {
 type scrape chan<- prometheus.Metric
 
 func (s scrape) workers(view *coordinator.View) {
+	var avoided float64
 	states, left, hosted := map[int32]int{}, 0, 0
 	for w := range view.Catalog.Workers() {
 		if w.Left {
@@ -90,9 +92,11 @@ func (s scrape) workers(view *coordinator.View) {
 			states[int32(server.WorkerState(w))]++
 		}
 		hosted += view.Catalog.Load(w.ID).Actors
+		avoided += oneIf(w.Avoided() && !w.Lost)
 	}
 	s.byState(workers, metadv1.WorkerState_name, states)
 	s.gauge(workers, float64(left), stateLeft)
+	s.gauge(workersAvoided, avoided)
 	s.gauge(actors, float64(hosted))
 }
 

@@ -29,6 +29,7 @@ var (
 	jobRecords            = describe("metad_job_records_per_second", "Records that enter the job.", "job_name")
 
 	workerState   = describe("metad_worker_state", "1, with the worker's state as a label.", "worker", "state")
+	workerAvoided = describe("metad_worker_avoided_until_timestamp_seconds", "When jobs begin to return to the worker. Only avoided workers have it.", "worker")
 	workerActors  = describe("metad_worker_actors", "The actors of running jobs on the worker.", "worker")
 	workerBusy    = describe("metad_worker_busy_actors", "How many of the worker's actors are at work at a time, on average.", "worker")
 	workerRecords = describe("metad_worker_records_in_per_second", "Records that the worker's actors take.", "worker")
@@ -155,6 +156,9 @@ func worker(w *catalog.Worker, figures *load.Worker) *group {
 		g.gauge(workerState, 1, stateLeft)
 	} else {
 		g.state(workerState, server.WorkerState(w).String())
+	}
+	if w.Avoided() {
+		g.gauge(workerAvoided, float64(w.Avoidance.Until.Unix()))
 	}
 	g.gauge(workerActors, float64(figures.Actors))
 	g.figure(workerBusy, figures.Busy.SumOfKnown())

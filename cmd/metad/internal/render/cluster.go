@@ -42,10 +42,11 @@ func (p *Printer) Status(s *metadv1.Status) {
 	p.table(rows)
 }
 
-// Workers writes a table of workers, and what their drains wait for.
+// Workers writes a table of workers, what their drains wait for, and why any are avoided.
 func (p *Printer) Workers(workers []*metadv1.Worker) {
 	rows := []row{{"ID", "NAME", "STATE", "PARALLELISM", "ACTORS", "ADDRESS", "LABELS"}}
 	waits := []row{{"WORKER", "ITS DRAIN WAITS"}}
+	avoided := []row{{"WORKER", "AVOIDED BY", "UNTIL", "REASON"}}
 	for _, w := range workers {
 		state := word(w.State, "WORKER_STATE_")
 		draining := w.State == metadv1.WorkerState_WORKER_STATE_DRAINING
@@ -56,6 +57,10 @@ func (p *Printer) Workers(workers []*metadv1.Worker) {
 		}
 		if w.Cordoned && !draining {
 			state += ", cordoned"
+		}
+		if a := w.Avoided; a != nil {
+			state += ", avoided"
+			avoided = append(avoided, row{w.Name, avoiders(a), a.Until.AsTime().Local().Format(time.DateTime), a.Reason})
 		}
 		actors := fmt.Sprint(w.Actors)
 		if w.MaxActors > 0 {
@@ -73,6 +78,14 @@ func (p *Printer) Workers(workers []*metadv1.Worker) {
 	}
 	p.table(rows)
 	p.section(waits)
+	p.section(avoided)
+}
+
+func avoiders(a *metadv1.Avoidance) string {
+	if a.AllJobs {
+		return "all jobs"
+	}
+	return cmp.Or(strings.Join(a.Jobs, ","), "-")
 }
 
 // Slots writes a table of worker slots.

@@ -10,6 +10,7 @@ import (
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/meta/coordinator/internal/avoid"
 	"github.com/metad/metad/meta/coordinator/internal/clock"
 	"github.com/metad/metad/meta/coordinator/internal/control"
 	"github.com/metad/metad/meta/coordinator/internal/flow"
@@ -25,6 +26,7 @@ import (
 type Commands struct {
 	Journal *journal.Journal
 	Members *members.Registry
+	Avoid   *avoid.List
 	Pins    *retain.Pins
 	Flows   *flow.Set
 	Queue   *requests.Queue
@@ -75,7 +77,7 @@ func (c *Commands) Begin(t *requests.Task) error {
 	case *metadv1.DrainWorkersRequest:
 		return c.markWorkers(t, r.GetWorkers(), "worker_draining", func(w *catalog.Worker) { w.Cordoned, w.Drained = true, true })
 	case *metadv1.UncordonWorkersRequest:
-		return c.markWorkers(t, r.GetWorkers(), "worker_uncordoned", func(w *catalog.Worker) { w.Cordoned, w.Drained = false, false })
+		return c.markWorkers(t, r.GetWorkers(), "worker_uncordoned", c.uncordon)
 	case *metadv1.RemoveWorkersRequest:
 		return c.removeWorkers(t, r.GetWorkers())
 	case *metadv1.ConfirmBackupRequest:
@@ -138,4 +140,10 @@ func (c *Commands) confirmBackup(t *requests.Task, b *metadv1.Backup) error {
 	t.Record()
 	t.End(nil)
 	return nil
+}
+
+// uncordon opens a worker to new actors, whoever has closed it.
+func (c *Commands) uncordon(w *catalog.Worker) {
+	c.Avoid.Clear(w.ID)
+	w.Cordoned, w.Drained, w.Avoidance = false, false, nil
 }

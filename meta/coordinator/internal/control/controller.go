@@ -1,5 +1,5 @@
 // Package control makes the changes that nobody asks for. It moves actors off draining workers, lets
-// adaptive jobs follow the cluster, and dismisses the workers that want to leave.
+// adaptive jobs follow the cluster, evens out fixed ones, and dismisses the workers that want to leave.
 //
 // It works by reviews: a review plans one job as it should be now, and applies that plan if it differs.
 // A sweep queues a review of every job, after the workers have changed. Reviews are cheap and can be
@@ -75,6 +75,7 @@ type Controller struct {
 	capped    btree.Set[catalog.JobID]
 	roomFreed bool
 	leavers   []workerslot.WorkerID
+	evener    *evener
 	draining  []workerslot.WorkerID // those whose drain has not ended yet
 
 	balancer     balancer
@@ -92,6 +93,8 @@ func New(cfg Config) *Controller {
 		reviews: map[catalog.JobID]review{}, changing: map[catalog.JobID]*requests.Task{}, blocked: map[catalog.JobID]string{},
 	}
 	c.balancer.Controller = c
+	c.evener = &evener{clock: c.clock, journal: c.journal, members: c.members, flows: c.flows, queue: c.queue, planner: c.planner}
+	c.evener.lookLater()
 	for w := range c.journal.Head().Workers() {
 		if c.watchLeaver(w); w.Drained && c.journal.ActorsOn(w.ID) > 0 {
 			c.WatchDrain(w.ID)
@@ -109,12 +112,14 @@ func (c *Controller) WorkerArrived(w *catalog.Worker) {
 
 // CapacityChanged reconsiders every job after the workers, or the room on them, have changed.
 func (c *Controller) CapacityChanged() {
+	c.evener.workersChanged()
 	c.flows.RetryDown()
 	c.sweepAfter(joinQuiet)
 }
 
 // DrainAsked is CapacityChanged with a shorter wait, since somebody is waiting for the worker.
 func (c *Controller) DrainAsked() {
+	c.evener.workersChanged()
 	c.flows.RetryDown()
 	c.sweepAfter(drainQuiet)
 }
@@ -139,11 +144,17 @@ func (c *Controller) Observe() {
 				c.enqueue(n.Job)
 			}
 		case flow.JobStarted:
+			c.evener.lookLater()
 			c.enqueue(n.Job)
+		case flow.JobSettled:
+			c.enqueue(n.Job)
+			c.evener.lookLater()
 		case flow.JobGone:
+			c.evener.lookLater()
 			delete(c.reviews, n.Job)
 			c.setBlocked(n.Job, nil)
 		case flow.JobsFinished:
+			c.evener.lookLater()
 			c.sweepAfter(joinQuiet)
 		case flow.PlanStored: // it may have made room for those that could not move
 			for _, id := range slices.Sorted(maps.Keys(c.blocked)) {
@@ -173,6 +184,9 @@ func (c *Controller) Run() {
 	}
 	c.balancer.run()
 	c.draining = slices.DeleteFunc(c.draining, c.drainEnded)
+	if c.autoScale {
+		c.evener.run()
+	}
 	c.leavers = slices.DeleteFunc(c.leavers, c.dismiss)
 }
 

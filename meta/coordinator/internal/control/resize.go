@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/metad/metad/catalog"
-	"github.com/metad/metad/meta/coordinator/internal/flow"
 	"github.com/metad/metad/meta/coordinator/internal/planning"
 	"github.com/metad/metad/meta/coordinator/internal/requests"
 	"github.com/metad/metad/scale"
@@ -21,7 +20,7 @@ func (c *Controller) sizeByLoad() {
 	}
 	for _, r := range resizes {
 		f := c.flows.Job(r.Job).Dataflow()
-		if !c.autoScale || c.changing[r.Job] != nil || f.State() != flow.Up || f.Changing() || !c.hasRoom() {
+		if !c.autoScale || c.changing[r.Job] != nil || !f.Settled() || f.Changing() || !c.hasRoom() {
 			continue
 		}
 		if t := c.queue.Start(&resize{controller: c, decision: r, began: c.clock.Now()}); !t.Over() {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/internal/retry"
-	"github.com/metad/metad/meta/coordinator/internal/flow"
 	"github.com/metad/metad/meta/coordinator/internal/planning"
 	"github.com/metad/metad/meta/coordinator/internal/requests"
 )
@@ -88,7 +87,7 @@ func (ch *change) Begin(t *requests.Task) error {
 		return nil
 	}
 	j := c.flows.Job(id)
-	proposal, err := c.planner.Propose(t, planning.Settle{Job: id, Follow: ch.follow && j.Dataflow().State() == flow.Up})
+	proposal, err := c.planner.Propose(t, planning.Settle{Job: id, Follow: ch.follow && j.Dataflow().Settled()})
 	if ch.begun = ch.begun || err != nil || !proposal.Empty(); err != nil {
 		return err
 	}

@@ -52,7 +52,8 @@ func (r *round) takeReport(j *Job, w workerslot.WorkerID, h *metadv1.HostedJob) 
 	j.unconfirmed = j.unconfirmed && h == nil
 	switch {
 	case h.GetError() != "":
-		j.flow.fail(fault{kind: tally.JobFailed, cause: fmt.Sprintf("failed on worker %s: %s", name, j.quote(w, h.GetError())), own: true})
+		cause := fmt.Sprintf("failed on worker %s: %s", name, j.quote(w, h.GetError()))
+		j.flow.fail(fault{kind: tally.JobFailed, cause: cause, own: true, evidence: evidenceOf(w, h.GetBlame())})
 	case h == nil || epoch < committed:
 		j.flow.fail(fault{kind: tally.LeaderChanged, cause: fmt.Sprintf("worker %s was not running it when a new leader took over", name)})
 	case h.GetStopping() || (epoch > committed && h.GetEpochHasChange()):

@@ -24,6 +24,8 @@ type ChangeOwner interface {
 	// Restarting is called if the change is stored, and its dataflows go down before their workers have
 	// confirmed it. Failed says that the workers could not take it up, so that a restart may fare no better.
 	Restarting(cause string, failed bool)
+	// Asked reports whether somebody waits for the change.
+	Asked() bool
 	// End is called last. With an error, nothing has changed.
 	End(error)
 }
@@ -42,6 +44,11 @@ func (s *Set) Change(flows []*Dataflow, plan scale.Plan, owner ChangeOwner) {
 		r.prepareChange(j, after)
 	}
 	ch.room = s.holdRoom(plan)
+	for _, w := range r.joiners() {
+		if i := slices.IndexFunc(r.jobs, func(j *Job) bool { return has(j.participants, w) }); i >= 0 {
+			s.avoid.Admit(w, r.jobs[i].id)
+		}
+	}
 	r.begin()
 }
 
@@ -86,6 +93,10 @@ func (ch *change) commit(r *round) {
 func (ch *change) complete(r *round) {
 	if slices.ContainsFunc(ch.plan.Changes, func(fc scale.Change) bool { return fc.Before != nil }) {
 		r.set.tally.Reschedules = append(r.set.tally.Reschedules, r.set.clock.Since(r.began))
+	}
+	for _, f := range r.flows {
+		f.pauses = 0
+		f.beginProof()
 	}
 	ch.end(r, nil)
 }

@@ -19,5 +19,6 @@ func (f *Dataflow) beginCheckpoint(t *tick) {
 func (checkpoint) stages() []stage { return []stage{passing, committing, notifying} }
 
 func (checkpoint) complete(r *round) {
+	r.flows[0].judge()
 	r.set.tally.Checkpoints = append(r.set.tally.Checkpoints, r.set.clock.Since(r.barrierAt))
 }

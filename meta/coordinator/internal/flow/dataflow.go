@@ -72,6 +72,7 @@ func (f *Dataflow) PublishesSoon() bool { return f.RestartsSoon() && f.Unpublish
 func (f *Dataflow) ResetBackOff(cause string) {
 	if f.state == Down {
 		f.cause, f.faults, f.lostStarts, f.retryAt = cmp.Or(cause, f.cause), 0, 0, time.Time{}
+		f.suspicion = suspicion{home: f.home} // or a worker would be blamed for what has been mended
 	}
 }
 
@@ -93,6 +94,7 @@ func (f *Dataflow) run(t *tick) {
 	if f.jobs == nil {
 		return
 	}
+	f.checkPause()
 	if f.state == Up && (f.round == nil || f.round.allowsListing()) {
 		for _, j := range f.jobs {
 			f.set.feeds.Run(j.id, &f.timer)
@@ -111,7 +113,7 @@ func (f *Dataflow) run(t *tick) {
 func (f *Dataflow) beginNext(t *tick) {
 	readyAt := func(at time.Time) bool { return f.timer.Due(at) && f.allPresent() }
 	if f.state == Down {
-		if readyAt(f.retryAt) {
+		if readyAt(f.retryAt) && !f.awaitsFleet() {
 			f.beginRebuild()
 		}
 	} else if exhausted := f.exhaustedJobs(); len(exhausted) > 0 && readyAt(f.retryAt) {

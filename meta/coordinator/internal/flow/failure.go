@@ -7,6 +7,7 @@ import (
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/coordinator/internal/clock"
 	"github.com/metad/metad/meta/coordinator/internal/tally"
+	"github.com/metad/metad/recovery"
 	"github.com/metad/metad/workerslot"
 )
 
@@ -20,7 +21,8 @@ func (s *Set) WorkerLost(w *catalog.Worker) {
 
 // WorkerRestarted fails all that depended on a worker's last process.
 func (s *Set) WorkerRestarted(w *catalog.Worker) {
-	s.evict(w.ID, fault{kind: tally.WorkerRestarted, cause: fmt.Sprintf("worker %s restarted", w.Name)})
+	crashed := recovery.Evidence{Crashed: []workerslot.WorkerID{w.ID}}
+	s.evict(w.ID, fault{kind: tally.WorkerRestarted, cause: fmt.Sprintf("worker %s restarted", w.Name), evidence: crashed})
 }
 
 func (s *Set) evict(w workerslot.WorkerID, why fault) {
@@ -65,6 +67,7 @@ func (f *Dataflow) fail(why fault) {
 	if !f.Live() {
 		return
 	}
+	f.inquire(why)
 	r, failed := f.round, []*Dataflow{f}
 	if r != nil && !r.reversible() {
 		failed = r.flows
@@ -132,9 +135,15 @@ func (o stopOrder) Resume() {
 
 // checkDeadline gives up on a stage that workers have not answered in time.
 func (r *round) checkDeadline(timer *clock.Timer) {
+	if r.refusals.job != nil {
+		if timer.Due(r.refusals.since.Add(r.set.members.Moment())) {
+			r.endRefused()
+		}
+		return
+	}
 	timeout := r.set.timeout
 	if r.stage == preparing {
-		timeout = min(timeout, prepareTimeout)
+		timeout = r.prepareLimit(timer)
 	}
 	// Reports need no deadline, since a worker that does not attach is lost soon enough.
 	if r.awaited == 0 || r.stage == reporting || !timer.Due(r.since.Add(timeout)) {
@@ -151,11 +160,8 @@ func (r *round) checkDeadline(timer *clock.Timer) {
 	if r.stage == confirming || r.stage == starting {
 		cause += ": if its state takes longer than that to load, raise --checkpoint-timeout"
 	}
-	if r.reversible() {
-		r.abort(catalog.Refuse(catalog.ErrForbidden, "look at that worker's log, then try again", "%s", cause))
-	} else {
-		j.flow.fail(fault{kind: tally.TimedOut, cause: cause, own: true, refusesChange: true})
-	}
+	why := fault{kind: tally.TimedOut, cause: cause, own: true, refusesChange: true, evidence: r.lateEvidence(j, w)}
+	r.giveUp(j, why, "look at that worker's log, then try again")
 }
 
 // straggler returns a job and a worker that the round waits for. It prefers a worker that has named

@@ -8,6 +8,7 @@ import (
 	"github.com/metad/metad/internal/retry"
 	"github.com/metad/metad/meta/coordinator/internal/quote"
 	"github.com/metad/metad/meta/coordinator/internal/tally"
+	"github.com/metad/metad/recovery"
 )
 
 // A State says whether a dataflow's actors are running.
@@ -55,6 +56,8 @@ type fault struct {
 	cause string
 	// own says that the dataflow is to blame, and so may well fail again.
 	own bool
+	// evidence is what it says of workers.
+	evidence recovery.Evidence
 	// refusesChange says that a worker failed, or ran out of time, while it took up a stored change.
 	refusesChange bool
 }
@@ -77,6 +80,10 @@ type health struct {
 	// lostStarts counts the starts in a row during which a worker's process ended.
 	lostStarts int
 	retryAt    time.Time
+
+	// preparedIn is how long its workers last took to prepare it.
+	preparedIn time.Duration
+	suspicion
 }
 
 func (h *health) move(t transition) {

@@ -13,6 +13,8 @@ type (
 	JobIdle struct{ Job catalog.JobID }
 	// JobStarted says that a job runs again. The cluster may have changed while it was down.
 	JobStarted struct{ Job catalog.JobID }
+	// JobSettled says that a job may follow the cluster again, after an experiment or a pause.
+	JobSettled struct{ Job catalog.JobID }
 	// JobGone says that a job was dropped, or that its creation came to nothing.
 	JobGone struct{ Job catalog.JobID }
 	// JobsFinished says that some jobs have ended, so that the others may use their room.
@@ -25,6 +27,7 @@ type (
 
 func (JobIdle) notice()      {}
 func (JobStarted) notice()   {}
+func (JobSettled) notice()   {}
 func (JobGone) notice()      {}
 func (JobsFinished) notice() {}
 func (PlanStored) notice()   {}

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
@@ -14,14 +15,30 @@ import (
 // A rebuild starts a dataflow that is down from its committed epoch, after a failure or to resume it.
 type rebuild struct{}
 
-// beginRebuild first gives the actors of lost workers new ones.
+// awaitsFleet reports whether to put off moving the actors of lost workers, because most workers are out
+// of touch, or are just coming back. They would all be piled onto the few that happen to be there.
+func (f *Dataflow) awaitsFleet() bool {
+	m := f.set.members
+	if !slices.ContainsFunc(f.jobs, func(j *Job) bool { return slices.ContainsFunc(j.hosts, m.IsLost) }) {
+		return false
+	}
+	if f.timer.Due(m.ReturnsEnd()) && !m.Outage() {
+		return false
+	}
+	f.timer.Due(f.set.clock.Now().Add(m.Moment()))
+	_, err := recovery.Plan(f.set.journal.Cluster(), f.JobIDs())
+	return err == nil // without room, the rebuild says what it waits for
+}
+
+// beginRebuild first gives the actors of lost, suspect and avoided workers new ones.
 func (f *Dataflow) beginRebuild() {
 	s := f.set
-	plan, err := recovery.Plan(s.journal.Cluster(), f.JobIDs())
+	plan, err := f.planRebuild()
 	if err != nil {
 		f.waitForRoom(err)
 		return
 	}
+	f.noteHome(plan)
 	s.journal.TakeIDs(plan.Next)
 	if len(plan.Jobs) > 0 {
 		s.Store(plan)
@@ -58,6 +75,7 @@ func (rebuild) stages() []stage { return []stage{reserving, preparing, starting}
 func (rebuild) complete(r *round) {
 	f := r.flows[0]
 	f.start(r.set.clock.Now())
+	f.beginProof()
 	if f.checkpointAt.IsZero() { // otherwise a worker that started early has asked for one already
 		f.checkpointAt = f.nextTick()
 	}

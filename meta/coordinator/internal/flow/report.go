@@ -69,7 +69,7 @@ func (from reporter) failed(failure *metadv1.Failure) {
 		what = fmt.Sprintf("actor %d failed", actor)
 	}
 	cause := quote.Clip(fmt.Sprintf("%s on worker %s: %s", what, from.name(), j.quote(from.worker, failure.GetError())))
-	j.failOn(from.worker, fault{kind: tally.JobFailed, cause: cause, own: true})
+	j.failOn(from.worker, fault{kind: tally.JobFailed, cause: cause, own: true, evidence: evidenceOf(from.worker, failure.GetBlame())})
 }
 
 func (from reporter) confirmed(confirmation *metadv1.Confirmation) {
@@ -93,11 +93,7 @@ func (from reporter) prepared(prepared *metadv1.Prepared) {
 	}
 	cause := quote.Clip(fmt.Sprintf("worker %s cannot run job %s: %s",
 		from.name(), j.prepares[from.worker].GetJobName(), j.quote(from.worker, prepared.GetError())))
-	if r.reversible() {
-		r.abort(catalog.Refuse(catalog.ErrForbidden, "nothing has changed; mend the job or that worker, then try again", "%s", cause))
-	} else {
-		j.flow.fail(fault{kind: tally.JobFailed, cause: cause, own: true})
-	}
+	r.refused(j, from.worker, fault{kind: tally.JobFailed, cause: cause, own: true, evidence: evidenceOf(from.worker, prepared.GetBlame())})
 }
 
 func (from reporter) acknowledged(ack *metadv1.Ack) {

@@ -63,6 +63,7 @@ type round struct {
 	changeID uint64
 	epoch    catalog.Epoch
 	finished splits.Finished
+	refusals refusals
 }
 
 func (r *round) requested() bool {
@@ -94,6 +95,13 @@ func (r *round) begin() {
 func (r *round) advance() {
 	if r.over {
 		return
+	}
+	if r.refusals.job != nil {
+		r.endRefused()
+		return
+	}
+	if r.stage == preparing {
+		r.notePrepared()
 	}
 	if len(r.remaining) == 0 {
 		r.complete()

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/btree"
 
 	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/meta/coordinator/internal/avoid"
 	"github.com/metad/metad/meta/coordinator/internal/clock"
 	"github.com/metad/metad/meta/coordinator/internal/journal"
 	"github.com/metad/metad/meta/coordinator/internal/members"
@@ -28,6 +29,7 @@ type Config struct {
 	Clock   *clock.Clock
 	Journal *journal.Journal
 	Members *members.Registry
+	Avoid   *avoid.List
 	Feeds   *splits.Feeds
 	Pins    *retain.Pins
 	Tally   *tally.Tally
@@ -42,6 +44,7 @@ type Set struct {
 	journal *journal.Journal
 	head    *catalog.Catalog
 	members *members.Registry
+	avoid   *avoid.List
 	feeds   *splits.Feeds
 	pins    *retain.Pins
 	tally   *tally.Tally
@@ -62,7 +65,7 @@ func NewSet(cfg Config) *Set {
 	s := &Set{
 		interval: cfg.CheckpointInterval, timeout: cfg.CheckpointTimeout, began: cfg.Clock.Now(),
 		clock: cfg.Clock, journal: cfg.Journal, head: cfg.Journal.Head(),
-		members: cfg.Members, feeds: cfg.Feeds, pins: cfg.Pins, tally: cfg.Tally,
+		members: cfg.Members, avoid: cfg.Avoid, feeds: cfg.Feeds, pins: cfg.Pins, tally: cfg.Tally,
 		byID:     map[catalog.JobID]*Job{},
 		creating: map[string]catalog.JobID{},
 		stopping: map[catalog.JobID][]workerslot.WorkerID{},

@@ -12,7 +12,7 @@ import (
 func (r *round) newJobPrepare(after *catalog.Catalog, j *catalog.Job) *metadv1.Prepare {
 	var candidates []*catalog.Worker
 	for w := range after.Workers() {
-		if w.Schedulable() && j.Admits(w) {
+		if w.Schedulable() && !w.Avoided() && j.Admits(w) {
 			candidates = append(candidates, w)
 		}
 	}

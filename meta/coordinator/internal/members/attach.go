@@ -148,6 +148,7 @@ func (r *Registry) challenge(id wire.SessionID, worker workerslot.WorkerID, warn
 // be welcomed now. If not, the arrival comes back from the journal once its record is stored.
 func (r *Registry) Register(a *Arrival) bool {
 	w := a.Worker
+	r.hear(w.ID)
 	if r.journal.Head().Worker(w.ID) != w {
 		r.journal.Head().PutWorker(w)
 		r.track(w)

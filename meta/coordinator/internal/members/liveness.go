@@ -18,7 +18,7 @@ func (r *Registry) Heard(id wire.SessionID) *wire.Session {
 	if s == nil || r.awaitsWelcome(s.Worker) {
 		return nil
 	}
-	r.members[s.Worker].heard = r.clock.Now()
+	r.hear(s.Worker)
 	return s
 }
 

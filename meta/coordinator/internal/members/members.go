@@ -30,6 +30,7 @@ type Registry struct {
 	// welcomed holds the sessions that may be sent orders.
 	welcomed map[workerslot.WorkerID]*wire.Session
 	closed   []workerslot.WorkerID
+	returns  returns
 	version  uint64
 }
 

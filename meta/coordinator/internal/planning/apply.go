@@ -31,7 +31,7 @@ func (p *Planner) Apply(t *requests.Task, proposal *Proposal) {
 	flows := p.flows.Dataflows(jobs...)
 	switch w := (write{t, p.flows, flows, plan}); {
 	case len(plan.Changes) > 0 && slices.ContainsFunc(flows, (*flow.Dataflow).Live):
-		p.flows.Change(flows, plan, t)
+		p.flows.Change(flows, plan, changeOwner{t, p, plan.Jobs[len(plan.Jobs)-1].ID})
 	case len(plan.Changes) > 0 && proposal.Check:
 		p.flows.Try(flows, plan, w)
 	default:

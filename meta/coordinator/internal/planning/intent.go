@@ -25,6 +25,8 @@ type Scope struct {
 	Jobs []catalog.JobID
 	// Extra is the size of what it plans besides those jobs.
 	Extra int
+	// All says that it may change any job, though it waits for none.
+	All bool
 }
 
 func (s Scope) size(c *catalog.Catalog) int {

@@ -6,6 +6,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	"github.com/metad/metad/catalog"
+	"github.com/metad/metad/meta/coordinator/internal/avoid"
 	"github.com/metad/metad/meta/coordinator/internal/clock"
 	"github.com/metad/metad/meta/coordinator/internal/flow"
 	"github.com/metad/metad/meta/coordinator/internal/journal"
@@ -31,6 +32,7 @@ var ErrStale = errors.New("the proposal is stale")
 type Planner struct {
 	clock   *clock.Clock
 	journal *journal.Journal
+	avoid   *avoid.List
 	flows   *flow.Set
 	desk    *reviews.Desk
 	moves   *warming.Moves
@@ -57,6 +59,9 @@ type attempt struct {
 	// refreshes how often such a change has had it planned again.
 	workers   uint64
 	refreshes int
+	// refusal is how workers ended the last of the task's changes, of which they have ended so many.
+	refusal  *flow.Refusal
+	refusals int
 }
 
 // A lane lets one run be out at a time.
@@ -81,8 +86,8 @@ type Run struct {
 func (r *Run) Do() { r.proposal, r.err = r.intent.Plan(r.basis) }
 
 // New returns a Planner. With a maxInline of 0, it makes every plan within a step.
-func New(c *clock.Clock, j *journal.Journal, flows *flow.Set, moves *warming.Moves, desk *reviews.Desk, maxInline int) *Planner {
-	return &Planner{clock: c, journal: j, flows: flows, moves: moves, desk: desk, maxInline: maxInline, attempts: map[*requests.Task]*attempt{}}
+func New(c *clock.Clock, j *journal.Journal, list *avoid.List, flows *flow.Set, moves *warming.Moves, desk *reviews.Desk, maxInline int) *Planner {
+	return &Planner{clock: c, journal: j, avoid: list, flows: flows, moves: moves, desk: desk, maxInline: maxInline, attempts: map[*requests.Task]*attempt{}}
 }
 
 // Propose returns the intent's proposal, true of the head and with its dataflows claimed, so that the
@@ -125,14 +130,15 @@ func (p *Planner) Plan(t *requests.Task, intent Intent) (*Proposal, error) {
 	}
 	// Even finding the scope of a long request would take too long, so that one is planned without waiting its turn.
 	size := t.Size / bytesPerUnit
+	var scope Scope
 	if p.maxInline == 0 || size <= p.maxInline {
-		scope := intent.Scope(p.journal.Head())
+		scope = intent.Scope(p.journal.Head())
 		if !t.Claim(scope.Jobs...) {
 			return nil, requests.ErrNotYet // a change that is under way would only make the plan stale
 		}
 		size += scope.size(p.journal.Head())
 	}
-	switch {
+	switch intent = p.avoiding(intent, scope, a); {
 	case p.maxInline > 0 && size > p.maxInline:
 		return nil, p.launch(t, intent)
 	case p.maxInline > 0 && p.spent+size > inlinePerStep*p.maxInline:
@@ -199,7 +205,7 @@ func (p *Planner) EndStep() []*Run {
 // has happened too often.
 func (p *Planner) Discard(t *requests.Task) error {
 	a := p.attempts[t]
-	*a = attempt{stale: a.stale + 1, refreshes: a.refreshes, review: a.review}
+	a.proposal, a.err, a.stale = nil, nil, a.stale+1
 	if a.stale >= maxStale {
 		return catalog.Refuse(catalog.ErrRetry, "try again", "the job or its workers changed each of the %d times that this was planned", maxStale)
 	}

@@ -14,7 +14,7 @@ type Rebalance struct{ Request *metadv1.RebalanceRequest }
 
 // Scope implements Intent. It names no job, since no dataflow should wait for another.
 func (i Rebalance) Scope(c *catalog.Catalog) Scope {
-	var s Scope
+	s := Scope{All: true}
 	for _, ref := range i.Request.GetJobs() {
 		if j, err := c.FindJob(ref); err == nil {
 			s.Extra += sizeOf(j)
@@ -59,6 +59,12 @@ func (i Rebalance) Plan(c scale.Cluster) (*Proposal, error) {
 	if i.Request.GetDryRun() && i.Request.GetBy() == metadv1.Balance_BALANCE_LOAD {
 		p.Outcome.Transfers = outcome.Transfers(c.Catalog, plan)
 	}
+	return p.inParts(), nil
+}
+
+// inParts gives a proposal for existing jobs its Parts.
+func (p *Proposal) inParts() *Proposal {
+	c, plan := p.basis, p.Plan
 	// Each dataflow is a part, if it fits under the caps whatever the others do. Those that need
 	// the room that others give up are one last part, since two of them may be trading places.
 	gained, last := workerslot.Counts{}, scale.Plan{Capped: plan.Capped}
@@ -75,7 +81,7 @@ func (i Rebalance) Plan(c scale.Cluster) (*Proposal, error) {
 		part.NeedsOthers = true
 		p.Parts = append(p.Parts, part)
 	}
-	return p, nil
+	return p
 }
 
 // byDataflow cuts a plan for existing jobs into one for each dataflow.

@@ -39,6 +39,8 @@ func (p *Planner) warm(t *requests.Task, accepted *Proposal) error {
 		accepted.Outcome.Warnings = append(slices.Clip(accepted.Outcome.Warnings), warning)
 		p.journal.Logf("warming_failed", p.journal.Head().Job(failure.Job).Name, "%s", warning)
 		return nil
+	case p.flows.Job(failure.Job).CopyFailed(failure.Worker, failure.Cause):
+		return ErrStale
 	default:
 		return catalog.Refuse(catalog.ErrForbidden, "nothing has changed; mend that worker or the storage, then try again", "%s", failure.Cause)
 	}
@@ -49,7 +51,7 @@ func (p *Planner) warm(t *requests.Task, accepted *Proposal) error {
 func (p *Planner) refresh(t *requests.Task) {
 	a := p.attempts[t]
 	if a != nil && a.proposal != nil && p.moves.Warming(t) && a.workers != p.moves.WorkerChanges() && a.refreshes < maxRefreshes {
-		*a = attempt{stale: a.stale, refreshes: a.refreshes + 1}
+		a.proposal, a.review, a.refreshes = nil, nil, a.refreshes+1
 	}
 }
 

@@ -25,6 +25,9 @@ type Session struct {
 // Has reports whether both ends have a capability. An order that needs one may be sent only if they do.
 func (s *Session) Has(c metadv1.Capability) bool { return slices.Contains(s.shared, c) }
 
+// HasAny reports whether the worker has any capability, which those of the first release do not.
+func (s *Session) HasAny() bool { return len(s.shared) > 0 }
+
 // Heartbeat has the session sent a message in this step, even an empty one.
 func (s *Session) Heartbeat() {
 	if s.step == nil {
