@@ -63,7 +63,7 @@ func run(ctx context.Context) error {
 	if err := trade(ctx, client); err != nil {
 		return err
 	}
-	if err := s.run(ctx, "metad", "reschedule", "orders/total:[w1:-2]", "--resolve-no-shuffle"); err != nil {
+	if err := s.run(ctx, "metad", "reschedule", "orders/total:[w1:-2]"); err != nil {
 		return err
 	}
 	return trade(ctx, client)
