@@ -26,7 +26,7 @@ import (
 	"github.com/metad/metad/test/internal/certs"
 )
 
-const pipePartitions = 6
+const pipePartitions = 24
 
 // tally emits, under each record's key, how often that has come.
 var tally = engine.Keyed(func(_ context.Context, in engine.Record, n *int, emit engine.Emit) error {
@@ -194,6 +194,7 @@ func TestKafkaOverTLSAndSASLWithSecretsFromTheNode(t *testing.T) {
 			spec := p.spec(`, "tls": {"ca": {"secret_file": "ca.pem"}, "cert": {"secret_file": "app.pem"}, "key": {"secret_file": "app.key"}},
 				"sasl": {"mechanism": "` + strings.ToLower(mechanism) + `", "username": "app", "password": {"secret_file": "login.txt"}}`)
 			c.refused(codes.FailedPrecondition, "sasl: password: look in the secrets folder", c.creating(spec))
+			c.refused(codes.FailedPrecondition, "login.txt", c.creating(spec))
 
 			require.NoError(t, os.WriteFile(filepath.Join(c.secretsDir, "login.txt"), []byte("right-password\n"), 0o600))
 			c.Create(spec)

@@ -32,7 +32,7 @@ func Error(text string, configs []string) string { return redact(Clip(text), con
 type secret struct{ text, label string }
 
 // redact hides each config, and each string in one that is JSON. A field named path is left, since
-// readers see paths as the ids of splits.
+// readers see paths as the ids of splits. So are secret_file and secret_env, which only name a secret.
 func redact(text string, configs []string) string {
 	var found []secret
 	look := func(s secret) {
@@ -78,7 +78,7 @@ func (s secret) tracesIn(text string) (traces []secret) {
 func eachString(value any, field string, visit func(secret)) {
 	switch value := value.(type) {
 	case string:
-		if field != "path" {
+		if field != "path" && field != "secret_file" && field != "secret_env" {
 			visit(secret{value, strings.TrimSuffix("[config."+field, ".") + "]"})
 		}
 	case []any:
