@@ -4,10 +4,13 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/compute"
 	"github.com/metad/metad/meta"
 )
@@ -91,6 +94,17 @@ func TestAJobInTroubleIsMarkedAndLinkedTo(t *testing.T) {
 	b.reads(".fragment.open button, .title button", "Actors")
 }
 
+func TestAWaitNamesItsWorker(t *testing.T) {
+	t.Parallel()
+	b, c := newTab(t), startCluster(t, meta.Config{WorkerTimeout: 10 * time.Second})
+	c.join(compute.Config{Name: "w1"})
+	c.post("/v1/jobs", wordcount)
+	c.engine.stalled.Store(true)
+	b.open(c.url + "/#/jobs/wordcount")
+	b.shows("main .notice.warn", " for w1 to pass the barrier of epoch ")
+	b.reads("#banner .notice p:first-child", "In trouble: wordcount")
+}
+
 func TestAFilterIsExactAndOutlastsBack(t *testing.T) {
 	t.Parallel()
 	b, c := newTab(t), startCluster(t, meta.Config{})
@@ -168,12 +182,16 @@ func TestEverydayActionsAskFirst(t *testing.T) {
 	act("Uncordon w2")
 	act("Drain w3")
 	b.reads(`td[data-title="Actors"]`, "16 | 16 | 0")
+	b.reads(`td[data-title="State"]`, "active | active | drained")
+	b.goTo("#/events")
+	b.shows("tbody", "worker drained w3")
 
 	b.goTo("#/jobs/wordcount")
 	act("Suspend wordcount")
 	act("Resume wordcount")
 	act("Restart wordcount")
 	b.shows(".facts", "Restarts 1")
+	b.shows("main .notice.plain", "Past error, at ")
 
 	b.click(`[aria-label="Scale wordcount"]`)
 	b.enter("#action input", "2.5\r")
@@ -184,6 +202,37 @@ func TestEverydayActionsAskFirst(t *testing.T) {
 	b.shoot("scale")
 	b.press("\r")
 	b.shows(".facts", "Actors 8 Parallelism 2")
+}
+
+func TestASavepointIsTakenAndListed(t *testing.T) {
+	t.Parallel()
+	b, c := newTab(t), startWordcount(t)
+	b.open(c.url + "/#/jobs/wordcount")
+	b.click(`[aria-label="Save wordcount"]`)
+	b.enter("#action input", "not a name\r")
+	b.shows("#action .notice.bad", "not a name")
+	b.enter("#action input", "before\r")
+	b.reads(".savepoints "+firstColumn, "before")
+	require.Contains(t, c.get("/v1/savepoints"), `"name":"before"`)
+}
+
+func TestARebalanceByLoadMovesWhatItsPreviewShowed(t *testing.T) {
+	t.Parallel()
+	b, c := newTab(t), startMeasured(t, meta.Config{})
+	c.awaitLoad(func(t *assert.CollectT, load *metadv1.JobLoad) { require.NotEmpty(t, load.Fragments[2].HotVnodes) })
+	b.open(c.url + "/#/jobs/wordcount")
+	b.click(`[aria-label="Rebalance wordcount"]`)
+	b.shows("#action", "wordcount/count: skew 6.")
+
+	// The preview is of a job that has changed since, so it is refused, and made again.
+	c.post("/v1/reschedule", `{"plan_text": "wordcount/read:[w1:+1]"}`)
+	b.click("#action .primary")
+	b.shows("#action .notice.bad", "revision")
+	b.shoot("rebalance")
+	b.click("#action .primary")
+	b.reads("#action h2", "")
+	b.click("[data-fragment=count] .details")
+	b.reads(`.actors tbody tr:first-child [data-title="Vnodes"]`, fmt.Sprint(hotVNode))
 }
 
 func TestThePagesShowWhereTheLoadIs(t *testing.T) {

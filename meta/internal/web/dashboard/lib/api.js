@@ -77,11 +77,12 @@ async function all(path, options) {
 }
 
 const one = async (path, options) => (await all(path, options))[0];
-const pages = async (name, signal) => (await all(name, { signal })).flatMap((page) => page[name]);
+const pages = async (name, signal, query = '') => (await all(name + query, { signal })).flatMap((page) => page[name]);
 const post = (path, body, signal) => one(path, { method: 'POST', body: JSON.stringify(body), signal });
 
 export const listWorkers = (signal) => pages('workers', signal);
 export const listJobs = (signal) => pages('jobs', signal);
+export const listSavepoints = (job, signal) => pages('savepoints', signal, `?job=${job}`);
 export const listEvents = (after, signal) => all(`events?after=${after}`, { signal });
 export const watchJob = (job, signal) => call(`jobs/${encodeURIComponent(job)}/watch`, { signal });
 export const listCheckpoints = async (id, signal) => (await one(`jobs/${id}/checkpoints`, { signal })).checkpoints;

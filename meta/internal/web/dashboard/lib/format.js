@@ -39,7 +39,7 @@ const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignif
 
 export const amount = known((n) => compact.format(n));
 export const rate = known((n) => `${compact.format(n)}/s`);
-export const share = known((fraction) => `${Math.round(100 * fraction)}%`);
+export const share = known((fraction) => `${Number((100 * fraction).toFixed(fraction < 0.01 ? 1 : 0))}%`);
 export const size = known(bytes);
 export const lag = known((n, unit) => (unit === 'LAG_UNIT_BYTES' ? bytes(n) : `${compact.format(n)} messages`));
 export const brief = known((milliseconds) => (milliseconds < 1000 ? `${Number(milliseconds.toPrecision(3))} ms` : duration(milliseconds)));

@@ -18,8 +18,8 @@ export async function readEvents(known, signal) {
 
 function toneOf(kind) {
   if (/lost|failed|blocked/.test(kind)) return 'bad';
-  if (/recovery|restarted|avoided/.test(kind)) return 'warn';
-  return /joined|returned|created|resumed|finished|drained/.test(kind) ? 'good' : 'plain';
+  if (/recovery|restarted|avoided|rolled_back/.test(kind)) return 'warn';
+  return /joined|returned|created|resumed|finished|drained|cleared/.test(kind) ? 'good' : 'plain';
 }
 
 export const eventColumns = [

@@ -1,6 +1,6 @@
 // One job: how it is, where its load is, and each fragment's vnodes, which can be rescheduled from here.
 
-import { getJob, getJobLoad, listCheckpoints, listWorkers, watchJob } from '../lib/api.js';
+import { getJob, getJobLoad, listCheckpoints, listSavepoints, listWorkers, watchJob } from '../lib/api.js';
 import { h, update } from '../lib/dom.js';
 import { count, number, word } from '../lib/format.js';
 import { repeat } from '../lib/repeat.js';
@@ -10,6 +10,7 @@ import { Editor } from '../parts/editor.js';
 import { actorTable, figures, findings, histograms } from '../parts/fragment.js';
 import { graph } from '../parts/graph.js';
 import { histories } from '../parts/history.js';
+import { savepointCard } from '../parts/savepoints.js';
 import { checkpointAge, jobBadges, pastError, troublesOf, warmingOf } from '../parts/states.js';
 import { Mapping, legend, strip } from '../parts/strip.js';
 import { Pager } from '../parts/table.js';
@@ -21,7 +22,7 @@ export function jobPage(root, signal, { job: ref, fragment }) {
   const page = new JobPage(root, ref, fragment, signal);
   repeat(signal, (wanted) => page.follow(wanted), (error) => error.passing || page.fail(error));
   repeat(signal, (wanted) => page.readWorkers(wanted));
-  repeat(signal, (wanted) => page.readLoad(wanted));
+  page.jobRead.then(() => repeat(signal, (wanted) => page.readLoad(wanted)));
   // The summary is drawn by the clock: checkpoints may come by the hundred a second, or not at all.
   const clock = setInterval(() => page.drawSummary(), 250);
   signal.addEventListener('abort', () => clearInterval(clock));
@@ -40,6 +41,8 @@ class JobPage {
   #job; // the job as of its last change
   #load;
   #checkpoints = [];
+  #savepoints = [];
+  #jobRead = Promise.withResolvers();
   #editors = new Map(); // by fragment id: a draft lasts while another fragment is looked at
   #selected; // the id of the fragment whose editor shows
   #detailed = new Set(); // the ids of the fragments whose actors are listed
@@ -47,6 +50,11 @@ class JobPage {
   constructor(root, ref, fragment, signal) {
     [this.#ref, this.#linked, this.#signal] = [ref, fragment, signal];
     root.append(this.#top, this.#body);
+  }
+
+  /** Resolves once the job has been read. Its size decides how much of its load to ask for. */
+  get jobRead() {
+    return this.#jobRead.promise;
   }
 
   async follow(signal) {
@@ -67,14 +75,17 @@ class JobPage {
   }
 
   async readLoad(signal) {
-    const job = encodeURIComponent(this.#ref);
-    const withVnodes = Boolean(this.#job) && this.#job.fragments.length * this.#job.vnode_count <= mostVnodes;
-    [this.#load, this.#checkpoints] = await Promise.all([getJobLoad(job, withVnodes, signal), listCheckpoints(job, signal)]);
+    if (!this.#job) return;
+    const { id, fragments, vnode_count: vnodes } = this.#job;
+    [this.#load, this.#checkpoints, this.#savepoints] = await Promise.all([
+      getJobLoad(id, fragments.length * vnodes <= mostVnodes, signal), listCheckpoints(id, signal), listSavepoints(id, signal),
+    ]);
     this.draw();
   }
 
   #setJob(job) {
     this.#job = job;
+    this.#jobRead.resolve();
     this.#mappings = new Map(job.fragments.map((f) => [f.id, new Mapping(f, job.vnode_count, this.#mappings.get(f.id))]));
     for (const [id, editor] of this.#editors) {
       if (this.#mappings.has(id) && this.#movable) editor.draft.rebase(this.#mappings.get(id));
@@ -135,7 +146,8 @@ class JobPage {
       h('div', { 'data-key': 'fragments' }, card(['Vnodes ', h('span.quiet', `0 to ${number(vnodes - 1)}, by worker`)],
         [legend(shown.map((f) => this.#mappings.get(f.id)), this.#roster), fragments.length > this.#pager.size && search],
         h('div', shown.map((f) => this.#row(f, loads?.get(f.id)))),
-        footer)));
+        footer)),
+      load && h('div.savepoints', { 'data-key': 'savepoints' }, savepointCard(this.#summary, this.#savepoints, this.#signal)));
   }
 
   #row(fragment, load) {
@@ -171,6 +183,7 @@ function summary(job, roster, signal) {
         fact('Epoch', job.committed_epoch),
         fact('Actors', number(job.actor_count)),
         fact('Parallelism', job.parallelism),
+        job.balance === 'BALANCE_LOAD' && fact('Balance', 'load'),
         fact('Restarts', number(job.restarts)))),
     troublesOf(job, (id) => roster.name(id)).map((trouble) => notice('warn', trouble)),
     [warmingOf(job), pastError(job)].filter(Boolean).map((text) => notice('plain', text)),

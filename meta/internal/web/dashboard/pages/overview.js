@@ -2,7 +2,7 @@
 
 import { getStatus } from '../lib/api.js';
 import { h, update } from '../lib/dom.js';
-import { bytes, number } from '../lib/format.js';
+import { bytes, count, number } from '../lib/format.js';
 import { repeat } from '../lib/repeat.js';
 import { card, showRefusal } from '../parts/basics.js';
 import { heatMap, readLoad } from '../parts/load.js';
@@ -32,7 +32,7 @@ function overview(status, workers, jobs, events) {
     h('div.tiles',
       tile('Workers', number(workers.length), byState('workers', workers.flatMap(workerStates))),
       tile('Jobs', number(jobs.length), byState('jobs', jobs.flatMap(jobStates))),
-      tile('Actors', number(status.actors), 'in unfinished jobs'),
+      tile('Actors', number(status.actors), status.slots_wanted > 0 ? `their load wants ${count(status.slots_wanted, 'slot')}` : 'in unfinished jobs'),
       tile('Store', Number(status.store_bytes) === 0 ? 'unknown' : bytes(status.store_bytes), `of ${bytes(status.store_quota_bytes)}`)),
     h('div.halves',
       card('Load', all('workers'), workers.length > mostRows ? heatMap(workers)

@@ -15,6 +15,7 @@ export function figures(load) {
   const phrase = (figure, text) => figure !== null && text;
   return [
     phrase(load.busy, `busy ${share(load.busy)}`),
+    load.actors.length > 1 && phrase(load.max_busy, `busiest ${share(load.max_busy)}`),
     phrase(load.blocked, `blocked ${share(load.blocked)}`),
     phrase(load.skew, `skew ${load.skew?.toFixed(2)}`),
     phrase(load.state_bytes, `state ${size(load.state_bytes)}`),

@@ -23,7 +23,7 @@ function chart(title, current, points, format, remark) {
   return h('section.card.tile.history',
     h('header', h('h2', title), h('strong', live(format(current)))),
     svg('svg', { viewBox: '0 0 1 1', preserveAspectRatio: 'none', 'aria-hidden': 'true' }, span > 0 && svg('path', { d: line(points, span, top || 1) })),
-    h('p.quiet', known.length > 1 ? `up to ${format(top)} in ${duration(span)}` : 'no history yet', remark && ` · ${remark}`));
+    h('p.quiet', ['not known', 'no history yet'][known.length] ?? `up to ${format(top)} in ${duration(span)}`, remark && ` · ${remark}`));
 }
 
 // The line breaks where a figure was unknown.

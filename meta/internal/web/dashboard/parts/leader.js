@@ -8,8 +8,8 @@ import { jobLink, notice, refusal } from './basics.js';
 import { troublesOf } from './states.js';
 
 const mostNamed = 5;
-// The daemon's warning about jobs in trouble gives only their number. The banner names them in its place.
-const aboutJobs = (warning) => warning.includes('metad job list');
+// The daemon's warnings about jobs in trouble cannot link to them. The banner has one notice in their place.
+const aboutJobs = (warning) => /metad job list$|^job \S+ has waited /.test(warning);
 
 const leader = document.querySelector('#leader');
 const banner = document.querySelector('#banner');
@@ -32,20 +32,21 @@ export function followLeader(replaced) {
     showStatus(status);
   }, showTrouble);
   repeat(forever, async (signal) => {
-    troubled = last?.warnings.length > 0 ? (await listJobs(signal)).filter((job) => troublesOf(job).length > 0) : [];
+    troubled = last?.warnings.some(aboutJobs) ? (await listJobs(signal)).filter((job) => troublesOf(job).length > 0) : [];
+    if (last && !document.body.classList.contains('stale')) showStatus(last);
   });
 }
 
 function showStatus(status) {
   document.body.classList.remove('stale');
   update(leader, h('span.lamp.good'), h('span', status.leader), h('span.quiet', `term ${status.term} · revision ${status.revision}`));
-  const named = status.warnings.length > 0 && troubled.length > 0;
+  const named = status.warnings.some(aboutJobs) && troubled.length > 0;
   update(banner,
     named && notice('warn', [
       'In trouble: ', troubled.slice(0, mostNamed).map((job, i) => [i > 0 && ', ', jobLink(job)]),
       troubled.length > mostNamed && [' and ', h('a', { href: '#/jobs' }, `${number(troubled.length - mostNamed)} more`)],
     ], troubled.length === 1 && troublesOf(troubled[0])[0]),
-    status.warnings.filter((warning) => !(named && aboutJobs(warning))).map((warning) => notice('warn', warning)));
+    status.warnings.filter((warning) => !aboutJobs(warning)).map((warning) => notice('warn', warning)));
 }
 
 function showTrouble(error) {

@@ -13,23 +13,39 @@ export const checkpointAge = (job) => (job.committed_at ? live(`${duration(ageOf
 const cannotList = (job) => job.sources.some((source) => source.stale);
 const failing = (job) => word(job.state) === 'recovering' || cannotList(job);
 
-/** Returns what is wrong with a job now, as opposed to why it once restarted. */
+/** Returns what is wrong with a job now, as opposed to why it once restarted. Given nameOf, it names the workers. */
 export function troublesOf(job, nameOf) {
-  const troubles = failing(job) ? [job.last_error || 'It is being restarted, or cannot list a source.'] : [];
-  const named = (holdups) => (nameOf && holdups.length <= 5 ? holdups.map((holdup) => blame(holdup, nameOf)).join(', ') : count(holdups.length, 'worker'));
-  const away = job.holdups.filter((holdup) => holdup.disconnected);
-  const late = job.holdups.filter((holdup) => !holdup.disconnected);
-  if (away.length > 0) troubles.push(`Waiting for ${named(away)} to reconnect.`);
-  if (late.length > 0) troubles.push(`The barrier of epoch ${late[0].epoch} is overdue on ${named(late)}.`);
-  return troubles;
+  const waits = [...Map.groupBy(job.holdups, (holdup) => (holdup.disconnected ? 'stream' : holdup.stage))];
+  return [
+    failing(job) && (job.last_error || 'It is being restarted, or cannot list a source.'),
+    ...waits.map(([stage, holdups]) => wait(stage, holdups, nameOf)),
+  ].filter(Boolean);
 }
 
-const blame = ({ worker_id: id, actor_ids: actors }, nameOf) => nameOf(id) + (actors.length > 0 ? ` (actors ${actors.join(', ')})` : '');
+function wait(stage, holdups, nameOf) {
+  const [{ since, epoch }] = holdups;
+  const who = nameOf && holdups.length <= 5 ? holdups.map((holdup) => blame(holdup, nameOf)).join(', ') : count(holdups.length, 'worker');
+  const what = {
+    stream: `${who} to reconnect`,
+    store: 'the store to finish a write',
+    prepare: `${who} to build the new actors`,
+    barrier: `${who} to pass the barrier of epoch ${epoch}`,
+    confirmation: `${who} to load state and publish output`,
+    start: `${who} to load state`,
+    report: `${who} to report to the new leader`,
+  }[stage] ?? `${who}, in the ${stage} stage`;
+  return `Waiting${since ? ` since ${moment(since)}` : ''} for ${what}.`;
+}
+
+function blame({ worker_id: id, actor_ids: actors, reason }, nameOf) {
+  const details = [actors.length > 0 && `actor${actors.length > 1 ? 's' : ''} ${actors.join(', ')}`, reason].filter(Boolean);
+  return nameOf(id) + (details.length > 0 ? ` (${details.join('; ')})` : '');
+}
 
 /** Returns the error that a job has got over, with its time, or ''. */
 export function pastError(job) {
   if (failing(job) || job.last_error === '') return '';
-  return `Last error${job.last_error_at ? `, at ${moment(job.last_error_at)}` : ''}: ${job.last_error}`;
+  return `${job.last_error_past ? 'Past' : 'Last'} error${job.last_error_at ? `, at ${moment(job.last_error_at)}` : ''}: ${job.last_error}`;
 }
 
 export const warmingOf = ({ warming }) => (warming ? `Warming up for a move: ${bytes(Number(warming.bytes_done))} of ${bytes(Number(warming.bytes_total))}.` : '');
@@ -51,5 +67,5 @@ export function workerStates(worker) {
 
 /** Returns what an operator should know of a worker, as sentences. */
 export function workerRemarks({ waiting, avoided }) {
-  return [waiting, avoided && `Avoided until ${moment(avoided.until)}: ${avoided.reason}`].filter(Boolean);
+  return [waiting, avoided && `Avoided by ${avoided.all_jobs ? 'all jobs' : avoided.jobs.join(', ')} until ${moment(avoided.until)}: ${avoided.reason}`].filter(Boolean);
 }
