@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/gob"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -46,6 +47,16 @@ func (f files) read(epoch compute.Epoch, values any) error {
 		}
 		return errors.Wrapf(gob.NewDecoder(bytes.NewReader(data)).Decode(values), "%s", path)
 	})
+}
+
+// whyMissing returns a sentence to follow an error, if an epoch is gone and later ones are there.
+func (f files) whyMissing(epoch compute.Epoch) string {
+	oldest := compute.Epoch(math.MaxUint64)
+	err := f.each(func(e compute.Epoch) bool { oldest = min(oldest, e); return false }, nil)
+	if err != nil || oldest <= epoch || oldest == math.MaxUint64 {
+		return ""
+	}
+	return fmt.Sprintf(". The job went on to epoch %d: metad may have been restored from a backup, or a copy of its store, that is too old", oldest)
 }
 
 func (f files) remove(wanted func(compute.Epoch) bool) error {

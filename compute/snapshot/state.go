@@ -77,7 +77,8 @@ func (s *State[T]) gain(change *compute.Change, epoch compute.Epoch) error {
 	}
 	saved := map[vnode.ID]*T{}
 	at, expected := s.fragment.StateAt(epoch)
-	if err := filesOf(s.dir, s.host.Cluster, at.Fragment).read(at.Epoch, &saved); err != nil {
+	source := filesOf(s.dir, s.host.Cluster, at.Fragment)
+	if err := source.read(at.Epoch, &saved); err != nil {
 		return err
 	}
 	for _, v := range gained {
@@ -87,7 +88,7 @@ func (s *State[T]) gain(change *compute.Change, epoch compute.Epoch) error {
 		case saved[v] != nil:
 			s.owned[v] = saved[v]
 		default:
-			return errors.Newf("vnode %d is missing from %s", v, s.dir)
+			return errors.Newf("vnode %d is missing from %s%s", v, s.dir, source.whyMissing(at.Epoch))
 		}
 	}
 	return nil

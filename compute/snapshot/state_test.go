@@ -75,6 +75,8 @@ func TestARecoveryLoadsExactlyItsEpoch(t *testing.T) {
 	require.Empty(t, *next.Of("key"))
 
 	require.ErrorContains(t, start(t, open[map[string]int](dir, 2), 13), "as of epoch 13: vnode 0 is missing")
+	require.NoError(t, os.Remove(filepath.Join(dir, "c.7.11.1")))
+	require.ErrorContains(t, start(t, open[map[string]int](dir, 2), 11), "went on to epoch 12: metad may have been restored from a backup")
 	require.NoError(t, os.Truncate(filepath.Join(dir, "c.7.12.1"), 5))
 	require.ErrorContains(t, start(t, open[map[string]int](dir, 2), 12), "c.7.12.1")
 	require.ErrorContains(t, start(t, New[int](dir, next.host, "other"), 11), "no such fragment")

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
 	"github.com/cockroachdb/errors"
@@ -71,7 +72,11 @@ func (k *Keyed) gain(commit compute.Commit) error {
 		}
 	}
 	if missing.Len() > 0 && k.config.Import == nil {
-		return errors.Newf("the state of vnodes %s is missing: no file %s/%d-WORKER.0 has them", missing, folder, at.Epoch)
+		cause := ""
+		if newest := folder.Newest(k.ctx); newest > at.Epoch {
+			cause = fmt.Sprintf(". The job went on to epoch %d: metad may have been restored from a backup, or a copy of its store, that is too old", newest)
+		}
+		return errors.Newf("the state of vnodes %s is missing: no file %s/%d-WORKER.0 has them%s", missing, folder, at.Epoch, cause)
 	}
 	// A chain cannot lead into another fragment's folder, so those vnodes begin empty and are copied in.
 	var foreign map[vnode.ID]checkpoint.Chain

@@ -37,6 +37,8 @@ func TestEachBadPlanIsRefusedInItsOwnWords(t *testing.T) {
 	c.refused(codes.InvalidArgument, "j/one is a single fragment", c.rescheduling("j/one:[C:+1]"))
 	c.refused(codes.FailedPrecondition, "worker D is cordoned", c.rescheduling("j/x:[D:+1]"))
 	c.refused(codes.InvalidArgument, "twice", c.rescheduling("j/x:[A:+1,1:+1]"))
+	c.refused(codes.InvalidArgument, "no deltas for fragment",
+		c.rescheduling("", &metadv1.RescheduleRequest{Plan: map[uint32]*metadv1.WorkerDeltas{c.Fragment("j/x").GetId(): {}}}))
 	c.refused(codes.InvalidArgument, "needs one plan", c.rescheduling(""))
 	c.refused(codes.InvalidArgument, "j/y has only 2 actors", c.rescheduling("j/x:[A:+1]; j/y:[A:-3]"))
 	require.Equal(t, x, c.Owners("j/x"))

@@ -31,6 +31,7 @@ func Revive(c *catalog.Catalog, taken, now time.Time) (suspended []string, err e
 	var jobs []*catalog.Job
 	for old := range c.Jobs() {
 		j := old.With()
+		j.Rewound = false // it stays at the backup's epoch, whatever its workers have reached
 		if j.Run += runs; j.State == catalog.Running {
 			j.State, suspended = catalog.Suspended, append(suspended, j.Name)
 		}

@@ -2,12 +2,16 @@ package cli
 
 import (
 	"os"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/metad/metad/internal/spelling"
 )
 
 func variableOf(flag string) string {
@@ -29,6 +33,49 @@ func (a *app) applyEnv(cmd *cobra.Command) (err error) {
 		}
 	})
 	return err
+}
+
+// serviceLink matches the variables that Kubernetes gives a pod for each Service, one of which may be named metad.
+var serviceLink = regexp.MustCompile(`_(SERVICE_(HOST|PORT)|PORT)(_|$)`)
+
+// checkVariables warns of each METAD_ variable that no command reads. One that seems meant to ask for
+// a dry run is refused, if the command would make a change.
+func (a *app) checkVariables(cmd *cobra.Command) error {
+	const prefix = "METAD_"
+	var known []string
+	for _, entry := range slices.Sorted(slices.Values(os.Environ())) {
+		name, value, _ := strings.Cut(entry, "=")
+		rest, ours := strings.CutPrefix(name, prefix)
+		if !ours || value == "" || serviceLink.MatchString(name) {
+			continue
+		}
+		if known == nil {
+			known = appendFlagNames([]string{"token", "etcd-password", "version"}, cmd.Root())
+		}
+		if slices.ContainsFunc(known, func(flag string) bool { return variableOf(flag) == name }) {
+			continue
+		}
+		switch nearest, found := spelling.Nearest(rest, known); {
+		case nearest == "dry-run" && cmd.Annotations[makesChanges] != "":
+			return errors.WithHintf(usagef("%s is set, and means nothing", name), "Did you mean %s?", variableOf(nearest))
+		case found:
+			a.diag.Linef("warning: %s is set, and means nothing: did you mean %s?", name, variableOf(nearest))
+		default:
+			a.diag.Linef("warning: %s is set, and means nothing", name)
+		}
+	}
+	return nil
+}
+
+// appendFlagNames appends those of a command and of all below it.
+func appendFlagNames(names []string, cmd *cobra.Command) []string {
+	add := func(f *pflag.Flag) { names = append(names, f.Name) }
+	cmd.Flags().VisitAll(add)
+	cmd.PersistentFlags().VisitAll(add)
+	for _, sub := range cmd.Commands() {
+		names = appendFlagNames(names, sub)
+	}
+	return names
 }
 
 // checkDryRun keeps a command that has no dry run from making a real one while the variable asks for none.

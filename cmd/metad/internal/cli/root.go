@@ -110,6 +110,9 @@ func (a *app) prepare(cmd *cobra.Command, _ []string) error {
 	if err := a.checkRepeats(cmd); err != nil {
 		return err
 	}
+	if err := a.checkVariables(cmd); err != nil {
+		return err
+	}
 	a.parsed = true
 	return nil
 }

@@ -25,6 +25,8 @@ type Config struct {
 	fields map[string]json.RawMessage
 	known  []string
 	err    error
+	// Strict makes "" a mistake. Otherwise it counts as missing, as it does in jobs that the first release stored.
+	Strict bool
 }
 
 // Parse takes an empty config for an empty object.
@@ -47,6 +49,9 @@ func (c *Config) text(name string) string {
 	var text string
 	switch {
 	case len(raw) == 0 || json.Unmarshal(raw, &text) == nil:
+		if c.Strict && len(raw) > 0 && raw[0] == '"' && strings.TrimSpace(text) == "" {
+			c.Fail(errors.Newf("config field %s is empty: give it a value, or leave it out", name))
+		}
 		return text
 	case raw[0] == '{' || raw[0] == '[':
 		c.Fail(errors.Newf("config field %s must be a single value", name))

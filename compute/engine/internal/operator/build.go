@@ -42,6 +42,7 @@ func New(env Env, f compute.Fragment) (Operator, error) {
 	if err != nil {
 		return nil, errors.Wrapf(err, "fragment %s", f.Name)
 	}
+	config.Strict = f.FirstEpoch == 0 // it has not run yet
 	operators := builtin.Operators(env.Files, env.Tap)
 	maps.Copy(operators, env.Operators)
 

@@ -85,6 +85,15 @@ func (a *actor) commit(epoch compute.Epoch) {
 	require.NoError(a, a.op.Commit(compute.Commit{Epoch: epoch}))
 }
 
+func TestAnEmptyFieldStopsOnlyAConfigThatIsNew(t *testing.T) {
+	env, stored := newEnv(t), definition("sequence", `{"rate": ""}`)
+	stored.FirstEpoch = 7
+	_, err := New(env, stored)
+	require.NoError(t, err)
+	_, err = Review(env, compute.Review{After: &compute.Plan{Fragments: []compute.Fragment{stored}}, Redefined: []compute.Redefinition{{Before: stored}}})
+	require.ErrorContains(t, err, "rate is empty")
+}
+
 func TestConfig(t *testing.T) {
 	env := newEnv(t)
 	require.NoError(t, env.Files.Symlink(t.TempDir(), "out"))
@@ -105,6 +114,9 @@ func TestConfig(t *testing.T) {
 		{"files", `{"path": "a", "follow": 3}`, "follow must be true or false"},
 		{"files", `{"path": ["a"]}`, "path must be a single value"},
 		{"sequence", `{"splits": 1.5}`, "splits must be a whole number"},
+		{"sequence", `{"rate": ""}`, "rate is empty"},
+		{"files", `{"path": "a", "follow": " "}`, "follow is empty"},
+		{"sequence", `{"rate": null}`, ""},
 		{"sequence", `{"rate": -1}`, "rate must be a number from 0"},
 		{"sequence", `{"keys": "NaN"}`, "keys must be a number"},
 		{"sink", `{"path": "file"}`, "must be a folder"},

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/cockroachdb/errors"
 
@@ -21,6 +22,9 @@ const renameHint = "give the new source another name, and pass --allow-state-los
 func Review(env Env, review compute.Review) ([]compute.StateLoss, error) {
 	next := map[compute.FragmentID]Operator{}
 	for _, f := range review.After.Fragments {
+		if slices.ContainsFunc(review.Redefined, func(was compute.Redefinition) bool { return was.Before.ID == f.ID }) {
+			f.FirstEpoch = 0 // A new config is checked as strictly as a new fragment's.
+		}
 		op, err := New(env, f)
 		if err != nil {
 			return nil, err

@@ -105,6 +105,7 @@ func (s Store) replay(id chainID, previous compute.Epoch, epochs []compute.Epoch
 func (s Store) whyMissing(epoch compute.Epoch) string {
 	var files, same int
 	var newest compute.Epoch
+	later := map[compute.Epoch]bool{}
 	for _, dir := range []string{s.dir(), s.dir() + "keyed/"} {
 		paths, _ := s.Shared.List(s.Run, dir) // Without them the guess is only worse.
 		for _, p := range paths {
@@ -114,6 +115,8 @@ func (s Store) whyMissing(epoch compute.Epoch) string {
 			}
 			if newest, files = max(newest, e), files+1; e == epoch {
 				same++
+			} else if e > epoch {
+				later[e] = true
 			}
 		}
 	}
@@ -121,7 +124,7 @@ func (s Store) whyMissing(epoch compute.Epoch) string {
 	case files == 0:
 		return "there is none of this fragment's at all. Either this node does not share the others' storage, " +
 			"or the cluster was restored from a backup, and the job had been dropped since"
-	case same == 0 && newest > epoch:
+	case same == 0 && len(later) > 0, len(later) > 1: // Later epochs may still use some of this one's files.
 		return fmt.Sprintf("the job went on to epoch %d, and older state was deleted. The cluster was restored from a backup "+
 			"or a copy of its store that is too old", newest)
 	default:

@@ -60,6 +60,15 @@ func (f Folder) list(ctx context.Context, start string) (listing, error) {
 	return files, err
 }
 
+// Newest returns the highest epoch that has a file, or 0 if the folder cannot be listed.
+func (f Folder) Newest(ctx context.Context) (newest compute.Epoch) {
+	files, _ := f.list(ctx, "") // It only explains another error.
+	for file := range files {
+		newest = max(newest, file.Epoch)
+	}
+	return newest
+}
+
 // SavePart saves a compaction's draft, which is of no use afterwards.
 func (f Folder) SavePart(ctx context.Context, file File, draft *Draft) error {
 	defer draft.discard()

@@ -75,8 +75,11 @@ func (i Reschedule) deltas(c *catalog.Catalog) (scale.Deltas, error) {
 		return text.Resolve(c)
 	}
 	deltas := scale.Deltas{}
-	for fragment, byWorker := range r.GetPlan() {
-		counts := workerslot.Counts{}
+	for _, fragment := range slices.Sorted(maps.Keys(r.GetPlan())) {
+		byWorker, counts := r.GetPlan()[fragment], workerslot.Counts{}
+		if len(byWorker.GetDeltas()) == 0 {
+			return nil, catalog.Refuse(catalog.ErrInvalid, "give it some deltas, or leave it out", "the plan has no deltas for fragment %d", fragment)
+		}
 		for w, n := range byWorker.GetDeltas() {
 			counts[workerslot.WorkerID(w)] = int(n)
 		}
