@@ -44,13 +44,17 @@ type testingT interface {
 	Cleanup(func())
 }
 
-// job plays metad's part for fragment 1 of cluster c, which was created at epoch 1.
+// job plays metad's part for a fragment of cluster c: at first fragment 1, which was created at epoch 1.
 type job struct {
 	t      testingT
 	stores map[workerslot.WorkerID]*Store
 	*run
-	epoch compute.Epoch // The last one used.
-	keep  []compute.Epoch
+	epoch    compute.Epoch // The last one used.
+	keep     []compute.Epoch
+	fragment compute.FragmentID
+	// origin is its state as of originAt, if it has started from a savepoint.
+	origin   compute.Origin
+	originAt compute.Epoch
 }
 
 // run is one run of the job.
@@ -70,7 +74,7 @@ func open(t testingT, config Config) *Store {
 }
 
 func newJob(t testingT, config Config, owners ...workerslot.WorkerID) *job {
-	j := &job{t: t, stores: map[workerslot.WorkerID]*Store{}, epoch: 1}
+	j := &job{t: t, stores: map[workerslot.WorkerID]*Store{}, epoch: 1, fragment: 1}
 	for _, w := range workers {
 		j.stores[w] = open(t, config)
 	}
@@ -88,19 +92,19 @@ func spread(owners ...workerslot.WorkerID) *workerslot.Layout {
 	return layout
 }
 
-func planOn(w workerslot.WorkerID, layout *workerslot.Layout) *compute.Plan {
+func (j *job) planOn(w workerslot.WorkerID, layout *workerslot.Layout) *compute.Plan {
 	if layout == nil {
 		return nil
 	}
 	actors := slices.DeleteFunc(slices.Clone(layout.Actors()), func(a workerslot.Actor) bool { return a.Worker != w })
-	return &compute.Plan{Fragments: []compute.Fragment{{ID: 1, FirstEpoch: 1, Layout: layout, Actors: actors}}}
+	return &compute.Plan{Fragments: []compute.Fragment{{ID: j.fragment, FirstEpoch: 1, Origin: j.origin, OriginAt: j.originAt, Layout: layout, Actors: actors}}}
 }
 
-func (r *run) change(w workerslot.WorkerID, to *workerslot.Layout) *compute.Change {
+func (j *job) change(w workerslot.WorkerID, to *workerslot.Layout) *compute.Change {
 	if to == nil {
 		return nil
 	}
-	return &compute.Change{Before: planOn(w, r.layout), After: planOn(w, to)}
+	return &compute.Change{Before: j.planOn(w, j.layout), After: j.planOn(w, to)}
 }
 
 // start ends the run, and begins another from an epoch.
@@ -111,7 +115,7 @@ func (j *job) start(epoch compute.Epoch, layout *workerslot.Layout) error {
 	ctx, stop := context.WithCancel(j.t.Context())
 	j.run = &run{stop: stop, states: map[workerslot.WorkerID]*Keyed{}}
 	for _, w := range workers {
-		j.states[w] = j.stores[w].Keyed(ctx, KeyedConfig{Cluster: "c", Worker: w, Fragment: 1})
+		j.states[w] = j.stores[w].Keyed(ctx, KeyedConfig{Cluster: "c", Worker: w, Fragment: j.fragment})
 	}
 	return j.commit(epoch, layout)
 }
@@ -169,7 +173,7 @@ func (j *job) get(key string) (string, bool) {
 // warm returns the bytes that a worker had to fetch.
 func (j *job) warm(w workerslot.WorkerID, wanted vnode.Bitmap) uint64 {
 	var done, total uint64
-	require.NoError(j.t, j.stores[w].Warm(j.t.Context(), "c", 1, j.committed, wanted, func(d, t uint64) { done, total = d, t }))
+	require.NoError(j.t, j.stores[w].Warm(j.t.Context(), "c", j.fragment, j.committed, wanted, func(d, t uint64) { done, total = d, t }))
 	require.Equal(j.t, total, done)
 	return total
 }

@@ -75,13 +75,13 @@ func (m *model) pass(t *rapid.T, to *workerslot.Layout) {
 }
 
 func (m *model) restart(t *rapid.T, epoch compute.Epoch, truth map[string]string) {
-	store, committed, keep := m.stores[1], m.committed, m.keep
+	store, fragment, committed, keep := m.stores[1], m.fragment, m.committed, m.keep
 	if len(keep) > 0 && keep[0] == epoch {
 		m.zombies = nil // A restore stops the whole cluster.
 	}
 	m.zombies = append(m.zombies, func() {
 		if store == m.stores[1] {
-			sweeper := checkpoint.Sweeper{Folder: checkpoint.FolderOf(store.storage, "c", 1)}
+			sweeper := checkpoint.Sweeper{Folder: checkpoint.FolderOf(store.storage, "c", fragment)}
 			_ = sweeper.Sweep(t.Context(), committed, keep, vnodes) // It may meet another's deletions.
 		}
 	})
@@ -101,6 +101,31 @@ func (m *model) crash(t *rapid.T) {
 		m.stores[w] = open(t, config)
 	}
 	m.restart(t, m.committed, m.saved)
+}
+
+// rollBack takes the backup's epoch for a savepoint. Zombies of the run that it ends live on.
+func (m *model) rollBack(t *rapid.T) {
+	if m.backup != nil && m.keep[0] > 1 {
+		m.epoch++
+		m.origin, m.originAt = compute.Origin{Fragment: m.fragment, Epoch: m.keep[0]}, m.epoch
+		m.restart(t, m.epoch, m.backup)
+	}
+}
+
+// clone goes on with a new fragment, and deletes the old one as soon as metad may.
+func (m *model) clone(t *rapid.T) {
+	m.pass(t, nil)
+	old := m.fragment
+	m.epoch++
+	m.fragment, m.origin, m.originAt = old+1, compute.Origin{Fragment: old, Epoch: m.committed}, m.epoch
+	m.keep, m.backup = nil, nil
+	m.restart(t, m.epoch, m.saved)
+	if m.write(t); rapid.Bool().Draw(t, "crash first") {
+		m.crash(t)
+	}
+	m.pass(t, rapid.SampledFrom([]*workerslot.Layout{nil, drawLayout(t)}).Draw(t, "first change"))
+	_ = m.stores[1].Forget(t.Context(), "c", old) // It may meet the old run's last compaction.
+	m.check(t)
 }
 
 func TestStateIsExactWhateverHappens(t *testing.T) {
@@ -124,7 +149,12 @@ func TestStateIsExactWhateverHappens(t *testing.T) {
 			"expire": func(t *rapid.T) {
 				require.NoError(t, m.stores[rapid.SampledFrom(workers).Draw(t, "worker")].cache.Expire(1))
 			},
-			"back up": func(*rapid.T) { m.keep, m.backup = []compute.Epoch{m.committed}, m.saved },
+			"back up": func(*rapid.T) {
+				if m.committed != m.originAt { // or else the origin would have to be kept too
+					m.keep, m.backup = []compute.Epoch{m.committed}, m.saved
+				}
+			},
+			"roll back": m.rollBack, "clone": m.clone,
 			"restore": func(t *rapid.T) {
 				if m.backup != nil {
 					m.restart(t, m.keep[0], m.backup)

@@ -41,6 +41,8 @@ var rows = []row{
 	{"memory", measureMemory},
 	{"load", measureLoad},
 	{"measuring", measureMeasuring},
+	{"savepoint", measureSavepoint},
+	{"rollback", measureRollback},
 	{"soak", measureSoak},
 }
 

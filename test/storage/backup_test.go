@@ -47,9 +47,13 @@ func TestAWordCountMovesToAnExternalEtcdAndEndsExact(t *testing.T) {
 	require.Zero(t, s.Job("wordcount").GetRestarts())
 }
 
-func (s *site) stateFiles(fragment *metadv1.Fragment, epoch string) []string {
-	files, err := filepath.Glob(s.path(fmt.Sprintf("state/*/%d/%s-*", fragment.GetId(), epoch)))
-	require.NoError(s.t, err)
+// stateFiles returns a fragment's files of an epoch: a source's offsets, or a count's keyed state.
+func (s *site) stateFiles(fragment *metadv1.Fragment, epoch string) (files []string) {
+	for _, folder := range []string{".", "keyed"} {
+		some, err := filepath.Glob(s.path(fmt.Sprintf("state/*/%d/%s/%s-*", fragment.GetId(), folder, epoch)))
+		require.NoError(s.t, err)
+		files = append(files, some...)
+	}
 	return files
 }
 
@@ -61,7 +65,8 @@ func (s *site) awaitSweep(job string) {
 	j := s.AwaitCheckpoint(job)
 	restart()
 	await.That(s.t, "old state is deleted", func() bool {
-		return len(s.stateFiles(j.GetFragments()[2], fmt.Sprint(j.GetCommittedEpoch()))) == 0
+		epoch := fmt.Sprint(j.GetCommittedEpoch())
+		return len(s.stateFiles(j.GetFragments()[0], epoch))+len(s.stateFiles(j.GetFragments()[2], epoch)) == 0
 	})
 }
 
@@ -102,6 +107,7 @@ func TestTheLatestBackupOutlivesWhateverTheClusterDoesNext(t *testing.T) {
 
 func TestAJobWhoseStateALaterBackupHasFreedSaysSo(t *testing.T) {
 	s := newSite(t)
+	s.keepBackups = 1
 	s.serve("data")
 	s.compute("w1")
 	for _, job := range []string{"kept", "dropped"} {
@@ -124,7 +130,7 @@ func TestAJobWhoseStateALaterBackupHasFreedSaysSo(t *testing.T) {
 	s.AwaitWorkerState("w1", active)
 	for _, job := range []string{"kept", "dropped"} {
 		epoch := s.Job(job).GetCommittedEpoch()
-		require.Regexp(t, fmt.Sprintf("as of epoch %d is missing", epoch), s.metad(1, "job resume "+job))
+		require.Regexp(t, fmt.Sprintf("as of epoch %d is missing.*the backup of .* is too old", epoch), s.metad(1, "job resume "+job))
 		j := s.AwaitJob(job, "says why", func(j *metadv1.Job) bool { return strings.Contains(j.GetLastError(), "is missing") })
 		require.Equal(t, epoch, j.GetCommittedEpoch())
 	}

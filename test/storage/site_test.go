@@ -43,6 +43,8 @@ type site struct {
 	daemon *metadtest.Server
 	fussy  fussy
 	stops  []func()
+	// keepBackups is for later daemons.
+	keepBackups int
 }
 
 func newSite(t *testing.T) *site {
@@ -60,6 +62,7 @@ func (s *site) path(name string) string { return filepath.Join(s.dir, name) }
 func (s *site) serve(dataDir string, etcd ...string) {
 	s.daemon = metadtest.Start(s.t, meta.Config{
 		Listen: s.addr, HTTP: harness.FreeAddr(s.t), DataDir: s.path(dataDir), Etcd: etcd, WorkerTimeout: time.Hour, LeaseTTL: time.Hour,
+		KeepBackups: s.keepBackups,
 	})
 }
 
@@ -164,7 +167,11 @@ func (s *site) requireGoesOn(job string) {
 
 // unpublish deletes the output that came after a job's committed epoch, which the job is to repeat.
 func (s *site) unpublish(job, folder string) {
-	committed := fmt.Sprintf("%020d", s.Job(job).GetCommittedEpoch())
+	s.unpublishAfter(s.Job(job).GetCommittedEpoch(), folder)
+}
+
+func (s *site) unpublishAfter(epoch uint64, folder string) {
+	committed := fmt.Sprintf("%020d", epoch)
 	files, err := filepath.Glob(s.path("files/" + folder + "/*.out"))
 	require.NoError(s.t, err)
 	for _, file := range files {
