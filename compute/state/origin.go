@@ -25,11 +25,16 @@ func (k *Keyed) copyIn(from checkpoint.Folder, chains map[vnode.ID]checkpoint.Ch
 		}
 	}
 	return from.Fetch(k.ctx, pieces, k.store.cache.Scratch(), func(int64) {}, func(i int, content checkpoint.Content) error {
+		s := owners[i]
+		if content.Table != "" {
+			if err := s.lease.Rekey(content.Table); err != nil {
+				return err
+			}
+		}
 		copied, err := k.draft.Add(func(to io.Writer) error { return writeContent(to, content) })
 		if err != nil {
 			return err
 		}
-		s := owners[i]
 		s.spilled, s.complete = append(s.spilled, copied), false
 		s.bytes.Add(copied.GetLength())
 		if copied.Table = content.Table != ""; copied.Table {
