@@ -7,6 +7,7 @@
 package retain
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -65,7 +66,13 @@ func (p *Pins) ConfirmBackup(b *metadv1.Backup) error {
 	for id, epoch := range b.GetEpochs() {
 		epochs[catalog.JobID(id)] = catalog.Epoch(epoch)
 	}
-	if err := head.ConfirmBackup(catalog.Revision(b.GetRevision()), epochs, p.keepBackups); err != nil {
+	revision := catalog.Revision(b.GetRevision())
+	for _, begun := range head.Backups() {
+		if revision == 0 && maps.Equal(begun.Epochs, epochs) { // the caller has given only the epochs
+			revision = begun.Revision
+		}
+	}
+	if err := head.ConfirmBackup(revision, epochs, p.keepBackups); err != nil {
 		return err
 	}
 	p.journal.Logf("backup_confirmed", "", "engines keep the state of the backup of %s; the oldest that they keep is of %s",
