@@ -79,7 +79,7 @@ type NodeConfig struct {
 func (n *Node) Run(cfg NodeConfig, _ *None) error {
 	config := engine.Config{
 		Addrs: []string{cfg.Daemon}, Name: cfg.Name, Parallelism: 4, FilesRoot: cfg.Dir, StateURL: cfg.StateURL, CacheDir: cfg.CacheDir,
-		Logger: slog.New(slog.DiscardHandler), Sources: map[string]engine.NewSource{"timed": newTimed},
+		Logger: slog.New(slog.DiscardHandler), Sources: map[string]engine.NewSource{"timed": newTimed, "surge": newSurge},
 		Tap: func([]byte) {
 			if n.first.Load() == 0 {
 				n.first.Store(time.Now().UnixNano())

@@ -54,7 +54,7 @@ func measureReschedule(b *bench) {
 
 func measureLargeReschedule(b *bench) {
 	// The small cluster goes first, so that the large one's heartbeats and heap do not slow it.
-	var small, large, widest, rebalance samples
+	var small, large, widest samples
 	reschedule := b.smallCluster().seesaw(0)
 	for range b.many {
 		small.time(reschedule)
@@ -73,14 +73,10 @@ func measureLargeReschedule(b *bench) {
 	for range b.many {
 		widest.time(reschedule)
 	}
-	for range b.few {
-		rebalance.time(func() { must(c.Scale.Rebalance(b.ctx, &metadv1.RebalanceRequest{DryRun: true})) })
-	}
 	c.checkUndisturbed()
 	b.report(
 		figure{"the same reschedule on the large cluster, against the small", seconds, large.median(), small.median(), within(1.5)},
 		figure{fmt.Sprintf("that of its widest job, on %d workers", slices.Max(hosts)), seconds, widest.median(), small.median(), target{}},
-		figure{what: "planning a rebalance of the whole cluster", unit: seconds, ours: rebalance.median()},
 	)
 }
 
