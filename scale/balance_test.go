@@ -70,7 +70,9 @@ func (c *loaded) overBound() float64 {
 
 func (c *loaded) byLoad() scale.Plan { return c.Apply(scale.RebalanceByLoad(c.Cluster.Cluster, nil)) }
 
-func (c *loaded) keep() scale.Plan { return c.Apply(scale.KeepBalanced(c.Cluster.Cluster, c.Job("j").ID)) }
+func (c *loaded) keep() scale.Plan {
+	return c.Apply(scale.KeepBalanced(c.Cluster.Cluster, c.Job("j").ID))
+}
 
 const withinTolerance = 1 + weighted.Tolerance + 1e-6
 

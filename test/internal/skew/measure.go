@@ -38,8 +38,8 @@ type Score struct {
 	// MeanPeak, Across and Changes are means over the runs. Across is the share of the vnodes that changed worker.
 	MeanPeak, Across, Changes float64
 	WorstPeak                 float64
-	// Still counts the runs with no change, and MostChanges is the most that any had.
-	Still, MostChanges int
+	// Still counts the runs with no change, and Restless those with more than one.
+	Still, Restless int
 }
 
 func (s *Score) add(peak, across float64, changes int) {
@@ -47,9 +47,11 @@ func (s *Score) add(peak, across float64, changes int) {
 	s.MeanPeak += (peak - s.MeanPeak) / float64(s.Runs)
 	s.Across += (across - s.Across) / float64(s.Runs)
 	s.Changes += (float64(changes) - s.Changes) / float64(s.Runs)
-	s.WorstPeak, s.MostChanges = max(s.WorstPeak, peak), max(s.MostChanges, changes)
+	s.WorstPeak = max(s.WorstPeak, peak)
 	if changes == 0 {
 		s.Still++
+	} else if changes > 1 {
+		s.Restless++
 	}
 }
 
