@@ -43,6 +43,8 @@ var rows = []row{
 	{"measuring", measureMeasuring},
 	{"savepoint", measureSavepoint},
 	{"rollback", measureRollback},
+	{"balance", measureBalance},
+	{"skew", measureSkew},
 	{"soak", measureSoak},
 }
 

@@ -73,6 +73,9 @@ func partners(a, b *workerslot.Layout) bool {
 }
 
 func (a *audit) checkMovement(w *write, j *catalog.Job, before *workerslot.Layout, f *catalog.Fragment) {
+	if a.checkUneven(w, j, before, f) {
+		return
+	}
 	actors := f.Layout.Actors()
 	floor := j.VNodes / len(actors)
 	if slices.ContainsFunc(actors, func(a workerslot.Actor) bool { return a.VNodes.Len() < floor || a.VNodes.Len() > floor+1 }) {

@@ -148,7 +148,7 @@ func (a *audit) answered(c *call, answer coordinator.Answer) {
 
 func mayDoNothing(request coordinator.Request, outcome *metadv1.Outcome) bool {
 	switch request.(type) {
-	case *metadv1.RescheduleRequest, *metadv1.ScaleJobRequest, *metadv1.RebalanceRequest, *metadv1.UpdateJobRequest:
+	case *metadv1.RescheduleRequest, *metadv1.ScaleJobRequest, *metadv1.RebalanceRequest, *metadv1.MoveRequest, *metadv1.UpdateJobRequest:
 		return len(outcome.GetJobs()) == 0
 	case *metadv1.SuspendJobRequest, *metadv1.ResumeJobRequest, *metadv1.ResumeAllJobsRequest:
 		return len(outcome.GetNotes()) > 0

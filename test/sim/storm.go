@@ -40,6 +40,10 @@ func simulate(seed uint64, cheat cheat, trace io.Writer) (w *world) {
 		}
 	}()
 	s := &storm{world: w, capped: w.oneIn(3), mixed: w.oneIn(2)}
+	if seed%3 == 0 {
+		w.measureEvery(80 * ms)
+		s.every(600*ms, s.loadActs())
+	}
 	for range w.between(2, 4) {
 		s.join()
 	}
@@ -91,6 +95,9 @@ func (s *storm) some(acts ...func()) []func() {
 func (s *storm) heal() {
 	s.tracef("the storm is over")
 	s.over, s.weather, s.onSend = true, weather{}, nil
+	if s.meter != nil {
+		s.meter.stopped = true
+	}
 	// Only a worker can delete state, so one must outlive all that is still to take effect.
 	spare := s.drawWorker(fmt.Sprint("spare", s.nextSerial()))
 	var watch func()

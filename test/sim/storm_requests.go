@@ -56,7 +56,11 @@ func (s *storm) create() coordinator.Request {
 	for tries := 0; tries < 3 && s.store.catalog.JobNamed(name) != nil; tries++ {
 		name = s.anyJobName()
 	}
-	return &metadv1.CreateJobRequest{Spec: s.drawJob(name)}
+	spec := s.drawJob(name)
+	if s.meter != nil && !s.oneIn(3) {
+		spec.Balance = metadv1.Balance_BALANCE_LOAD
+	}
+	return &metadv1.CreateJobRequest{Spec: spec}
 }
 
 // defining is a request that creates or updates a job.

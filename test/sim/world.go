@@ -38,6 +38,9 @@ type world struct {
 	layouts   map[*metadv1.Layout]*workerslot.Layout
 	serial    uint64 // for ids of all kinds
 
+	// meter is nil unless the workers report their load.
+	meter *meter
+
 	audit *audit
 	// reached counts how often each interesting thing has happened.
 	reached map[string]int
