@@ -25,6 +25,7 @@ type row struct {
 var rows = []row{
 	{"moved", measureMoved},
 	{"rebalance", measureRebalance},
+	{"planning", measurePlanning},
 	{"reschedule", measureReschedule},
 	{"deploy", measureDeploy},
 	{"join", measureJoin},
@@ -45,6 +46,8 @@ var rows = []row{
 	{"rollback", measureRollback},
 	{"balance", measureBalance},
 	{"skew", measureSkew},
+	{"autoscale", measureAutoscale},
+	{"surge", measureSurge},
 	{"soak", measureSoak},
 }
 
@@ -72,18 +75,21 @@ type size struct {
 	soak    time.Duration
 	// loadInterval is how often workers report, in the rows about load.
 	loadInterval time.Duration
+	// curve is a file with the autoscale row's input, of which it plays so many days. Without one it makes a curve.
+	curve string
+	days  int
 }
 
 var sizes = map[string]size{
 	"full": {
 		parallelism: 100, workers: 1000, jobs: 2500, many: 201, few: 5, wide: 1000, splits: 1_000_000, words: 14_000_000,
 		keys: 5_000_000, moved: 400e6, interval: time.Second, round: 3 * time.Second, soak: 10 * time.Minute,
-		loadInterval: 10 * time.Second,
+		loadInterval: 10 * time.Second, days: 14,
 	},
 	"tiny": {
 		parallelism: 4, workers: 8, jobs: 6, many: 5, few: 1, wide: 50, splits: 2000, words: 20_000,
 		keys: 10_000, moved: 8e6, interval: 200 * time.Millisecond, round: 300 * time.Millisecond, timeout: time.Second, soak: time.Second,
-		loadInterval: 200 * time.Millisecond,
+		loadInterval: 200 * time.Millisecond, days: 1,
 	},
 }
 
@@ -105,6 +111,7 @@ func run(args []string, out io.Writer) error {
 	sizeName := flags.String("size", "full", "full or tiny")
 	soak := flags.Duration("soak", 0, "how long the soak lasts; 10m at the full size")
 	keys := flags.Int64("keys", 0, "the fill of the lateness row, to which growth and release are scaled; 5,000,000 at the full size")
+	curve := flags.String("curve", "", "a CSV `file` with a header, and then the input of each half hour, for the autoscale row")
 	profiles := flags.String("profiles", "", "write CPU profiles of the daemon and the workers to this `folder`")
 	if err := flags.Parse(args); err != nil {
 		return err
@@ -113,6 +120,7 @@ func run(args []string, out io.Writer) error {
 	if !known {
 		return errors.Newf("there is no size %q: give full or tiny", *sizeName)
 	}
+	s.curve = *curve
 	if *soak > 0 {
 		s.soak = *soak
 	}
