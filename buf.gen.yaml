@@ -13,3 +13,13 @@ plugins:
       - module=github.com/metad/metad/api/metad/v1
       - standalone=true
       - grpc_api_configuration=meta/internal/web/routes/routes.yaml
+  - local: [go, tool, protoc-gen-openapiv2]
+    out: meta/internal/web/routes
+    strategy: all
+    opt:
+      - grpc_api_configuration=meta/internal/web/routes/routes.yaml
+      - allow_merge=true
+      - merge_file_name=api
+      - json_names_for_fields=false
+      - disable_default_errors=true
+      - simple_operation_ids=true

@@ -178,7 +178,7 @@ func decodeSplit(m *storedv1.Split) Split {
 }
 
 func decodeEvent(m *storedv1.Event) Event {
-	return Event{Sequence: m.Sequence, Time: decodeTime(m.Time), Kind: m.Kind, Subject: m.Subject, Message: m.Message}
+	return Event{Sequence: m.Sequence, Time: decodeTime(m.Time), Kind: m.Kind, Subject: m.Subject, Message: m.Message, Caller: m.Caller}
 }
 
 func decodeReceipt(m *storedv1.Receipt) *Receipt {

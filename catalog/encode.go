@@ -114,7 +114,7 @@ func encodeSplit(s *Split) []byte {
 }
 
 func encodeEvent(e *Event) []byte {
-	return marshal(&storedv1.Event{Sequence: e.Sequence, Time: encodeTime(e.Time), Kind: e.Kind, Subject: e.Subject, Message: e.Message})
+	return marshal(&storedv1.Event{Sequence: e.Sequence, Time: encodeTime(e.Time), Kind: e.Kind, Subject: e.Subject, Message: e.Message, Caller: e.Caller})
 }
 
 func encodeReceipt(r *Receipt) []byte {

@@ -14,6 +14,8 @@ type Event struct {
 	Sequence               uint64
 	Time                   time.Time
 	Kind, Subject, Message string
+	// Caller is who asked for the change. It is empty for what the leader did by itself.
+	Caller string
 }
 
 // A Receipt lets a retried request get its first answer.

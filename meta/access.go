@@ -14,7 +14,8 @@ import (
 
 // access reads the tokens. It refuses a certificate that callers would, and to leave a daemon open to the
 // network by oversight.
-func (c Config) access(files *reload.Set) (tokens auth.Source, err error) {
+func (c Config) access(files *reload.Set) (_ *auth.Checker, err error) {
+	var tokens func() auth.Tokens
 	if c.AuthFile != "" {
 		if tokens, err = reload.Add(files, "--auth-file", c.readTokens, c.AuthFile); err != nil {
 			return nil, err
@@ -39,7 +40,7 @@ func (c Config) access(files *reload.Set) (tokens auth.Source, err error) {
 			c.Logger.Warn("tokens reach this address in plain text", "address", address)
 		}
 	}
-	return tokens, nil
+	return auth.NewChecker(tokens, c.Logger), nil
 }
 
 func (c Config) readTokens() (auth.Tokens, error) {

@@ -26,12 +26,14 @@ type Config struct {
 	HTTPHosts []string
 
 	// TLS, if not nil, secures both addresses. With tls.RequireAndVerifyClientCert it is mutual.
+	// A standby that passes an HTTP call on checks the leader's certificate against RootCAs, or else ClientCAs,
+	// or else the system's authorities.
 	TLS *tls.Config
 	// GetTLS replaces TLS, for certificates and authorities that are renewed. It is called for each connection,
 	// from any goroutine, and must not return nil. While the certificate has expired, the daemon does not lead.
 	GetTLS func() *tls.Config
-	// AuthFile names a file of lines "ROLE TOKEN", for the roles reader, worker and admin. Without
-	// it, whoever can connect is an admin. The file is read again when it changes.
+	// AuthFile names a file of lines "ROLE TOKEN [NAME]", for the roles reader, worker, backup and admin.
+	// Without it, whoever can connect is an admin. The file is read again when it changes.
 	AuthFile string
 	// Insecure allows an address beyond loopback with neither AuthFile nor mutual TLS.
 	Insecure bool

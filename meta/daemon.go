@@ -29,7 +29,7 @@ const flushTimeout = time.Second
 // A Daemon is a running metad. Its methods are safe for concurrent use.
 type Daemon struct {
 	rpcListener, webListener net.Listener
-	tokens                   auth.Source
+	access                   *auth.Checker
 	files                    *reload.Set
 
 	stop context.CancelFunc
@@ -44,7 +44,7 @@ func Start(ctx context.Context, cfg Config) (_ *Daemon, err error) {
 		return nil, err
 	}
 	d := &Daemon{files: reload.NewSet(cfg.Logger), done: make(chan struct{})}
-	if d.tokens, err = cfg.access(d.files); err != nil {
+	if d.access, err = cfg.access(d.files); err != nil {
 		return nil, err
 	}
 	// Listening comes first, so that a port in use leaves no data folder behind.
@@ -82,9 +82,9 @@ func Start(ctx context.Context, cfg Config) (_ *Daemon, err error) {
 func (d *Daemon) run(ctx context.Context, cfg Config, st *store.Store, seat *driver.Seat, meter *metrics.Meter, loads *monitor.Monitor) {
 	defer close(d.done)
 	gate, feed := admission.NewGate(), monitor.NewFeed(loads, seat.Measured)
-	rpc := server.New(seat, server.Config{SendTimeout: 2 * cfg.WorkerTimeout, TLS: cfg.GetTLS, Tokens: d.tokens, Gate: gate, Monitor: loads, Feed: feed, Logger: cfg.Logger})
+	rpc := server.New(seat, server.Config{SendTimeout: 2 * cfg.WorkerTimeout, TLS: cfg.GetTLS, Access: d.access, Gate: gate, Monitor: loads, Feed: feed, Logger: cfg.Logger})
 	series := metrics.Handler(meter, metrics.Config{Seat: seat, Monitor: loads, MaxSeries: cfg.MaxSeries, Version: cfg.Version})
-	site := web.New(web.Config{API: rpc, Seat: seat, Metrics: series, Hosts: cfg.hosts(), Tokens: d.tokens, Gate: gate, Logger: cfg.Logger})
+	site := web.New(web.Config{API: rpc, Seat: seat, Metrics: series, Hosts: cfg.hosts(), TLS: cfg.GetTLS, Access: d.access, Gate: gate, Logger: cfg.Logger})
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
@@ -102,7 +102,6 @@ func (d *Daemon) run(ctx context.Context, cfg Config, st *store.Store, seat *dri
 	stopServing(rpc)
 	d.err = errors.CombineErrors(d.err, errors.Join(site.Close(), st.Close()))
 	fail(nil) // which ends the monitor, if the seat stopped by itself
-	fail(nil)
 	serving.Wait()
 }
 

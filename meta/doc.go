@@ -2,8 +2,8 @@
 //
 // A daemon opens its store, which is an embedded etcd unless Config.Etcd names another, and stands
 // for election. While it leads, it serves the gRPC API of package metadv1. While it does not, it
-// answers every call with UNAVAILABLE and the leader's address. It stands again whenever a term
-// ends, and stops by itself only if the store holds something that it cannot read.
+// answers every gRPC call with UNAVAILABLE and the leader's address, and passes HTTP calls on to the
+// leader. It stands again whenever a term ends, and stops by itself only if the store holds something that it cannot read.
 //
 // Backup saves a running cluster's records. Restore, Migrate and Import work on a store with no daemon.
 //

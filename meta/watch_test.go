@@ -17,6 +17,7 @@ import (
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/internal/admission"
+	"github.com/metad/metad/meta/internal/auth"
 	"github.com/metad/metad/meta/internal/driver"
 	"github.com/metad/metad/meta/internal/metrics"
 	"github.com/metad/metad/meta/internal/monitor"
@@ -40,7 +41,7 @@ func TestAWatcherThatNeverReadsHoldsNoBacklog(t *testing.T) {
 	var layouts []weak.Pointer[workerslot.Layout]
 	var revision uint64
 	for i := range 40 {
-		answer := term.Submit(t.Context(), &metadv1.ScaleJobRequest{Job: "j", Parallelism: fmt.Sprint(1 + i%2*3000)})
+		answer := term.Submit(t.Context(), "", &metadv1.ScaleJobRequest{Job: "j", Parallelism: fmt.Sprint(1 + i%2*3000)})
 		require.NoError(t, answer.Err)
 		revision = answer.Outcome.GetRevision()
 		layouts = append(layouts, weak.Make(term.View().Catalog.JobNamed("j").Fragments[0].Layout))
@@ -70,7 +71,8 @@ func TestAWatcherThatNeverReadsHoldsNoBacklog(t *testing.T) {
 
 // serveSuspendedJob starts a leader that never cuts a watcher off. Its job j can change without a worker's help.
 func serveSuspendedJob(t *testing.T) (*driver.Term, metadv1.ScaleServiceClient) {
-	cluster := scaletest.New(t, "w")
+	cluster := scaletest.New(t)
+	cluster.Set("w", func(w *catalog.Worker) { w.Nonce = 1 })
 	spec := scaletest.Spec("j", 1, "f")
 	spec.VNodes = 4096
 	cluster.Apply(scale.Create(cluster.Cluster, spec))
@@ -94,11 +96,20 @@ func serveSuspendedJob(t *testing.T) (*driver.Term, metadv1.ScaleServiceClient) 
 	inBackground(t, func(ctx context.Context) { _ = seat.Run(ctx) })
 
 	loads := monitor.New(time.Hour, func() *catalog.Catalog { return latestCatalog(seat) })
-	rpc := server.New(seat, server.Config{SendTimeout: time.Hour, Gate: admission.NewGate(), Monitor: loads, Logger: cfg.Logger})
+	rpc := server.New(seat, server.Config{SendTimeout: time.Hour, Access: auth.NewChecker(nil, cfg.Logger), Gate: admission.NewGate(), Monitor: loads, Logger: cfg.Logger})
 	go func() { _ = rpc.Serve(listener) }()
 	t.Cleanup(rpc.Stop)
 	conn, err := grpc.NewClient(seat.Address(), grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithStaticStreamWindowSize(watchWindow))
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
-	return awaitTerm(t, seat), metadv1.NewScaleServiceClient(conn)
+	term := awaitTerm(t, seat)
+
+	// The leader would wait for the worker's review of each change, until it knows that the worker gives none.
+	stream, err := metadv1.NewWorkerServiceClient(conn).Attach(t.Context())
+	require.NoError(t, err)
+	require.NoError(t, stream.Send(&metadv1.AttachRequest{Kind: &metadv1.AttachRequest_Hello{Hello: &metadv1.Hello{ProtocolVersion: 1, Name: "w", Parallelism: 2, ProcessNonce: 1}}}))
+	welcome, err := stream.Recv()
+	require.NoError(t, err)
+	require.NotNil(t, welcome.GetWelcome())
+	return term, metadv1.NewScaleServiceClient(conn)
 }

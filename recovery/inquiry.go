@@ -90,7 +90,8 @@ func (q Inquiry) guess(s Scene) (suspects []workerslot.WorkerID, tried [][]worke
 	newest := all[0]
 	slices.SortStableFunc(all, func(a, b workerslot.WorkerID) int { return cmp.Compare(q.scores[b], q.scores[a]) })
 	guesses := [][]workerslot.WorkerID{{all[0]}, {newest}}
-	if !s.tooMany(repeated) {
+	// The group grows with each failure. Trying every version of it would put off the single workers' turns.
+	if !s.tooMany(repeated) && !slices.ContainsFunc(q.tried, func(old []workerslot.WorkerID) bool { return len(old) > 1 }) {
 		guesses = append(guesses, repeated)
 	}
 	for _, id := range all[1:] {

@@ -79,7 +79,7 @@ func TestOneBadWorkerIsFoundWhoeverIsNamed(t *testing.T) {
 		bad, now := s.Hosts[random.IntN(5)], noon
 		var q recovery.Inquiry
 		for ; !slices.Contains(q.Suspects, bad); now = now.Add(10 * time.Second) {
-			require.Less(t, now.Sub(noon), 7*time.Minute, "seed %d", seed)
+			require.Less(t, now.Sub(noon), 5*time.Minute, "seed %d", seed)
 			require.LessOrEqual(t, len(q.Suspects), 3)
 			q = q.Failed(s, recovery.Evidence{Named: ids{s.Hosts[random.IntN(5)]}}, now)
 		}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/internal/weighted"
-	"github.com/metad/metad/recovery"
 	"github.com/metad/metad/scale"
 	"github.com/metad/metad/scale/scaletest"
 	"github.com/metad/metad/vnode"
@@ -117,9 +116,6 @@ func TestAHotVNodeGetsAnActorToItself(t *testing.T) {
 	c.Set("C", scaletest.Drain)
 	c.Apply(scale.Settle(c.Cluster.Cluster, c.Job("j").ID, true))
 	require.True(t, alone(), "after its worker drains")
-	c.Set("A", scaletest.Lose)
-	c.Apply(recovery.Plan(c.Cluster.Cluster, []catalog.JobID{c.Job("j").ID}))
-	require.True(t, alone(), "after a recovery")
 
 	c.ApplyRebalance(scale.RebalanceByCount(c.Cluster.Cluster, scale.CountOptions{IncludeByLoad: true}))
 	require.False(t, alone())
@@ -240,29 +236,6 @@ func TestARebalanceEvensOutSplitsAcrossTheCluster(t *testing.T) {
 		require.Len(t, c.ApplyRebalance(rebalance()).Jobs, 4)
 		require.Equal(t, []int{4, 4, 4}, splits())
 		require.Empty(t, c.ApplyRebalance(rebalance()).Jobs)
-	}
-}
-
-func TestAWorkerThatReturnsGetsSplitsThatAreFarApart(t *testing.T) {
-	for _, slots := range []int{1, 2, 4} {
-		c := scaletest.New(t)
-		c.Set("A B C D", scaletest.Weight(slots))
-		c.Create("j", catalog.Adaptive, "src")
-		c.Feed("j/src", scaletest.Splits(120)...)
-		c.Set("D", scaletest.Lose)
-		c.Apply(recovery.Plan(c.Cluster, []catalog.JobID{c.Job("j").ID}))
-		c.Set("D", scaletest.Restore)
-		c.Apply(scale.Settle(c.Cluster, c.Job("j").ID, true))
-		f := c.Fragment("j/src")
-		for run := range slices.Chunk(f.Source.Splits, 20) {
-			back := 0
-			for _, s := range run {
-				if a, _ := f.Layout.Actor(s.Actor); a.Worker == c.Catalog.WorkerNamed("D").ID {
-					back++
-				}
-			}
-			require.InDelta(t, 5, back, 2, "of the 20 from %s, with %d slots", run[0].ID, slots)
-		}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 )
@@ -29,8 +30,15 @@ func (c *Client) WatchMapping(ctx context.Context, fragment string) iter.Seq2[*m
 // and once each, across leaders. With keepFollowing it then waits for new ones.
 // An error ends it.
 func (c *Client) ListEvents(ctx context.Context, after uint64, keepFollowing bool) iter.Seq2[*metadv1.Event, error] {
+	return c.SelectEvents(ctx, &metadv1.ListEventsRequest{After: after, Follow: keepFollowing})
+}
+
+// SelectEvents is [Client.ListEvents] for a request that may also name jobs, workers and kinds.
+func (c *Client) SelectEvents(ctx context.Context, request *metadv1.ListEventsRequest) iter.Seq2[*metadv1.Event, error] {
 	return follow(ctx, c.Cluster.ListEvents, func(last *metadv1.Event) *metadv1.ListEventsRequest {
-		return &metadv1.ListEventsRequest{After: max(after, last.GetSequence()), Follow: keepFollowing}
+		next := proto.CloneOf(request)
+		next.After = max(next.After, last.GetSequence())
+		return next
 	})
 }
 

@@ -5,6 +5,8 @@ package main
 import (
 	"os"
 
+	_ "golang.org/x/crypto/x509roots/fallback" // for an image that has no authorities of its own
+
 	"github.com/metad/metad/cmd/metad/internal/cli"
 	_ "github.com/metad/metad/internal/tuning"
 )

@@ -24,6 +24,6 @@ func TestTheBlameForAFailureOutlivesItsStream(t *testing.T) {
 	s.finish("Barrier", protocol.Result{Err: &protocol.BlameError{Err: errors.New("cut"), Peers: []workerslot.WorkerID{3, 2, 3}}})
 	const failure = `failures{job_id:1 run:1 error:"cut" blame{peer_ids:[2,3]}}`
 	s.reports(failure)
-	s.hosts(`jobs{job_id:1 run:1 epoch:6 error:"cut" blame{peer_ids:[2,3]}}`)
+	s.hosts(`jobs{job_id:1 run:1 epoch:6 error:"cut" blame{peer_ids:[2,3]} committed_epoch:5}`)
 	s.reports(failure)
 }

@@ -82,7 +82,7 @@ func TestAWorkerJoinsAJobAndLeavesIt(t *testing.T) {
 	require.Equal(t, "0-1", s.do("Prepare").(protocol.Prepare).Change.Lost(10).String())
 	s.step(`barrier{epoch:9 previous_epoch:8 job_ids:1 change_id:3}`)
 	s.do("Barrier")
-	s.hosts(`jobs{job_id:1 run:1 epoch:9 epoch_has_change:true}`)
+	s.hosts(`jobs{job_id:1 run:1 epoch:9 epoch_has_change:true committed_epoch:8}`)
 	s.step(`commit{epoch:9 job_ids:1 confirm:true}`)
 	s.do("Commit")
 	s.orders("Stop")
@@ -99,9 +99,9 @@ func TestFragmentsBeginAtTheCreatingBarrier(t *testing.T) {
 	change := s.do("Prepare").(protocol.Prepare).Change
 	require.EqualValues(t, 5, change.Before.Fragment(10).FirstEpoch)
 	require.Equal(t, "0-3", change.Lost(10).String())
-	s.hosts(`jobs{job_id:1 run:1 epoch:5 epoch_has_change:true prepared_change_id:2}`)
+	s.hosts(`jobs{job_id:1 run:1 epoch:5 epoch_has_change:true prepared_change_id:2 committed_epoch:5}`)
 	s.step(`barrier{epoch:6 previous_epoch:5 job_ids:1 change_id:2}`)
-	s.hosts(`jobs{job_id:1 run:1 epoch:6 epoch_has_change:true stopping:true}`)
+	s.hosts(`jobs{job_id:1 run:1 epoch:6 epoch_has_change:true stopping:true committed_epoch:5}`)
 }
 
 func TestRecoveryDoesNotWaitForAHungRun(t *testing.T) {
@@ -170,7 +170,7 @@ func TestAbort(t *testing.T) {
 		s.finish("Prepare", protocol.Result{Err: textError("no \xff")})
 		s.do("Abort")
 		s.reports(`prepared{change_id:2 job_id:1 error:"no \uFFFD"}`)
-		s.hosts(`jobs{job_id:1 run:1 epoch:5 epoch_has_change:true}`)
+		s.hosts(`jobs{job_id:1 run:1 epoch:5 epoch_has_change:true committed_epoch:5}`)
 	})
 }
 
@@ -186,7 +186,7 @@ func TestFailuresAndLeavingAreRepeated(t *testing.T) {
 	s.finish("Barrier", ok)
 	s.step(`commit{epoch:5 job_ids:1 confirm:true}`)
 	s.quiet()
-	s.hosts(`jobs{job_id:1 run:1 epoch:6 error:"broken"}`)
+	s.hosts(`jobs{job_id:1 run:1 epoch:6 error:"broken" committed_epoch:5}`)
 	s.reports(news)
 
 	s.step(`stop{job_id:1}`)
@@ -240,7 +240,7 @@ func TestWelcomeIsFenced(t *testing.T) {
 	s := running(t)
 	s.attach(4)
 	s.equal(`protocol_version:1 name:"w1" parallelism:1 process_nonce:7 cluster_id:"c" incarnation:3 term:4
-		jobs{job_id:1 run:1 epoch:5 epoch_has_change:true}`, s.m.Hello())
+		jobs{job_id:1 run:1 epoch:5 epoch_has_change:true committed_epoch:5}`, s.m.Hello())
 	require.ErrorContains(t, s.m.Welcome(&metadv1.Welcome{ProtocolVersion: 1, ClusterId: "c", Term: 3}), "term 4 has begun")
 	require.ErrorContains(t, s.m.Welcome(&metadv1.Welcome{ProtocolVersion: 1, ClusterId: "d", Term: 9}), "of cluster d")
 	s.step(`stop{job_id:1}`)

@@ -109,9 +109,9 @@ func TestKeysFollowTheJobsHash(t *testing.T) {
 	require.Nil(t, s.At(0))
 	require.NoError(t, s.Commit(compute.Commit{Epoch: firstEpoch, Change: &compute.Change{After: &compute.Plan{Fragments: []compute.Fragment{f}}}, Start: true}))
 
-	v := vnode.Murmur2.OfString("key", count)
-	require.NotEqual(t, vnode.OfString("key", count), v)
-	require.Equal(t, v, f.VNodeOf([]byte("key")))
-	require.Same(t, s.At(v), s.Of("key"))
+	v := vnode.Murmur2.OfString("marsh", count)
+	require.NotEqual(t, vnode.OfString("marsh", count), v)
+	require.Equal(t, v, f.VNodeOf([]byte("marsh")))
+	require.Same(t, s.At(v), s.Of("marsh"))
 	require.Nil(t, s.At(count))
 }

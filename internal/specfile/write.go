@@ -128,8 +128,8 @@ func labelsNode(labels protoreflect.Map) *yaml.Node {
 func configEntry(data []byte) []*yaml.Node {
 	if roots, ok := parseJSON(data); ok && len(roots) == 1 && !isNull(roots[0]) {
 		var reread []byte
-		if n := asYAML(roots[0]); config(&reread)("config", n) == nil && bytes.Equal(reread, data) {
-			return []*yaml.Node{textNode("config"), n}
+		if config(&reread)("config", roots[0]) == nil && bytes.Equal(reread, data) {
+			return []*yaml.Node{textNode("config"), asYAML(roots[0])}
 		}
 	}
 	return []*yaml.Node{textNode("config_base64"), textNode(base64.StdEncoding.EncodeToString(data))}

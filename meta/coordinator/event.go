@@ -97,13 +97,15 @@ func (e Detached) happen(c *Coordinator) { c.members.Detach(e.Session) }
 type Requested struct {
 	Caller  CallerID
 	Request Request
+	// By is who asks, for the events.
+	By string
 }
 
 func (e Requested) happen(c *Coordinator) { e.Measured().happen(c) }
 
 // Measured returns the same event, with the work done that grows with the request's size. A driver
 // calls it on the caller's goroutine, so that a large request does not hold up a step.
-func (e Requested) Measured() Event { return measured{requests.NewCall(e.Caller, e.Request)} }
+func (e Requested) Measured() Event { return measured{requests.NewCall(e.Caller, e.By, e.Request)} }
 
 type measured struct{ call requests.Call }
 

@@ -15,7 +15,7 @@ import (
 // leadSuspended returns a leader whose first sweep is due. Its jobs are suspended, so they change by a write alone.
 func leadSuspended(t *testing.T, jobs int) (*Coordinator, time.Time) {
 	cluster := st.New(t)
-	cluster.Set("A B", st.Cap(jobs))
+	cluster.Set("A B", st.Cap(jobs), func(w *catalog.Worker) { w.Nonce = 1 })
 	for i := range jobs {
 		name := fmt.Sprint("j", i)
 		cluster.Create(name, 1, "x")
@@ -28,6 +28,12 @@ func leadSuspended(t *testing.T, jobs int) (*Coordinator, time.Time) {
 	c := New(Config{ClusterID: "c", CheckpointInterval: time.Second, CheckpointTimeout: time.Hour, WorkerTimeout: time.Hour}, cluster.Catalog, now)
 	c.Step(now)
 	c.Step(now, Stored{})
+	// A change to a suspended job waits for a worker's review, unless the workers are here and give none.
+	for w := range cluster.Catalog.Workers() {
+		c.Step(now, Attached{SessionID(w.ID), &metadv1.Hello{
+			ProtocolVersion: 1, Name: w.Name, Parallelism: uint32(w.Parallelism), MaxActors: uint32(w.MaxActors), ProcessNonce: w.Nonce,
+		}})
+	}
 	return c, now.Add(time.Second)
 }
 
@@ -48,7 +54,7 @@ func TestASweepTakesManyShortSteps(t *testing.T) {
 func TestARescheduleUnderCapsStartsNoSweep(t *testing.T) {
 	c, now := leadSuspended(t, 96)
 	stepsToRest(c, now)
-	require.Equal(t, 1, stepsToRest(c, now, Requested{1, &metadv1.RescheduleRequest{PlanText: "j0/x:[A:-1,B:+1]"}}))
+	require.Equal(t, 1, stepsToRest(c, now, Requested{Caller: 1, Request: &metadv1.RescheduleRequest{PlanText: "j0/x:[A:-1,B:+1]"}}))
 	require.NoError(t, c.Step(now, Stored{}).Answers[0].Err)
 	require.Equal(t, 1, stepsToRest(c, now.Add(time.Minute)))
 }

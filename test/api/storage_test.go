@@ -13,6 +13,7 @@ import (
 	"github.com/metad/metad/compute/engine"
 	"github.com/metad/metad/compute/snapshot"
 	"github.com/metad/metad/meta"
+	"github.com/metad/metad/test/internal/admin"
 )
 
 const otherStorage = "its state storage is not the one that the other workers share"
@@ -41,8 +42,8 @@ func TestANodeWithAStateFolderOfItsOwnIsTheOneThatRefuses(t *testing.T) {
 	c.refused(codes.FailedPrecondition, "worker B cannot run job wordcount: "+otherStorage, c.rescheduling("wordcount/count:[B:+1]"))
 
 	c.Must(c.Cluster.UncordonWorkers(c.Ctx(), &metadv1.UncordonWorkersRequest{Workers: []string{"B"}}))
-	_, err := c.creating(graph("j", "", "f"))()
-	require.ErrorContains(t, err, "worker B cannot run job j: "+otherStorage)
+	c.Create(graph("j", "", "f"))
+	require.Equal(t, admin.Counts{"A": 2}, c.Counts("j/f"), "a new job starts without it")
 	load.RequireExact(c.Admin)
 	c.requireNoRestart("wordcount")
 }

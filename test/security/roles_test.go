@@ -27,22 +27,21 @@ import (
 	"github.com/metad/metad/test/internal/await"
 )
 
-// callers are in the order of their rights.
-var callers = []string{"", readerToken, workerToken, adminToken}
+var callers = []string{"", readerToken, workerToken, backupToken, adminToken}
 
-var reads = regexp.MustCompile(`^/grpc\.reflection\.|^/metad\.v1\.(Cluster|Job|Scale|Load)Service/(Get|List|Watch|Locate)`)
+var reads = regexp.MustCompile(`^/grpc\.reflection\.|^/metad\.v1\.(Cluster|Job|Scale|Load|Savepoint)Service/(Get|List|Watch|Locate)`)
 
-// leastCaller says, apart from the daemon's own table, who should be the first that may call a method.
-func leastCaller(method string) int {
+// mayCall says, apart from the daemon's own table, who should be let in.
+func mayCall(token, method string) bool {
 	switch {
-	case strings.HasPrefix(method, "/grpc.health."):
-		return 0
-	case reads.MatchString(method):
-		return 1
+	case strings.HasPrefix(method, "/grpc.health.") || token == adminToken:
+		return true
 	case strings.HasPrefix(method, "/metad.v1.WorkerService/"):
-		return 2
+		return token == workerToken
+	case strings.HasPrefix(method, "/metad.v1.BackupService/"):
+		return token == backupToken
 	default:
-		return 3
+		return token != "" && reads.MatchString(method)
 	}
 }
 
@@ -83,11 +82,11 @@ func TestEveryRegisteredMethodHasItsRole(t *testing.T) {
 	methods := methodsOf(t, dial(t, daemon.Addr, readerToken))
 	require.Contains(t, methods, metadv1.BackupService_CreateBackup_FullMethodName)
 
-	for rank, token := range callers {
+	for _, token := range callers {
 		conn := dial(t, daemon.Addr, token)
 		for _, method := range methods {
 			switch got := call(t, conn, method, &emptypb.Empty{}); {
-			case rank >= leastCaller(method):
+			case mayCall(token, method):
 				require.NotContains(t, []codes.Code{codes.Unauthenticated, codes.PermissionDenied, codes.Unavailable}, got, "%s by %q", method, token)
 			case token == "":
 				require.Equal(t, codes.Unauthenticated, got, method)
@@ -112,7 +111,7 @@ func TestHTTPHasTheSameRoles(t *testing.T) {
 		"POST /v1/rebalance": {401, 403, 403, 200, 401},
 	} {
 		method, path, _ := strings.Cut(route, " ")
-		for i, token := range append(callers[:4:4], "token-of-a-stranger") {
+		for i, token := range []string{"", readerToken, workerToken, adminToken, "token-of-a-stranger"} {
 			got, err := fetch(t, nil, method, "http://"+daemon.HTTPAddr+path, token)
 			require.NoError(t, err)
 			require.Equal(t, want[i], got, "%s by %q", route, token)

@@ -23,13 +23,15 @@ import (
 const (
 	readerToken = "token-of-a-reader"
 	workerToken = "token-of-a-worker"
+	backupToken = "token-for-backups"
 	adminToken  = "token-of-an-admin"
 )
 
 // startDaemon starts one that asks for the tokens above.
 func startDaemon(t *testing.T, config meta.Config) *metadtest.Server {
 	config.AuthFile, config.WorkerTimeout = filepath.Join(t.TempDir(), "tokens"), await.Limit
-	require.NoError(t, os.WriteFile(config.AuthFile, []byte("reader "+readerToken+"\nworker "+workerToken+"\nadmin "+adminToken), 0o600))
+	file := "reader " + readerToken + "\nworker " + workerToken + "\nbackup " + backupToken + "\nadmin " + adminToken + " on-call"
+	require.NoError(t, os.WriteFile(config.AuthFile, []byte(file), 0o600))
 	return metadtest.Start(t, config)
 }
 

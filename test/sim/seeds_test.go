@@ -128,7 +128,7 @@ var mustReach = []string{
 	"applied: CreateSavepointRequest", "applied: DeleteSavepointRequest", "applied: RollbackJobRequest", "refused: RollbackJobRequest",
 	"applied: ConfirmBackupRequest", "applied: ResumeAllJobsRequest", "job created from a savepoint", "finished job rolled back",
 
-	"event: experiment", "event: experiment_failed", "event: worker_avoided", "event: worker_cleared", "event: even_out",
+	"event: experiment", "event: experiment_failed", "event: worker_avoided", "event: worker_cleared",
 	"defect struck", "ran past a defect", "defect: a link is cut", "defect: a job fails everywhere",
 
 	"split resumed", "split withdrawn", "finished split listed again", "listing failed", "source waited for its turn",

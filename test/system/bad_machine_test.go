@@ -2,8 +2,6 @@ package system
 
 import (
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -116,13 +114,10 @@ func TestOfTwoNodesThatAreCutFromEachOtherOneIsAvoided(t *testing.T) {
 	}
 }
 
-func TestJobsLeaveANodeWhoseStateFolderBreaks(t *testing.T) {
+func TestJobsLeaveANodeWhoseDisksFill(t *testing.T) {
 	t.Parallel()
 	r := startRack(t, "adaptive", linkTimeout)
-	// A mount that goes away is the one such fault that needs no privileges, and that stops root too.
-	mount := filepath.Join(t.TempDir(), "mount")
-	require.NoError(t, os.Symlink(r.StateDir, mount))
-	r.Compute("w3", "--state-dir="+mount)
+	w3 := r.Compute("w3")
 	other := wordcount.Spec("sequence", `{"rate": 200}`)
 	other.Name, other.Parallelism = "other", "6"
 	other.Fragments, other.Edges = other.Fragments[:3], other.Edges[:2] // without its sink
@@ -130,8 +125,7 @@ func TestJobsLeaveANodeWhoseStateFolderBreaks(t *testing.T) {
 	await.That(t, "w3 has actors", func() bool { return r.Counts(count)["w3"] == 2 })
 	r.awaitWork()
 
-	require.NoError(t, os.Symlink(os.DevNull, mount+".new"))
-	require.NoError(t, os.Rename(mount+".new", mount))
+	w3.FillDisks()
 	r.AwaitWorker("w3", "is avoided by all", func(w *metadv1.Worker) bool { return w.GetAvoided().GetAllJobs() })
 	require.Equal(t, admin.Counts{"w1": 3, "w2": 3}, r.Counts("other/count"))
 	require.Equal(t, admin.Counts{"w1": 2, "w2": 2}, r.Counts(count))

@@ -2,15 +2,22 @@ package web
 
 import (
 	"bufio"
+	"encoding/json"
 	"fmt"
+	"io"
+	"maps"
 	"net/http"
 	"net/url"
+	"path"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/metad/metad/compute"
 	"github.com/metad/metad/meta"
+	"github.com/metad/metad/test/internal/harness"
 	"github.com/metad/metad/vnode"
 )
 
@@ -133,15 +140,14 @@ func TestOnlyTheDaemonsOwnOriginAndNamesPass(t *testing.T) {
 	}
 }
 
-func TestAStandbyIsReadyAndSaysWhoLeads(t *testing.T) {
+func TestAStandbyIsReadyAndPassesCallsOn(t *testing.T) {
 	leader, standby := startPair(t)
 	require.Equal(t, "ok\n", standby.get("/healthz"))
 	require.Equal(t, "ok\n", standby.get("/readyz"))
-	for _, path := range []string{"/v1/status", "/v1/jobs"} {
-		status, answer := standby.call(http.MethodGet, path, "")
-		require.Equal(t, http.StatusServiceUnavailable, status)
-		require.Contains(t, answer, `"leader":"`+leader.Addr+`"`)
-	}
+	require.Contains(t, standby.get("/v1/status"), `{"leader":"`+leader.Addr+`"`)
+	leader.join(compute.Config{Name: "w1"})
+	standby.post("/v1/workers/cordon", `{"workers": ["w1"]}`)
+	require.Contains(t, standby.get("/v1/workers"), `"cordoned":true`)
 	status, _ := standby.call(http.MethodGet, "/leaderz", "")
 	require.Equal(t, http.StatusServiceUnavailable, status)
 	require.Contains(t, standby.get("/metrics"), "\nmetad_leader 0\n")
@@ -150,4 +156,65 @@ func TestAStandbyIsReadyAndSaysWhoLeads(t *testing.T) {
 	leader.Stop()
 	standby.await("/v1/status", `{"leader":"`+standby.Addr+`","term":"2"`)
 	require.Equal(t, "ok\n", standby.get("/leaderz"))
+}
+
+func TestAStandbyThatCannotReachTheLeaderNamesIt(t *testing.T) {
+	etcd, unreachable := harness.StartEtcd(t, 1, 0), harness.FreeAddr(t)
+	startCluster(t, meta.Config{Etcd: etcd.URLs, Advertise: unreachable}).await("/leaderz", "ok")
+	standby := startCluster(t, meta.Config{Etcd: etcd.URLs})
+	standby.await("/leaderz", unreachable)
+	for _, path := range []string{"/v1/status", "/v1/jobs"} {
+		status, answer := standby.call(http.MethodGet, path, "")
+		require.Equal(t, http.StatusServiceUnavailable, status)
+		require.Contains(t, answer, "cannot reach "+unreachable)
+		require.Contains(t, answer, `"leader":"`+unreachable+`"`)
+	}
+}
+
+func TestAJobFileIsTakenAsABody(t *testing.T) {
+	c := startCluster(t, meta.Config{})
+	c.join(compute.Config{Name: "w1"})
+	apply := func(query, file string) string {
+		response, err := http.Post(c.url+"/v1/jobs/apply"+query, "application/yaml", strings.NewReader(file))
+		require.NoError(t, err)
+		defer func() { _ = response.Body.Close() }()
+		answer, err := io.ReadAll(response.Body)
+		require.NoError(t, err)
+		return response.Status + " " + string(answer)
+	}
+	const file = "name: j\nfragments: [{name: f}]\n"
+	require.Regexp(t, `^200 .*"dry_run":true`, apply("?dry_run=true", file))
+	require.Regexp(t, `^400 .*dryrun`, apply("?dryrun=true", file))
+	require.Regexp(t, `^400 .*:3.*vnode`, apply("", file+"vnode: 4\n"))
+	require.NotContains(t, c.get("/v1/jobs"), `"name":"j"`)
+	require.Regexp(t, `^200 `, apply("", file))
+	require.Contains(t, c.get("/v1/jobs"), `"name":"j"`)
+}
+
+func TestTheOpenAPIDocumentDescribesTheAnswers(t *testing.T) {
+	type schema struct {
+		Ref        string `json:"$ref"`
+		Properties map[string]json.RawMessage
+	}
+	var document struct {
+		Paths map[string]map[string]struct {
+			Responses map[string]struct{ Schema schema }
+		}
+		Definitions map[string]schema
+	}
+	c := startWordcount(t)
+	require.NoError(t, json.Unmarshal([]byte(c.get("/openapi.json")), &document))
+	for _, call := range []struct{ route, path, response string }{
+		{"/v1/status", "/v1/status", "200"},
+		{"/v1/workers", "/v1/workers", "200"},
+		{"/v1/events", "/v1/events?kind=job_created&job=wordcount", "200"},
+		{"/v1/fragments/{fragment}/mapping", "/v1/fragments/wordcount/count/mapping", "200"},
+		{"/v1/jobs/{job}", "/v1/jobs/absent", "default"},
+	} {
+		_, answer := c.call(http.MethodGet, call.path, "")
+		var fields map[string]json.RawMessage
+		require.NoError(t, json.Unmarshal([]byte(answer), &fields), answer)
+		described := document.Definitions[path.Base(document.Paths[call.route]["get"].Responses[call.response].Schema.Ref)]
+		require.ElementsMatch(t, slices.Collect(maps.Keys(described.Properties)), slices.Collect(maps.Keys(fields)), call.path)
+	}
 }

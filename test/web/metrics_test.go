@@ -173,8 +173,8 @@ func exampleQueries(t *testing.T) []string {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
 	var queries []string
-	for file, into := range map[string]any{"alerts.yml": &rules, "grafana.json": &grafana} {
-		source, err := os.ReadFile("../../docs/" + file)
+	for file, into := range map[string]any{"deploy/chart/alerts.yml": &rules, "docs/grafana.json": &grafana} {
+		source, err := os.ReadFile("../../" + file)
 		require.NoError(t, err)
 		require.NoError(t, yaml.Unmarshal(source, into))
 	}

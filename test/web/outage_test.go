@@ -124,15 +124,15 @@ func TestAnOpenPageFollowsANewCluster(t *testing.T) {
 	})
 }
 
-func TestAStandbysPageNamesTheLeaderAndThenTakesItsPlace(t *testing.T) {
+func TestAStandbysPageWorksThroughAFailover(t *testing.T) {
 	t.Parallel()
 	b := newTab(t)
 	leader, standby := startPair(t)
 	leader.others = []string{standby.Addr}
 	leader.runWordcount()
 	b.open(standby.url + "/#/jobs/wordcount")
-	b.shows("#banner", "This daemon is a standby. The leader is "+leader.Addr)
-	b.shoot("standby")
+	b.shows("#leader", leader.Addr+" term 1")
+	b.drawsMapping(leader, "count")
 
 	leader.Stop()
 	b.shows("#leader", standby.Addr+" term 2")

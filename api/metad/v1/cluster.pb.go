@@ -765,11 +765,15 @@ func (x *CordonWorkersRequest) GetRequestId() string {
 	return ""
 }
 
-// DrainWorkersRequest names the workers to drain.
+// DrainWorkersRequest gives the workers to drain, by name or by labels.
 type DrainWorkersRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Workers       []string               `protobuf:"bytes,1,rep,name=workers,proto3" json:"workers,omitempty"`
-	RequestId     string                 `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Workers   []string               `protobuf:"bytes,1,rep,name=workers,proto3" json:"workers,omitempty"`
+	RequestId string                 `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// In place of workers: every worker that has all these labels, and is not lost.
+	Labels map[string]string `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Only show where the actors would go.
+	DryRun        bool `protobuf:"varint,4,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -816,6 +820,20 @@ func (x *DrainWorkersRequest) GetRequestId() string {
 		return x.RequestId
 	}
 	return ""
+}
+
+func (x *DrainWorkersRequest) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *DrainWorkersRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
 }
 
 // UncordonWorkersRequest names the workers to uncordon.
@@ -930,7 +948,12 @@ type ListEventsRequest struct {
 	// Only events with a higher sequence number.
 	After uint64 `protobuf:"varint,1,opt,name=after,proto3" json:"after,omitempty"`
 	// Keep the stream open, and send new events as they commit.
-	Follow        bool `protobuf:"varint,2,opt,name=follow,proto3" json:"follow,omitempty"`
+	Follow bool `protobuf:"varint,2,opt,name=follow,proto3" json:"follow,omitempty"`
+	// If either is given, only the events of one of these jobs or one of these workers, by name.
+	Job    []string `protobuf:"bytes,3,rep,name=job,proto3" json:"job,omitempty"`
+	Worker []string `protobuf:"bytes,4,rep,name=worker,proto3" json:"worker,omitempty"`
+	// If given, only events of these kinds.
+	Kind          []string `protobuf:"bytes,5,rep,name=kind,proto3" json:"kind,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -979,6 +1002,27 @@ func (x *ListEventsRequest) GetFollow() bool {
 	return false
 }
 
+func (x *ListEventsRequest) GetJob() []string {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+func (x *ListEventsRequest) GetWorker() []string {
+	if x != nil {
+		return x.Worker
+	}
+	return nil
+}
+
+func (x *ListEventsRequest) GetKind() []string {
+	if x != nil {
+		return x.Kind
+	}
+	return nil
+}
+
 // Event is something that happened to the cluster.
 type Event struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -988,8 +1032,11 @@ type Event struct {
 	// Such as "worker_lost", "recovery" or "reschedule". More may be added.
 	Kind string `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"`
 	// The name of the job or worker.
-	Subject       string `protobuf:"bytes,4,opt,name=subject,proto3" json:"subject,omitempty"`
-	Message       string `protobuf:"bytes,5,opt,name=message,proto3" json:"message,omitempty"`
+	Subject string `protobuf:"bytes,4,opt,name=subject,proto3" json:"subject,omitempty"`
+	Message string `protobuf:"bytes,5,opt,name=message,proto3" json:"message,omitempty"`
+	// Who asked for the change: the name of their token, or its role if it has none, or "anonymous" if
+	// the daemon asks for no tokens. It is empty for what metad did by itself.
+	Caller        string `protobuf:"bytes,6,opt,name=caller,proto3" json:"caller,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1059,6 +1106,13 @@ func (x *Event) GetMessage() string {
 	return ""
 }
 
+func (x *Event) GetCaller() string {
+	if x != nil {
+		return x.Caller
+	}
+	return ""
+}
+
 var File_metad_v1_cluster_proto protoreflect.FileDescriptor
 
 const file_metad_v1_cluster_proto_rawDesc = "" +
@@ -1121,11 +1175,16 @@ const file_metad_v1_cluster_proto_rawDesc = "" +
 	"\x14CordonWorkersRequest\x12\x18\n" +
 	"\aworkers\x18\x01 \x03(\tR\aworkers\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x02 \x01(\tR\trequestId\"N\n" +
+	"request_id\x18\x02 \x01(\tR\trequestId\"\xe5\x01\n" +
 	"\x13DrainWorkersRequest\x12\x18\n" +
 	"\aworkers\x18\x01 \x03(\tR\aworkers\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x02 \x01(\tR\trequestId\"Q\n" +
+	"request_id\x18\x02 \x01(\tR\trequestId\x12A\n" +
+	"\x06labels\x18\x03 \x03(\v2).metad.v1.DrainWorkersRequest.LabelsEntryR\x06labels\x12\x17\n" +
+	"\adry_run\x18\x04 \x01(\bR\x06dryRun\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"Q\n" +
 	"\x16UncordonWorkersRequest\x12\x18\n" +
 	"\aworkers\x18\x01 \x03(\tR\aworkers\x12\x1d\n" +
 	"\n" +
@@ -1133,16 +1192,20 @@ const file_metad_v1_cluster_proto_rawDesc = "" +
 	"\x14RemoveWorkersRequest\x12\x18\n" +
 	"\aworkers\x18\x01 \x03(\tR\aworkers\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x02 \x01(\tR\trequestId\"A\n" +
+	"request_id\x18\x02 \x01(\tR\trequestId\"\x7f\n" +
 	"\x11ListEventsRequest\x12\x14\n" +
 	"\x05after\x18\x01 \x01(\x04R\x05after\x12\x16\n" +
-	"\x06follow\x18\x02 \x01(\bR\x06follow\"\x9b\x01\n" +
+	"\x06follow\x18\x02 \x01(\bR\x06follow\x12\x10\n" +
+	"\x03job\x18\x03 \x03(\tR\x03job\x12\x16\n" +
+	"\x06worker\x18\x04 \x03(\tR\x06worker\x12\x12\n" +
+	"\x04kind\x18\x05 \x03(\tR\x04kind\"\xb3\x01\n" +
 	"\x05Event\x12\x1a\n" +
 	"\bsequence\x18\x01 \x01(\x04R\bsequence\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
 	"\x04kind\x18\x03 \x01(\tR\x04kind\x12\x18\n" +
 	"\asubject\x18\x04 \x01(\tR\asubject\x12\x18\n" +
-	"\amessage\x18\x05 \x01(\tR\amessage*v\n" +
+	"\amessage\x18\x05 \x01(\tR\amessage\x12\x16\n" +
+	"\x06caller\x18\x06 \x01(\tR\x06caller*v\n" +
 	"\vWorkerState\x12\x1c\n" +
 	"\x18WORKER_STATE_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13WORKER_STATE_ACTIVE\x10\x01\x12\x19\n" +
@@ -1172,7 +1235,7 @@ func file_metad_v1_cluster_proto_rawDescGZIP() []byte {
 }
 
 var file_metad_v1_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_metad_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_metad_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_metad_v1_cluster_proto_goTypes = []any{
 	(WorkerState)(0),               // 0: metad.v1.WorkerState
 	(*GetStatusRequest)(nil),       // 1: metad.v1.GetStatusRequest
@@ -1191,38 +1254,40 @@ var file_metad_v1_cluster_proto_goTypes = []any{
 	(*ListEventsRequest)(nil),      // 14: metad.v1.ListEventsRequest
 	(*Event)(nil),                  // 15: metad.v1.Event
 	nil,                            // 16: metad.v1.Worker.LabelsEntry
-	(*timestamppb.Timestamp)(nil),  // 17: google.protobuf.Timestamp
-	(*Outcome)(nil),                // 18: metad.v1.Outcome
+	nil,                            // 17: metad.v1.DrainWorkersRequest.LabelsEntry
+	(*timestamppb.Timestamp)(nil),  // 18: google.protobuf.Timestamp
+	(*Outcome)(nil),                // 19: metad.v1.Outcome
 }
 var file_metad_v1_cluster_proto_depIdxs = []int32{
 	0,  // 0: metad.v1.Worker.state:type_name -> metad.v1.WorkerState
 	16, // 1: metad.v1.Worker.labels:type_name -> metad.v1.Worker.LabelsEntry
 	4,  // 2: metad.v1.Worker.avoided:type_name -> metad.v1.Avoidance
-	17, // 3: metad.v1.Avoidance.until:type_name -> google.protobuf.Timestamp
+	18, // 3: metad.v1.Avoidance.until:type_name -> google.protobuf.Timestamp
 	3,  // 4: metad.v1.ListWorkersResponse.workers:type_name -> metad.v1.Worker
 	7,  // 5: metad.v1.ListSlotsResponse.slots:type_name -> metad.v1.WorkerSlot
-	17, // 6: metad.v1.Event.time:type_name -> google.protobuf.Timestamp
-	1,  // 7: metad.v1.ClusterService.GetStatus:input_type -> metad.v1.GetStatusRequest
-	5,  // 8: metad.v1.ClusterService.ListWorkers:input_type -> metad.v1.ListWorkersRequest
-	8,  // 9: metad.v1.ClusterService.ListSlots:input_type -> metad.v1.ListSlotsRequest
-	10, // 10: metad.v1.ClusterService.CordonWorkers:input_type -> metad.v1.CordonWorkersRequest
-	11, // 11: metad.v1.ClusterService.DrainWorkers:input_type -> metad.v1.DrainWorkersRequest
-	12, // 12: metad.v1.ClusterService.UncordonWorkers:input_type -> metad.v1.UncordonWorkersRequest
-	13, // 13: metad.v1.ClusterService.RemoveWorkers:input_type -> metad.v1.RemoveWorkersRequest
-	14, // 14: metad.v1.ClusterService.ListEvents:input_type -> metad.v1.ListEventsRequest
-	2,  // 15: metad.v1.ClusterService.GetStatus:output_type -> metad.v1.Status
-	6,  // 16: metad.v1.ClusterService.ListWorkers:output_type -> metad.v1.ListWorkersResponse
-	9,  // 17: metad.v1.ClusterService.ListSlots:output_type -> metad.v1.ListSlotsResponse
-	18, // 18: metad.v1.ClusterService.CordonWorkers:output_type -> metad.v1.Outcome
-	18, // 19: metad.v1.ClusterService.DrainWorkers:output_type -> metad.v1.Outcome
-	18, // 20: metad.v1.ClusterService.UncordonWorkers:output_type -> metad.v1.Outcome
-	18, // 21: metad.v1.ClusterService.RemoveWorkers:output_type -> metad.v1.Outcome
-	15, // 22: metad.v1.ClusterService.ListEvents:output_type -> metad.v1.Event
-	15, // [15:23] is the sub-list for method output_type
-	7,  // [7:15] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	17, // 6: metad.v1.DrainWorkersRequest.labels:type_name -> metad.v1.DrainWorkersRequest.LabelsEntry
+	18, // 7: metad.v1.Event.time:type_name -> google.protobuf.Timestamp
+	1,  // 8: metad.v1.ClusterService.GetStatus:input_type -> metad.v1.GetStatusRequest
+	5,  // 9: metad.v1.ClusterService.ListWorkers:input_type -> metad.v1.ListWorkersRequest
+	8,  // 10: metad.v1.ClusterService.ListSlots:input_type -> metad.v1.ListSlotsRequest
+	10, // 11: metad.v1.ClusterService.CordonWorkers:input_type -> metad.v1.CordonWorkersRequest
+	11, // 12: metad.v1.ClusterService.DrainWorkers:input_type -> metad.v1.DrainWorkersRequest
+	12, // 13: metad.v1.ClusterService.UncordonWorkers:input_type -> metad.v1.UncordonWorkersRequest
+	13, // 14: metad.v1.ClusterService.RemoveWorkers:input_type -> metad.v1.RemoveWorkersRequest
+	14, // 15: metad.v1.ClusterService.ListEvents:input_type -> metad.v1.ListEventsRequest
+	2,  // 16: metad.v1.ClusterService.GetStatus:output_type -> metad.v1.Status
+	6,  // 17: metad.v1.ClusterService.ListWorkers:output_type -> metad.v1.ListWorkersResponse
+	9,  // 18: metad.v1.ClusterService.ListSlots:output_type -> metad.v1.ListSlotsResponse
+	19, // 19: metad.v1.ClusterService.CordonWorkers:output_type -> metad.v1.Outcome
+	19, // 20: metad.v1.ClusterService.DrainWorkers:output_type -> metad.v1.Outcome
+	19, // 21: metad.v1.ClusterService.UncordonWorkers:output_type -> metad.v1.Outcome
+	19, // 22: metad.v1.ClusterService.RemoveWorkers:output_type -> metad.v1.Outcome
+	15, // 23: metad.v1.ClusterService.ListEvents:output_type -> metad.v1.Event
+	16, // [16:24] is the sub-list for method output_type
+	8,  // [8:16] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_metad_v1_cluster_proto_init() }
@@ -1237,7 +1302,7 @@ func file_metad_v1_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_metad_v1_cluster_proto_rawDesc), len(file_metad_v1_cluster_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

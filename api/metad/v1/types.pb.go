@@ -380,7 +380,9 @@ type Outcome struct {
 	// Only in a dry run of one of those: what to pass to Move, with revision, to get exactly this change.
 	Transfers []*Transfer `protobuf:"bytes,8,rep,name=transfers,proto3" json:"transfers,omitempty"`
 	// In ApplyJobs: what happens to each job, in order.
-	Differences   []*JobDifference `protobuf:"bytes,9,rep,name=differences,proto3" json:"differences,omitempty"`
+	Differences []*JobDifference `protobuf:"bytes,9,rep,name=differences,proto3" json:"differences,omitempty"`
+	// The names of the workers that the request acted on.
+	Workers       []string `protobuf:"bytes,10,rep,name=workers,proto3" json:"workers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -474,6 +476,13 @@ func (x *Outcome) GetTransfers() []*Transfer {
 func (x *Outcome) GetDifferences() []*JobDifference {
 	if x != nil {
 		return x.Differences
+	}
+	return nil
+}
+
+func (x *Outcome) GetWorkers() []string {
+	if x != nil {
+		return x.Workers
 	}
 	return nil
 }
@@ -1126,7 +1135,7 @@ const file_metad_v1_types_proto_rawDesc = "" +
 	"\n" +
 	"VnodeRange\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\rR\x05first\x12\x12\n" +
-	"\x04last\x18\x02 \x01(\rR\x04last\"\xf1\x02\n" +
+	"\x04last\x18\x02 \x01(\rR\x04last\"\x8b\x03\n" +
 	"\aOutcome\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x126\n" +
 	"\tfragments\x18\x02 \x03(\v2\x18.metad.v1.FragmentChangeR\tfragments\x12%\n" +
@@ -1136,7 +1145,9 @@ const file_metad_v1_types_proto_rawDesc = "" +
 	"\adry_run\x18\x06 \x01(\bR\x06dryRun\x123\n" +
 	"\bbalances\x18\a \x03(\v2\x17.metad.v1.BalanceChangeR\bbalances\x120\n" +
 	"\ttransfers\x18\b \x03(\v2\x12.metad.v1.TransferR\ttransfers\x129\n" +
-	"\vdifferences\x18\t \x03(\v2\x17.metad.v1.JobDifferenceR\vdifferences\"\x9f\x01\n" +
+	"\vdifferences\x18\t \x03(\v2\x17.metad.v1.JobDifferenceR\vdifferences\x12\x18\n" +
+	"\aworkers\x18\n" +
+	" \x03(\tR\aworkers\"\x9f\x01\n" +
 	"\bTransfer\x12\x1a\n" +
 	"\bfragment\x18\x01 \x01(\tR\bfragment\x12,\n" +
 	"\x06vnodes\x18\x02 \x03(\v2\x14.metad.v1.VnodeRangeR\x06vnodes\x12\x16\n" +

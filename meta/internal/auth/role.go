@@ -8,7 +8,7 @@ import (
 	metadv1 "github.com/metad/metad/api/metad/v1"
 )
 
-// A Role has the rights of those below it.
+// A Role says what a caller may do.
 type Role int
 
 // The roles. No token has the first or the last.
@@ -16,15 +16,19 @@ const (
 	Anyone Role = iota
 	Reader
 	Worker
+	Backup
 	Admin
 	Nobody
 )
 
-var roleNames = [...]string{Anyone: "anyone", Reader: "reader", Worker: "worker", Admin: "admin", Nobody: "nobody"}
+var roleNames = [...]string{Anyone: "anyone", Reader: "reader", Worker: "worker", Backup: "backup", Admin: "admin", Nobody: "nobody"}
 
 func (r Role) String() string { return roleNames[r] }
 
-// Needed returns the least role that may call a method, given as /package.Service/Method.
+// includes reports whether a token's role has the rights of another. All may read, and an admin may do all.
+func (r Role) includes(other Role) bool { return r == other || r == Admin || other == Reader }
+
+// Needed returns the role that it takes to call a method, given as /package.Service/Method.
 func Needed(method string) Role {
 	if role, ok := needed[method]; ok {
 		return role
@@ -81,7 +85,7 @@ var needed = map[string]Role{
 	metadv1.SavepointService_DeleteSavepoint_FullMethodName: Admin,
 	metadv1.SavepointService_RollbackJob_FullMethodName:     Admin,
 
-	// A backup holds every config.
-	metadv1.BackupService_CreateBackup_FullMethodName:  Admin,
-	metadv1.BackupService_ConfirmBackup_FullMethodName: Admin,
+	// A backup holds every config, so a reader may not take one.
+	metadv1.BackupService_CreateBackup_FullMethodName:  Backup,
+	metadv1.BackupService_ConfirmBackup_FullMethodName: Backup,
 }

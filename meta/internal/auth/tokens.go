@@ -16,34 +16,31 @@ import (
 	metadv1 "github.com/metad/metad/api/metad/v1"
 )
 
-// wellFormed is what a header can carry, and too long to guess.
-var wellFormed = regexp.MustCompile(`^[!-~]{16,512}$`)
+var (
+	// wellFormed is what a header can carry, and too long to guess.
+	wellFormed = regexp.MustCompile(`^[!-~]{16,512}$`)
+	wellNamed  = regexp.MustCompile(`^[\pL\pN._@-]{1,64}$`)
+)
 
-const fileHint = "each line is a role (reader, worker or admin), a space, and a token such as 'openssl rand -hex 32' prints"
+const fileHint = "each line is a role (reader, worker, backup or admin), a token such as 'openssl rand -hex 32' prints, " +
+	"and a name for the token if you like"
+
+// anonymous is the name of every caller of a daemon that has no tokens.
+const anonymous = "anonymous"
 
 type digest = [sha256.Size]byte
 
 type token struct {
 	digest digest
 	role   Role
+	// name is the role's, unless the file gives another.
+	name string
 }
 
 // Tokens are those that a daemon accepts. With none, every caller is an admin.
 type Tokens []token
 
-// A Source gives the tokens as their file last had them. A nil one has none.
-type Source func() Tokens
-
-// Require is [Tokens.Require] with the current tokens.
-func (current Source) Require(need Role, authorization []string) error {
-	var tokens Tokens
-	if current != nil {
-		tokens = current()
-	}
-	return tokens.Require(need, authorization)
-}
-
-// Parse reads lines of the form "ROLE TOKEN". A word that begins with # starts a comment.
+// Parse reads lines of the form "ROLE TOKEN [NAME]". A word that begins with # starts a comment.
 func Parse(file string) (Tokens, error) {
 	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), file)
 	if err != nil {
@@ -72,47 +69,58 @@ func Parse(file string) (Tokens, error) {
 
 func (ts Tokens) parseNext(words []string) (token, error) {
 	role := Role(slices.Index(roleNames[:], words[0]))
+	if len(words) == 2 {
+		words = append(words, words[0])
+	}
 	switch {
-	case len(words) != 2 || role < Reader || role > Admin:
+	case len(words) != 3 || role < Reader || role > Admin:
 		return token{}, errors.New("it is not a role and a token")
 	case !wellFormed.MatchString(words[1]):
 		return token{}, errors.New("a token must be 16 to 512 printable ASCII characters")
-	case ts.roleOf(words[1]) != Anyone:
+	case !wellNamed.MatchString(words[2]):
+		return token{}, errors.New("a name must be 1 to 64 letters, digits, and any of . _ @ -")
+	case words[2] == words[1] || ts.find(words[2]).role != Anyone:
+		return token{}, errors.New("its name is a token, which events would show to every reader")
+	case ts.find(words[1]).role != Anyone:
 		return token{}, errors.New("an earlier line has the same token")
 	}
-	return token{sha256.Sum256([]byte(words[1])), role}, nil
+	return token{sha256.Sum256([]byte(words[1])), role, words[2]}, nil
 }
 
-// roleOf takes the same time whichever token matches, and however much of one does.
-func (ts Tokens) roleOf(secret string) Role {
-	given, role := sha256.Sum256([]byte(secret)), int(Anyone)
-	for _, t := range ts {
-		role = subtle.ConstantTimeSelect(subtle.ConstantTimeCompare(given[:], t.digest[:]), int(t.role), role)
+// find takes the same time whichever token matches, and however much of one does. With no match, the role is Anyone.
+func (ts Tokens) find(secret string) token {
+	given, at := sha256.Sum256([]byte(secret)), -1
+	for i, t := range ts {
+		at = subtle.ConstantTimeSelect(subtle.ConstantTimeCompare(given[:], t.digest[:]), i, at)
 	}
-	return Role(role)
+	if at < 0 {
+		return token{}
+	}
+	return ts[at]
 }
 
-// Require returns nil if the values of a call's Authorization header give it the role, and otherwise
-// a gRPC status: UNAUTHENTICATED or PERMISSION_DENIED.
-func (ts Tokens) Require(need Role, authorization []string) error {
+// require checks that the values of a call's Authorization header give it the role. It returns the caller's name,
+// if that is known, and a refusal as a gRPC status: UNAUTHENTICATED or PERMISSION_DENIED.
+func (ts Tokens) require(need Role, authorization []string) (caller string, err error) {
 	const hint = "give a token from the daemon's --auth-file: by --token-file or METAD_TOKEN, or in the header Authorization: Bearer TOKEN"
 	switch {
 	case need == Nobody:
-		return refuse(codes.PermissionDenied, "this is a bug in metad", "the call has not been given a role")
+		return "", refuse(codes.PermissionDenied, "this is a bug in metad", "the call has not been given a role")
 	case need == Anyone || len(ts) == 0:
-		return nil
+		return anonymous, nil
 	case len(authorization) == 0:
-		return refuse(codes.Unauthenticated, hint, "the daemon needs a token")
+		return "", refuse(codes.Unauthenticated, hint, "the daemon needs a token")
 	}
 	scheme, secret, _ := strings.Cut(authorization[0], " ")
-	switch has := ts.roleOf(strings.TrimSpace(secret)); {
-	case has == Anyone || len(authorization) > 1 || !strings.EqualFold(scheme, "Bearer"):
-		return refuse(codes.Unauthenticated, hint, "the daemon does not know the token")
-	case has < need:
-		return refuse(codes.PermissionDenied, "give a token with the role "+need.String(),
-			"the call needs the role "+need.String()+", and the token has the role "+has.String())
+	t := ts.find(strings.TrimSpace(secret))
+	switch {
+	case t.role == Anyone || len(authorization) > 1 || !strings.EqualFold(scheme, "Bearer"):
+		return "", refuse(codes.Unauthenticated, hint, "the daemon does not know the token")
+	case !t.role.includes(need):
+		return t.name, refuse(codes.PermissionDenied, "give a token with the role "+need.String(),
+			"the call needs the role "+need.String()+", and the token has the role "+t.role.String())
 	}
-	return nil
+	return t.name, nil
 }
 
 func refuse(code codes.Code, hint, message string) error {

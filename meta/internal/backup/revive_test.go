@@ -27,7 +27,7 @@ func TestReviveJumpsEveryCounterAndStopsEverything(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, []string{"running"}, suspended)
 	require.Equal(t, catalog.Header{
-		ClusterID: "same", Term: term + 1000 + 36_000, Revision: 9 + 1_000_000 + 3_600_000 + 1, NextWorker: 3,
+		ClusterID: "same", Term: term + 1000 + 36_000, RestoredTerm: term + 1000 + 36_000, Revision: 9 + 1_000_000 + 3_600_000 + 1, NextWorker: 3,
 		Reserved: catalog.IDs{Job: 16 + 103_600, Fragment: 256 + 103_600, Actor: math.MaxUint32 - 5},
 	}, c.Header())
 	j, w := c.JobNamed("running"), c.WorkerNamed("A")

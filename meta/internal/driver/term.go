@@ -173,7 +173,11 @@ func (t *Term) logEvents(c *catalog.Catalog) {
 		if e.Kind == "store_rewound" {
 			level = slog.LevelError
 		}
-		t.log.Log(t.ctx, level, e.Kind, "subject", e.Subject, "detail", e.Message)
+		fields := []slog.Attr{slog.String("subject", e.Subject), slog.String("detail", e.Message)}
+		if e.Caller != "" {
+			fields = append(fields, slog.String("caller", e.Caller))
+		}
+		t.log.LogAttrs(t.ctx, level, e.Kind, fields...)
 	}
 }
 
@@ -186,7 +190,7 @@ func (t *Term) over() error {
 }
 
 // Submit has the coordinator carry out a request, and waits for its answer.
-func (t *Term) Submit(ctx context.Context, request coordinator.Request) coordinator.Answer {
+func (t *Term) Submit(ctx context.Context, by string, request coordinator.Request) coordinator.Answer {
 	answers := make(chan coordinator.Answer, 1)
 	t.mu.Lock()
 	t.lastID++
@@ -199,7 +203,7 @@ func (t *Term) Submit(ctx context.Context, request coordinator.Request) coordina
 		t.mu.Unlock()
 	}()
 
-	t.post(coordinator.Requested{Caller: caller, Request: request}.Measured())
+	t.post(coordinator.Requested{Caller: caller, Request: request, By: by}.Measured())
 	select {
 	case answer := <-answers:
 		return answer

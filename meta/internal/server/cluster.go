@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"google.golang.org/protobuf/types/known/timestamppb"
-
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/coordinator"
@@ -129,26 +127,4 @@ func (s clusterService) ListSlots(_ *metadv1.ListSlotsRequest, wire metadv1.Clus
 		}
 	}
 	return sendPages(slots, func(page []*metadv1.WorkerSlot) error { return wire.Send(&metadv1.ListSlotsResponse{Slots: page}) })
-}
-
-func (s clusterService) ListEvents(r *metadv1.ListEventsRequest, wire metadv1.ClusterService_ListEventsServer) error {
-	after := r.GetAfter()
-	sendNew := func(view *coordinator.View) error {
-		for e := range view.Catalog.Events(after) {
-			after = e.Sequence
-			event := &metadv1.Event{Sequence: e.Sequence, Time: timestamppb.New(e.Time), Kind: e.Kind, Subject: e.Subject, Message: e.Message}
-			if err := wire.Send(event); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	if r.GetFollow() {
-		return s.watch(wire.Context(), sendNew)
-	}
-	view, err := s.view()
-	if err != nil {
-		return err
-	}
-	return sendNew(view)
 }

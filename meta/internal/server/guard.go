@@ -8,8 +8,6 @@ import (
 
 	"github.com/cockroachdb/errors"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/peer"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
@@ -53,9 +51,11 @@ func asStream(method grpc.MethodDesc) grpc.StreamDesc {
 
 func (g guard) serve(method string, service any, stream grpc.ServerStream, handle grpc.StreamHandler) error {
 	need := auth.Needed(method)
-	if err := g.cfg.Tokens.Require(need, metadata.ValueFromIncomingContext(stream.Context(), "authorization")); err != nil {
+	caller, err := g.cfg.Access.Require(need, callOf(stream.Context(), method))
+	if err != nil {
 		return err
 	}
+	stream = identified{stream, context.WithValue(stream.Context(), callerKey{}, caller)}
 	done := make(chan error, 1)
 	finish := func(err error) {
 		select {
@@ -85,11 +85,6 @@ func (g guard) serve(method string, service any, stream grpc.ServerStream, handl
 	case <-timed.stuck.C:
 		return g.status(catalog.Refuse(catalog.ErrRetry, "call again, and keep reading", "the stream was not read for %v", timed.timeout))
 	}
-}
-
-func fromGateway(ctx context.Context) bool {
-	caller, ok := peer.FromContext(ctx)
-	return ok && auth.InMemory(caller.Addr)
 }
 
 func (g guard) call(method string, handle func() error) (err error) {

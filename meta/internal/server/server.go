@@ -43,7 +43,7 @@ type Config struct {
 	SendTimeout time.Duration
 	// TLS gives the settings for each connection. It is nil for plain text.
 	TLS     func() *tls.Config
-	Tokens  auth.Source
+	Access  *auth.Checker
 	Gate    *admission.Gate
 	Monitor *monitor.Monitor
 	Feed    *monitor.Feed
@@ -103,6 +103,6 @@ func (l leader) submit(ctx context.Context, request coordinator.Request) (*metad
 	if trouble := l.seat.Health().Err; trouble != nil {
 		return nil, errors.Mark(trouble, catalog.ErrRetry)
 	}
-	answer := term.Submit(ctx, request)
+	answer := term.Submit(ctx, callerOf(ctx), request)
 	return answer.Outcome, answer.Err
 }

@@ -18,8 +18,8 @@ import (
 	routes "github.com/metad/metad/meta/internal/web/routes"
 )
 
-// dial connects to the gRPC server at the other end of the pipe.
-func dial(pipe *bufconn.Listener) (*grpc.ClientConn, error) {
+// dialPipe connects to the gRPC server at the other end of the pipe.
+func dialPipe(pipe *bufconn.Listener) (*grpc.ClientConn, error) {
 	conn, err := grpc.NewClient("passthrough:///gateway",
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return pipe.DialContext(ctx) }),
 		grpc.WithTransportCredentials(insecure.NewCredentials()),

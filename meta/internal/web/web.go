@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net"
@@ -33,8 +34,10 @@ type Config struct {
 	Seat    *driver.Seat
 	Metrics http.Handler
 	// Hosts are the names that requests may be for, besides localhost and IP addresses. Ports are ignored.
-	Hosts  []string
-	Tokens auth.Source
+	Hosts []string
+	// TLS gives the settings with which the daemon serves. It is nil for plain text.
+	TLS    func() *tls.Config
+	Access *auth.Checker
 	Gate   *admission.Gate
 	Logger *slog.Logger
 }
@@ -58,7 +61,7 @@ func New(cfg Config) *Server {
 // Serve returns http.ErrServerClosed after Close, or else why it cannot go on. It closes l.
 func (s *Server) Serve(l net.Listener) error {
 	pipe := bufconn.Listen(pipeSize)
-	api, err := dial(pipe)
+	own, err := dialPipe(pipe)
 	if err != nil {
 		return errors.CombineErrors(err, l.Close())
 	}
@@ -66,6 +69,7 @@ func (s *Server) Serve(l net.Listener) error {
 	piping.Go(func() { _ = s.cfg.API.Serve(pipe) }) // only closing the pipe makes it fail
 	defer piping.Wait()
 
+	api := &toLeader{seat: s.cfg.Seat, own: own, transport: peerTransport(s.cfg.TLS)}
 	s.http.Handler = s.handler(newGateway(api))
 	return errors.CombineErrors(s.http.Serve(l), errors.Join(api.Close(), pipe.Close()))
 }
@@ -84,6 +88,7 @@ func (s *Server) handler(gateway http.Handler) http.Handler {
 	named := http.NewServeMux()
 	named.Handle("/v1/", sameOrigin(s.forReaders(admitted(s.cfg.Gate, s.withJobFiles(gateway)))))
 	named.Handle("/metrics", s.forReaders(s.cfg.Metrics))
+	named.HandleFunc("GET /openapi.json", serveOpenAPI)
 	named.Handle("/", dashboard())
 
 	// Probes change nothing and are asked for by all sorts of names, so they take any Host.
@@ -99,7 +104,8 @@ func (s *Server) handler(gateway http.Handler) http.Handler {
 // for the gRPC server to refuse.
 func (s *Server) forReaders(next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if err := s.cfg.Tokens.Require(auth.Reader, r.Header.Values("Authorization")); err != nil {
+		call := auth.Call{Target: r.URL.Path, From: r.RemoteAddr, Authorization: r.Header.Values("Authorization")}
+		if _, err := s.cfg.Access.Require(auth.Reader, call); err != nil {
 			fail(challenger{w}, http.StatusUnauthorized, status.Convert(err))
 			return
 		}

@@ -25,7 +25,13 @@ type Admin struct {
 // New returns an Admin that lasts until the test ends.
 func New(tb testing.TB, addrs ...string) *Admin {
 	tb.Helper()
-	c, err := client.New(addrs, client.WithPatience(await.Limit))
+	return NewAs(tb, client.Credentials{}, addrs...)
+}
+
+// NewAs is New for a cluster that has TLS or tokens.
+func NewAs(tb testing.TB, credentials client.Credentials, addrs ...string) *Admin {
+	tb.Helper()
+	c, err := client.New(addrs, client.WithPatience(await.Limit), client.WithDialOptions(credentials.DialOptions()...))
 	require.NoError(tb, err)
 	tb.Cleanup(func() { _ = c.Close() })
 	return &Admin{Client: c, tb: tb}

@@ -4,7 +4,7 @@
 // 	protoc        (unknown)
 // source: stored/v1/stored.proto
 
-// The values of format 1. Each message up to Tombstone is one kind of record.
+// The values of the current format. Each message up to Tombstone is one kind of record.
 
 package storedv1
 
@@ -1068,6 +1068,7 @@ type Event struct {
 	Kind          string                 `protobuf:"bytes,3,opt,name=kind" json:"kind,omitempty"`
 	Subject       string                 `protobuf:"bytes,4,opt,name=subject" json:"subject,omitempty"`
 	Message       string                 `protobuf:"bytes,5,opt,name=message" json:"message,omitempty"`
+	Caller        string                 `protobuf:"bytes,6,opt,name=caller" json:"caller,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1133,6 +1134,13 @@ func (x *Event) GetSubject() string {
 func (x *Event) GetMessage() string {
 	if x != nil {
 		return x.Message
+	}
+	return ""
+}
+
+func (x *Event) GetCaller() string {
+	if x != nil {
+		return x.Caller
 	}
 	return ""
 }
@@ -1944,13 +1952,14 @@ const file_stored_v1_stored_proto_rawDesc = "" +
 	"\x04size\x18\x04 \x01(\x04R\x04size\x12\x1c\n" +
 	"\tpreferred\x18\x05 \x01(\tR\tpreferred\x12\x18\n" +
 	"\aendless\x18\x06 \x01(\bR\aendless\x12\x1c\n" +
-	"\twithdrawn\x18\a \x01(\bR\twithdrawn\"\x90\x01\n" +
+	"\twithdrawn\x18\a \x01(\bR\twithdrawn\"\xa8\x01\n" +
 	"\x05Event\x12\x1a\n" +
 	"\bsequence\x18\x01 \x01(\x04R\bsequence\x12#\n" +
 	"\x04time\x18\x02 \x01(\v2\x0f.stored.v1.TimeR\x04time\x12\x12\n" +
 	"\x04kind\x18\x03 \x01(\tR\x04kind\x12\x18\n" +
 	"\asubject\x18\x04 \x01(\tR\asubject\x12\x18\n" +
-	"\amessage\x18\x05 \x01(\tR\amessage\"\xab\x01\n" +
+	"\amessage\x18\x05 \x01(\tR\amessage\x12\x16\n" +
+	"\x06caller\x18\x06 \x01(\tR\x06caller\"\xab\x01\n" +
 	"\aReceipt\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\x06R\x06digest\x12#\n" +

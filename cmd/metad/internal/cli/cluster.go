@@ -48,13 +48,18 @@ func (a *app) eventsCommand() *cobra.Command {
 		Use:   "events",
 		Short: "Show what happened and why, oldest first",
 		Example: `  metad events
+  metad events --job wordcount --kind recovery
   metad events --follow -o json`,
 		Args: operands(),
 	}
-	follow := cmd.Flags().Bool("follow", false, "keep printing events as they happen, until Ctrl-C")
-	after := cmd.Flags().Uint64("after", 0, "only events with a sequence number above `N`")
+	flags, request := cmd.Flags(), &metadv1.ListEventsRequest{}
+	flags.BoolVar(&request.Follow, "follow", false, "keep printing events as they happen, until Ctrl-C")
+	flags.Uint64Var(&request.After, "after", 0, "only events with a sequence number above `N`")
+	flags.StringSliceVar(&request.Job, "job", nil, "only the events of the job with this `NAME`; may be repeated")
+	flags.StringSliceVar(&request.Worker, "worker", nil, "only the events of the worker with this `NAME`; may be repeated, and adds to --job")
+	flags.StringSliceVar(&request.Kind, "kind", nil, "only events of this `KIND`, such as recovery; may be repeated")
 	return a.calls(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
-		for event, err := range c.ListEvents(ctx, *after, *follow) {
+		for event, err := range c.SelectEvents(ctx, request) {
 			if err != nil {
 				return unlessInterrupted(err)
 			}

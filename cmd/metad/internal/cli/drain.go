@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/cockroachdb/errors"
@@ -18,22 +19,51 @@ const drainPoll = 100 * time.Millisecond
 
 func (a *app) drainCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "drain NAME...",
+		Use:   "drain (NAME... | --label KEY=VALUE)",
 		Short: "Move all actors off workers, with no job restarting",
 		Long: `Cordon workers, move all their actors away with no job restarting, and wait
 until they are empty. After the timeout, or Ctrl-C, the drain goes on without
 this command. 'metad worker uncordon' ends it.`,
 		Example: `  metad worker drain w2
-  metad worker drain w1 w2 --timeout 30s`,
+  metad worker drain w1 w2 --timeout 30s
+  metad worker drain --label zone=a --dry-run`,
+		ValidArgsFunction: a.completer(completeWorkers),
 	}
 	var timeout time.Duration
 	durationFlag(cmd, &timeout, "timeout", 5*time.Minute, "how long to wait; 0 is no limit")
-	return a.changesWorkers(cmd, "Drained", func(ctx context.Context, c *client.Client, workers []string) (*metadv1.Outcome, error) {
-		outcome, err := c.Cluster.DrainWorkers(ctx, &metadv1.DrainWorkersRequest{Workers: workers, RequestId: a.requestID})
-		if err != nil {
-			return nil, err
+	request := &metadv1.DrainWorkersRequest{}
+	dryRunFlag(cmd, &request.DryRun)
+	labels := cmd.Flags().StringSlice("label", nil, "in place of names, drain the workers that have this `KEY=VALUE`; if repeated, all of them")
+	cmd.Args = func(cmd *cobra.Command, names []string) error {
+		if len(*labels) > 0 && len(names) == 0 {
+			return nil
 		}
-		return outcome, a.awaitDrain(ctx, c, workers, timeout)
+		return operands("NAME...")(cmd, names)
+	}
+	return a.changes(cmd, func(ctx context.Context, c *client.Client, names []string) (err error) {
+		if len(*labels) > 0 && len(names) > 0 {
+			return misused(cmd, "takes names or --label, and not both")
+		}
+		if request.Labels, err = parseLabels(*labels); err != nil {
+			return err
+		}
+		request.Workers, request.RequestId = names, a.requestID
+		outcome, err := c.Cluster.DrainWorkers(ctx, request)
+		if err != nil {
+			return err
+		}
+		if len(names) == 0 {
+			names = outcome.Workers
+		}
+		if outcome.DryRun && !a.wantsJSON() {
+			a.out.Linef("This would drain %s.", strings.Join(names, ", "))
+		} else if !outcome.DryRun {
+			err = a.awaitDrain(ctx, c, names, timeout)
+		}
+		if err == nil {
+			a.printOutcome(ctx, c, outcome, "Drained "+strings.Join(names, ", "))
+		}
+		return err
 	})
 }
 

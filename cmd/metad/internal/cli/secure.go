@@ -26,6 +26,7 @@ type tlsFiles struct{ prefix, ca, cert, key string }
 type security struct {
 	tls       tlsFiles
 	clientCA  string
+	peerCA    string
 	tokenFile string
 	insecure  bool
 	// files is nil unless the command runs for long, and reads its files again.
@@ -79,7 +80,7 @@ func (s *security) renewedServerTLS(check func(tls.Certificate) error) (current 
 		}
 		return config, check(config.Certificates[0])
 	}
-	return s.renewedTLS("--tls-cert, --tls-key and --tls-client-ca", read, s.tls.ca, s.tls.cert, s.tls.key, s.clientCA)
+	return s.renewedTLS("--tls-cert, --tls-key and --tls-client-ca", read, s.tls.ca, s.tls.cert, s.tls.key, s.clientCA, s.peerCA)
 }
 
 // serverTLS is for listening, and for calling peers. It is nil if there is no certificate to show.
@@ -88,9 +89,15 @@ func (s *security) serverTLS() (*tls.Config, error) {
 		if s.clientCA != "" {
 			return nil, usagef("--tls-client-ca needs --tls-cert and --tls-key")
 		}
+		if s.peerCA != "" {
+			return nil, usagef("--peer-ca needs --tls-cert and --tls-key")
+		}
 		return nil, nil
 	}
 	config, err := s.tls.load()
+	if err == nil && s.peerCA != "" {
+		config.RootCAs, err = readAuthorities(s.peerCA, "--peer-ca")
+	}
 	if err == nil && s.clientCA != "" {
 		config.ClientAuth = tls.RequireAndVerifyClientCert
 		config.ClientCAs, err = readAuthorities(s.clientCA, "--tls-client-ca")

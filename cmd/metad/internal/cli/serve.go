@@ -31,6 +31,7 @@ Certificates and tokens are read again when their files change, and on SIGHUP.`,
 	serveFlags(cmd, config)
 	completeStore := a.storeFlags(cmd, config, "metad-data")
 	a.security.clientCAFlag(cmd)
+	cmd.Flags().StringVar(&a.security.peerCA, "peer-ca", "", "to pass HTTP calls on to the leader, trust the authorities in this `FILE`; by default --tls-client-ca's, or the system's")
 	autoScale := cmd.Flags().Bool("auto-scale", true, "let adaptive jobs follow the cluster's size")
 	maxSeries := cmd.Flags().Uint32("max-series", 10_000, "the most Prometheus series, `N`, that name a job, a fragment or a worker")
 	cmd.Flags().IntVar(&config.KeepBackups, "keep-backups", 3, "have engines keep the state of the last `N` backups, so that those can be restored")
@@ -76,7 +77,7 @@ Certificates and tokens are read again when their files change, and on SIGHUP.`,
 	}
 	return a.without(cmd, map[string]string{
 		"addr":       ownAddress,
-		"tls-ca":     "To check callers' certificates, give --tls-client-ca.",
+		"tls-ca":     "To check callers' certificates, give --tls-client-ca. To check the leader's, give --peer-ca.",
 		"token-file": "The tokens that it accepts are in --auth-file.",
 	})
 }
@@ -86,7 +87,7 @@ func serveFlags(cmd *cobra.Command, config *meta.Config) {
 	listenFlags(cmd, &config.Listen, &config.HTTP)
 	advertiseFlag(cmd, &config.Advertise, "the `HOST:PORT` at which others reach this daemon; by default that of --listen")
 	flags.StringSliceVar(&config.HTTPHosts, "http-host", nil, "further `NAMES` by which --http is reached, such as a load balancer's")
-	flags.StringVar(&config.AuthFile, "auth-file", "", "ask callers for a token from this `FILE`, whose lines are: reader|worker|admin TOKEN")
+	flags.StringVar(&config.AuthFile, "auth-file", "", "ask callers for a token from this `FILE`, whose lines are: reader|worker|backup|admin TOKEN [NAME]")
 	flags.BoolVar(&config.CompactEtcd, "compact-etcd", false, "compact the history of the etcd at --etcd, other users' keys included")
 	periodFlag(cmd, &config.CheckpointInterval, "checkpoint-interval", time.Second, time.Millisecond, "the time between checkpoints, for jobs that set none")
 	periodFlag(cmd, &config.CheckpointTimeout, "checkpoint-timeout", 5*time.Minute, 10*time.Millisecond, "restart a dataflow whose barrier takes longer than this")

@@ -49,7 +49,7 @@ func (a *app) cordonCommand() *cobra.Command {
 func (a *app) uncordonCommand() *cobra.Command {
 	return a.changesWorkers(&cobra.Command{
 		Use:     "uncordon NAME...",
-		Short:   "Undo a cordon or a drain",
+		Short:   "Undo a cordon, a drain or an avoidance",
 		Example: "  metad worker uncordon w1",
 	}, "Uncordoned", func(ctx context.Context, c *client.Client, workers []string) (*metadv1.Outcome, error) {
 		return c.Cluster.UncordonWorkers(ctx, &metadv1.UncordonWorkersRequest{Workers: workers, RequestId: a.requestID})

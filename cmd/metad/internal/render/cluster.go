@@ -99,5 +99,9 @@ func (p *Printer) Slots(slots []*metadv1.WorkerSlot, names Names) {
 
 // Event writes one event. Its columns have fixed widths, as the next event may be a long time coming.
 func (p *Printer) Event(e *metadv1.Event) {
-	p.Linef("%s  %-18s  %-12s  %s", e.Time.AsTime().Local().Format(time.DateTime), e.Kind, cmp.Or(e.Subject, "-"), e.Message)
+	message := e.Message
+	if e.Caller != "" && e.Caller != "anonymous" { // that name tells nothing
+		message += " (by " + e.Caller + ")"
+	}
+	p.Linef("%s  %-18s  %-12s  %s", e.Time.AsTime().Local().Format(time.DateTime), e.Kind, cmp.Or(e.Subject, "-"), message)
 }

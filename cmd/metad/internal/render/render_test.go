@@ -102,7 +102,8 @@ j/read (fragment 2): 64 vnodes moved between workers
 }
 
 func TestJSON(t *testing.T) {
-	requirePrints(t, `{"revision":"7","fragments":[],"jobs":[{"id":1,"name":"a b"}],"notes":[],"warnings":[],"dry_run":false}`+"\n", func(p *Printer) {
+	requirePrints(t, `{"revision":"7","fragments":[],"jobs":[{"id":1,"name":"a b"}],"notes":[],"warnings":[],"dry_run":false,`+
+		`"balances":[],"transfers":[],"differences":[],"workers":[]}`+"\n", func(p *Printer) {
 		p.JSON(&metadv1.Outcome{Revision: 7, Jobs: []*metadv1.JobName{{Id: 1, Name: "a b"}}})
 	})
 }

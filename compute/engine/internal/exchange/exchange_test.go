@@ -63,8 +63,9 @@ func newPair(t *testing.T) *pair {
 	for w := 1; w <= 2; w++ {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		require.NoError(t, err)
-		p.nodes[w], p.listeners[w] = NewNode(insecure.NewCredentials()), &cutter{Listener: listener}
-		go func() { _ = p.nodes[w].Serve(p.listeners[w]) }()
+		own := &cutter{Listener: listener} // A test may put another in its place.
+		p.nodes[w], p.listeners[w] = NewNode(insecure.NewCredentials()), own
+		go func() { _ = p.nodes[w].Serve(own) }()
 		t.Cleanup(p.nodes[w].Close)
 	}
 	return p

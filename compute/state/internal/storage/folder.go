@@ -38,7 +38,7 @@ func (f folder) Close() error { return f.root.Close() }
 // write blames this worker if the folder is full or read-only, so that metad tries the job on another.
 func (f folder) write(_ context.Context, name string, content io.Reader) error {
 	err := f.create(name, content)
-	if errors.IsAny(err, syscall.ENOSPC, syscall.EDQUOT, syscall.EROFS, fs.ErrPermission) {
+	if errors.IsAny(err, syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG, syscall.EROFS, fs.ErrPermission) {
 		return &compute.BlameError{Err: err}
 	}
 	return err

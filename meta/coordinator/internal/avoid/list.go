@@ -87,11 +87,11 @@ func (l *List) put(w *catalog.Worker, a *catalog.Avoidance) {
 }
 
 // Clear forgets all that is held against a worker, because an operator has asked for that.
-func (l *List) Clear(id workerslot.WorkerID) {
+func (l *List) Clear(id workerslot.WorkerID, by string) {
 	delete(l.losses, id)
 	if w := l.journal.Head().Worker(id); w.Avoidance != nil {
 		if w.Avoided() {
-			l.journal.Logf("worker_cleared", w.Name, "by request")
+			l.journal.LogByf(by, "worker_cleared", w.Name, "by request")
 		}
 		l.put(w, nil)
 	}

@@ -75,9 +75,9 @@ func (c *Commands) Begin(t *requests.Task) error {
 	case *metadv1.CordonWorkersRequest:
 		return c.markWorkers(t, r.GetWorkers(), "worker_cordoned", func(w *catalog.Worker) { w.Cordoned = true })
 	case *metadv1.DrainWorkersRequest:
-		return c.markWorkers(t, r.GetWorkers(), "worker_draining", func(w *catalog.Worker) { w.Cordoned, w.Drained = true, true })
+		return c.drainWorkers(t, r)
 	case *metadv1.UncordonWorkersRequest:
-		return c.markWorkers(t, r.GetWorkers(), "worker_uncordoned", c.uncordon)
+		return c.uncordonWorkers(t, r.GetWorkers())
 	case *metadv1.RemoveWorkersRequest:
 		return c.removeWorkers(t, r.GetWorkers())
 	case *metadv1.ConfirmBackupRequest:
@@ -134,16 +134,10 @@ func (c *Commands) apply(t *requests.Task, kind string, proposal *planning.Propo
 }
 
 func (c *Commands) confirmBackup(t *requests.Task, b *metadv1.Backup) error {
-	if err := c.Pins.ConfirmBackup(b); err != nil {
+	if err := c.Pins.ConfirmBackup(b, t.By); err != nil {
 		return err
 	}
 	t.Record()
 	t.End(nil)
 	return nil
-}
-
-// uncordon opens a worker to new actors, whoever has closed it.
-func (c *Commands) uncordon(w *catalog.Worker) {
-	c.Avoid.Clear(w.ID)
-	w.Cordoned, w.Drained, w.Avoidance = false, false, nil
 }

@@ -69,7 +69,7 @@ func (r *rebalance) Begin(t *requests.Task) error {
 	for n := partsAtOnce - len(r.running); n > 0 && r.mayStartNext(); n-- {
 		p := &part{rebalance: r, proposal: r.remaining[0]}
 		r.remaining, r.running = r.remaining[1:], append(r.running, p)
-		p.task = r.commands.Queue.Start(p)
+		p.task = r.commands.Queue.StartFor(t.By, p)
 	}
 	for _, p := range slices.Clone(r.running) {
 		p.skipIfStalled()

@@ -130,7 +130,7 @@ func (r rollback) Proceed() {
 	c := r.commands
 	c.Flows.Store(r.plan)
 	for _, j := range r.plan.Jobs {
-		c.Journal.Logf("job_rolled_back", j.Name, "to savepoint %s: epoch %d has the state of epoch %d", r.savepoint.Name, j.Committed, r.savepoint.Job(j.ID).Committed)
+		r.Logf("job_rolled_back", j.Name, "to savepoint %s: epoch %d has the state of epoch %d", r.savepoint.Name, j.Committed, r.savepoint.Job(j.ID).Committed)
 	}
 	r.Record()
 	for _, f := range r.flows {

@@ -60,7 +60,7 @@ func (s *save) Record() {
 	c.head().PutSavepoint(savepoint)
 	for _, j := range savepoint.Jobs {
 		s.ActsOn(j)
-		c.Journal.Logf("savepoint_created", j.Name, "%s, at epoch %d", s.name, j.Committed)
+		s.Logf("savepoint_created", j.Name, "%s, at epoch %d", s.name, j.Committed)
 	}
 	s.Task.Record()
 }
@@ -78,7 +78,7 @@ func (c *Commands) deleteSavepoint(t *requests.Task, r *metadv1.DeleteSavepointR
 	c.head().DeleteSavepoint(s.Name)
 	for _, j := range s.Jobs {
 		t.ActsOn(j)
-		c.Journal.Logf("savepoint_deleted", j.Name, "%s, of epoch %d", s.Name, j.Committed)
+		t.Logf("savepoint_deleted", j.Name, "%s, of epoch %d", s.Name, j.Committed)
 	}
 	t.Record()
 	t.End(nil)

@@ -49,6 +49,7 @@ func (c *Commands) restartJob(t *requests.Task, r *metadv1.RestartJobRequest) er
 		return err
 	}
 	c.actOnAll(t, f)
+	t.Logf("job_restarted", j.Name, "at epoch %d", j.Committed)
 	f.ResetBackOff("")
 	f.Wake()
 	t.Record()
@@ -73,7 +74,7 @@ func (c *Commands) putState(t *requests.Task, f *flow.Dataflow, state catalog.St
 		}
 		jobs = append(jobs, j)
 		t.ActsOn(j)
-		c.Journal.Logf(event, j.Name, "at epoch %d", j.Committed)
+		t.Logf(event, j.Name, "at epoch %d", j.Committed)
 	}
 	c.head().Revise(jobs...)
 }

@@ -44,7 +44,7 @@ func (d drop) Proceed() {
 	c.warnUnpublished(d.Task, d.flow)
 	c.head().DeleteJob(d.job.ID)
 	d.Record()
-	c.Journal.Logf("job_dropped", d.job.Name, "%s", how)
+	d.Logf("job_dropped", d.job.Name, "%s", how)
 	d.flow.ResetBackOff("") // it may have been this job that kept the rest down
 	c.Flows.Regroup(d.flow)
 	c.Control.CapacityChanged()

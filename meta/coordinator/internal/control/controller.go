@@ -124,6 +124,9 @@ func (c *Controller) DrainAsked() {
 	c.sweepAfter(drainQuiet)
 }
 
+// AutoScale reports whether adaptive jobs follow the cluster.
+func (c *Controller) AutoScale() bool { return c.autoScale }
+
 // NoteCapped records that a job would take more actors if max_actors left room.
 func (c *Controller) NoteCapped(job catalog.JobID) { c.capped.Insert(job) }
 

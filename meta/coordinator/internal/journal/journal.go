@@ -66,7 +66,12 @@ func (j *Journal) Version() uint64 { return j.version }
 
 // Logf adds an event for operators, which is stored with the edits that it explains.
 func (j *Journal) Logf(kind, subject, format string, args ...any) {
-	j.head.AddEvent(catalog.Event{Time: j.clock.Now(), Kind: kind, Subject: subject, Message: quote.Clip(fmt.Sprintf(format, args...))})
+	j.LogByf("", kind, subject, format, args...)
+}
+
+// LogByf is Logf for a change that a caller has asked for.
+func (j *Journal) LogByf(caller, kind, subject, format string, args ...any) {
+	j.head.AddEvent(catalog.Event{Time: j.clock.Now(), Kind: kind, Subject: subject, Message: quote.Clip(fmt.Sprintf(format, args...)), Caller: caller})
 }
 
 // Configs returns those of a job, as it is in the head and as it is stored.

@@ -8,8 +8,12 @@ import (
 	"github.com/metad/metad/meta/coordinator/internal/wire"
 )
 
-// forgetAfter is how long a lost worker that hosts nothing stays listed.
-const forgetAfter = 10 * time.Minute
+const (
+	// forgetAfter is how long a lost worker that hosts nothing stays listed.
+	forgetAfter = 10 * time.Minute
+	// ephemeralLabel, set to true, marks a worker that is not expected back, such as a pod.
+	ephemeralLabel = "metad.ephemeral"
+)
 
 // Heard records that a stream has carried a report, and returns its session. It returns nil if the
 // stream has ended or is not welcomed yet: the report must then be ignored.
@@ -40,11 +44,20 @@ func (r *Registry) Overdue() (silent, obsolete []*catalog.Worker) {
 		m := r.members[w.ID]
 		if !w.Lost && !r.awaitsWelcome(w.ID) && r.clock.Due(m.heard.Add(r.timeout)) {
 			silent = append(silent, w)
-		} else if w.Lost && !w.Cordoned && r.clock.Since(m.heard) >= forgetAfter && r.journal.ActorsOn(w.ID) == 0 {
+		} else if w.Lost && r.obsolete(w, r.clock.Since(m.heard)) && r.journal.ActorsOn(w.ID) == 0 {
 			obsolete = append(obsolete, w)
 		}
 	}
 	return silent, obsolete
+}
+
+// obsolete reports whether a worker that has been gone for so long need not be listed. A cordoned one stays,
+// so that it is still cordoned when it returns.
+func (r *Registry) obsolete(w *catalog.Worker, gone time.Duration) bool {
+	if w.Labels[ephemeralLabel] != "true" {
+		return !w.Cordoned && gone >= forgetAfter
+	}
+	return gone >= forgetAfter || w.Left && gone >= r.timeout
 }
 
 // TimeOut loses a worker that has been silent.
@@ -63,7 +76,7 @@ func (r *Registry) Lose(w *catalog.Worker, dismissal *metadv1.Dismissal) {
 
 // Expire forgets a worker that is obsolete.
 func (r *Registry) Expire(w *catalog.Worker) {
-	r.journal.Logf("worker_forgotten", w.Name, "gone for %v, and hosts nothing", forgetAfter)
+	r.journal.Logf("worker_forgotten", w.Name, "gone for %v, and hosts nothing", r.clock.Since(r.members[w.ID].heard).Round(time.Second))
 	r.Remove(w, nil)
 }
 

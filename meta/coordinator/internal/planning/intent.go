@@ -39,6 +39,15 @@ func (s Scope) size(c *catalog.Catalog) int {
 	return size
 }
 
+// wholeCluster is the scope of a plan that may change any job.
+func wholeCluster(c *catalog.Catalog) Scope {
+	s := Scope{All: true}
+	for j := range c.Jobs() {
+		s.Extra += sizeOf(j)
+	}
+	return s
+}
+
 // sizeOf bounds the work of planning a job. No fragment has more actors than vnodes.
 func sizeOf(j *catalog.Job) int {
 	size := len(j.Fragments)*j.VNodes + len(j.Edges)

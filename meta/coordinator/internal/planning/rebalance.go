@@ -14,14 +14,12 @@ type Rebalance struct{ Request *metadv1.RebalanceRequest }
 
 // Scope implements Intent. It names no job, since no dataflow should wait for another.
 func (i Rebalance) Scope(c *catalog.Catalog) Scope {
+	if len(i.Request.GetJobs()) == 0 {
+		return wholeCluster(c)
+	}
 	s := Scope{All: true}
 	for _, ref := range i.Request.GetJobs() {
 		if j, err := c.FindJob(ref); err == nil {
-			s.Extra += sizeOf(j)
-		}
-	}
-	if len(i.Request.GetJobs()) == 0 {
-		for j := range c.Jobs() {
 			s.Extra += sizeOf(j)
 		}
 	}

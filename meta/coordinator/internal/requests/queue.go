@@ -77,7 +77,7 @@ func NewQueue(c *clock.Clock, j *journal.Journal, flows *flow.Set, t *tally.Tall
 // Add takes a call. A retry joins the first attempt, or is answered from its receipt.
 func (q *Queue) Add(call Call) {
 	caller := call.caller
-	t := &Task{queue: q, Request: call.request, Size: call.size, Outcome: &metadv1.Outcome{}, callers: []CallerID{caller}}
+	t := &Task{queue: q, Request: call.request, By: call.by, Size: call.size, Outcome: &metadv1.Outcome{}, callers: []CallerID{caller}}
 	if dry, ok := t.Request.(interface{ GetDryRun() bool }); ok && dry.GetDryRun() {
 		t.DryRun, t.Outcome.DryRun = true, true
 	} else {
@@ -130,8 +130,11 @@ func (q *Queue) Cancel(caller CallerID) {
 }
 
 // Start makes a task of work that no caller waits for. It begins at once if it can, and otherwise queues.
-func (q *Queue) Start(work Work) *Task {
-	t := &Task{queue: q, Work: work, Outcome: &metadv1.Outcome{}}
+func (q *Queue) Start(work Work) *Task { return q.StartFor("", work) }
+
+// StartFor is Start for a part of somebody's request. Its events name them.
+func (q *Queue) StartFor(by string, work Work) *Task {
+	t := &Task{queue: q, By: by, Work: work, Outcome: &metadv1.Outcome{}}
 	if !t.try(nil) {
 		q.enqueue(t)
 	}

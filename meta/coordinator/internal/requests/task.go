@@ -19,6 +19,8 @@ type Task struct {
 	Request Request
 	Size    int
 	DryRun  bool
+	// By is who asked, for the events.
+	By string
 	// Work, unless nil, takes the place of the queue's Handler. It is for a task that has state of its own.
 	Work Work
 	// Outcome is the answer so far.
@@ -115,6 +117,11 @@ func (t *Task) Warn(warning string) {
 	t.Outcome.Warnings = append(t.Outcome.Warnings, strings.ToValidUTF8(warning, "?"))
 }
 
+// Logf adds an event that says who asked for the task.
+func (t *Task) Logf(kind, subject, format string, args ...any) {
+	t.queue.journal.LogByf(t.By, kind, subject, format, args...)
+}
+
 // Record adds the task's receipt and events to the edits that carry it out, so that all are stored or none.
 func (t *Task) Record() {
 	q := t.queue
@@ -126,7 +133,7 @@ func (t *Task) Record() {
 			if t.Reason != "" {
 				message += ": " + t.Reason
 			}
-			q.journal.Logf(t.EventKind, j.GetName(), "%s", message)
+			t.Logf(t.EventKind, j.GetName(), "%s", message)
 		}
 	}
 }

@@ -56,7 +56,7 @@ func (p *Pins) PinForSnapshot(now time.Time) bool {
 }
 
 // ConfirmBackup makes a backup one of those to keep, and gives up the state that only older ones need.
-func (p *Pins) ConfirmBackup(b *metadv1.Backup) error {
+func (p *Pins) ConfirmBackup(b *metadv1.Backup, by string) error {
 	head := p.journal.Head()
 	if cluster := head.Header().ClusterID; b.GetClusterId() != cluster {
 		return catalog.Refuse(catalog.ErrInvalid, "confirm a backup as CreateBackup gave it",
@@ -75,7 +75,7 @@ func (p *Pins) ConfirmBackup(b *metadv1.Backup) error {
 	if err := head.ConfirmBackup(revision, epochs, p.keepBackups); err != nil {
 		return err
 	}
-	p.journal.Logf("backup_confirmed", "", "engines keep the state of the backup of %s; the oldest that they keep is of %s",
+	p.journal.LogByf(by, "backup_confirmed", "", "engines keep the state of the backup of %s; the oldest that they keep is of %s",
 		b.GetTime().AsTime().Format(time.RFC3339), head.ConfirmedBackups()[0].Time.UTC().Format(time.RFC3339))
 	return nil
 }

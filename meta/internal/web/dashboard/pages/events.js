@@ -26,13 +26,13 @@ export const eventColumns = [
   { title: 'Time', cell: (e) => h('time.quiet', { datetime: e.time, title: e.time }, moment(e.time)), key: (e) => Number(e.sequence) },
   { title: 'Event', cell: (e) => h('span.who', h(`span.lamp.${toneOf(e.kind)}`), e.kind.replaceAll('_', ' ')), key: (e) => e.kind },
   { title: 'Subject', cell: (e) => h('strong.name', e.subject), key: (e) => e.subject },
-  { title: 'Detail', class: 'wide', cell: (e) => e.message },
+  { title: 'Detail', class: 'wide', cell: (e) => [e.message, e.caller && h('span.quiet', ` (by ${e.caller})`)] },
 ];
 
 export function eventsPage(root, signal, { filter }) {
   let events = [];
   const draw = () => update(root, list.view(eventColumns, events));
-  const list = new List('Events', { filter, text: (e) => `${e.kind} ${e.subject} ${e.message}`, redraw: draw });
+  const list = new List('Events', { filter, text: (e) => `${e.kind} ${e.subject} ${e.message} ${e.caller}`, redraw: draw });
   repeat(signal, async (wanted) => {
     events = await readEvents(events, wanted);
     draw();

@@ -53,8 +53,8 @@ function showTrouble(error) {
   document.body.classList.add('stale');
   if (error.leader) {
     update(leader, h('span.lamp.warn'), h('span', 'standby'));
-    update(banner, notice('warn', ['This daemon is a standby. The leader is ', h('strong', error.leader), '.'],
-      ['That is its gRPC address. ', guessDashboard(error.leader), 'This page comes alive if this daemon takes over.']));
+    update(banner, notice('warn', ['This daemon is a standby, and cannot reach the leader, ', h('strong', error.leader), '.'],
+      'The page keeps trying.'));
   } else if (error.code === 'UNREACHABLE') {
     update(leader, h('span.lamp.bad'), h('span', 'no answer'));
     update(banner, notice('bad', 'The daemon does not answer.', `${lastAnswered ? `What is shown is as of ${moment(lastAnswered)}. ` : ''}The page keeps trying.`));
@@ -62,11 +62,4 @@ function showTrouble(error) {
     update(leader, h('span.lamp.bad'), h('span', error.passing ? 'no leader' : 'refused'));
     update(banner, refusal(error));
   }
-}
-
-// A standby does not know the leader's HTTP port, but on another host it is likely the same as its own.
-function guessDashboard(address) {
-  const there = new URL(location);
-  there.hostname = address.replace(/:\d+$/, '');
-  return there.host !== location.host && ['Its dashboard is probably at ', h('a', { href: there.href }, there.host), '. '];
 }

@@ -1,5 +1,5 @@
-# Checks the rules that name a job: promtool test rules docs/alerts_test.yml
-rule_files: [alerts.yml]
+# Checks the rules that name a job: promtool test rules deploy/alerts_test.yml
+rule_files: [chart/alerts.yml]
 tests:
   - interval: 1m
     input_series:
