@@ -35,7 +35,6 @@ func TestAWorkerThatReturnsGetsSplitsThatAreFarApart(t *testing.T) {
 	}
 }
 
-
 func TestARecoveryDoesNotEvenTheCountsOfAJobThatIsBalancedByLoad(t *testing.T) {
 	c := scaletest.New(t, "A B C")
 	spec := scaletest.Spec("j", catalog.Adaptive, "x")

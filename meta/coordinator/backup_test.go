@@ -29,7 +29,7 @@ func newPinRig(t *testing.T) *pinRig {
 	r := &pinRig{t: t, now: time.Unix(1e9, 0)}
 	r.elect()
 	r.attach()
-	r.step(Requested{1, &metadv1.CreateJobRequest{Spec: &metadv1.JobSpec{Name: "job", Fragments: []*metadv1.FragmentSpec{{Name: "a"}}}}})
+	r.step(Requested{Caller: 1, Request: &metadv1.CreateJobRequest{Spec: &metadv1.JobSpec{Name: "job", Fragments: []*metadv1.FragmentSpec{{Name: "a"}}}}})
 	r.answerAll()
 	r.heard = nil
 	return r
@@ -142,14 +142,14 @@ func TestKeepComesOnceOnEachStreamBeforeAnyCommit(t *testing.T) {
 
 	r.step(SnapshotWanted{})
 	require.Len(t, r.snapshot.Keep, 2)
-	r.step(Requested{2, &metadv1.ConfirmBackupRequest{Backup: &metadv1.Backup{ClusterId: "c", Epochs: map[uint32]uint64{1: uint64(r.snapshot.Committed)}}}})
+	r.step(Requested{Caller: 2, Request: &metadv1.ConfirmBackupRequest{Backup: &metadv1.Backup{ClusterId: "c", Epochs: map[uint32]uint64{1: uint64(r.snapshot.Committed)}}}})
 	r.beginCheckpoint()
 	r.requireHeard(fmt.Sprint("keep ", r.snapshot.Keep[1:]), "commit")
 }
 
 func TestAChangeInFlightKeepsThePinThatItsPrepareLacks(t *testing.T) {
 	r := newPinRig(t)
-	r.step(Requested{2, &metadv1.RescheduleRequest{PlanText: "job/a:[w:+1]"}})
+	r.step(Requested{Caller: 2, Request: &metadv1.RescheduleRequest{PlanText: "job/a:[w:+1]"}})
 	r.step(SnapshotWanted{})
 	r.attach()
 	r.requireHeard("prepare []", r.keep(), "commit", "prepare []", r.keep(), "commit")
@@ -160,7 +160,7 @@ func TestAChangeInFlightKeepsThePinThatItsPrepareLacks(t *testing.T) {
 
 func TestARebuildInFlightLearnsThePinBeforeItStarts(t *testing.T) {
 	r := newPinRig(t)
-	r.step(Requested{2, &metadv1.RestartJobRequest{Job: "job"}})
+	r.step(Requested{Caller: 2, Request: &metadv1.RestartJobRequest{Job: "job"}})
 	r.step(SnapshotWanted{})
 	r.requireHeard("prepare []", r.keep(), "commit")
 }

@@ -28,7 +28,7 @@ func checkpointSizes(t *testing.T, actors, checkpoints int) []int {
 	for session := range SessionID(5) {
 		r.settle(Attached{session + 1, &metadv1.Hello{ProtocolVersion: 1, Name: fmt.Sprint("w", session), Parallelism: 2000, ProcessNonce: 1}})
 	}
-	r.settle(Requested{1, &metadv1.CreateJobRequest{Spec: &metadv1.JobSpec{
+	r.settle(Requested{Caller: 1, Request: &metadv1.CreateJobRequest{Spec: &metadv1.JobSpec{
 		Name: "job", Parallelism: fmt.Sprint(actors), Vnodes: new(uint32(16384)), Fragments: []*metadv1.FragmentSpec{{Name: "f"}},
 	}}})
 	require.Len(t, r.stored.Job(1).Fragments[0].Layout.Actors(), actors)

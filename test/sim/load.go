@@ -35,6 +35,8 @@ type meter struct {
 	// salt decides which vnodes and splits are hot. When it changes, the load shifts.
 	salt    uint32
 	stopped bool
+	// demand is how many actors each fragment could keep busy.
+	demand float64
 
 	// history is that of the leader which was last served.
 	history scale.LoadHistory
@@ -43,7 +45,7 @@ type meter struct {
 
 // measureEvery starts the world's meter.
 func (w *world) measureEvery(interval time.Duration) *meter {
-	m := &meter{world: w, interval: interval, reporters: map[string]reporter{}}
+	m := &meter{world: w, interval: interval, reporters: map[string]reporter{}, demand: 1}
 	var tick func()
 	tick = func() {
 		if l := w.leader; !m.stopped {
@@ -104,7 +106,11 @@ func (m *meter) measure(c *catalog.Catalog, f *catalog.Fragment) *scale.Fragment
 		if w := c.Worker(a.Worker); w != nil && m.process(w.Name) != nil {
 			r = m.reporters[w.Name]
 		}
-		reporters[a.ID], figures.Actors = r, append(figures.Actors, scale.ActorLoad{Busy: unknown, Blocked: unknown})
+		busy := unknown
+		if r != silent { // it lies as much about this as about a vnode
+			busy = min(1, m.demand/float64(len(f.Layout.Actors()))*m.tell(r, "busy")/m.truth("busy"))
+		}
+		reporters[a.ID], figures.Actors = r, append(figures.Actors, scale.ActorLoad{Busy: busy})
 		if r == silent {
 			figures.Oldest, figures.Newest = time.Time{}, time.Time{}
 		}

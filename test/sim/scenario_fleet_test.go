@@ -160,3 +160,37 @@ func TestAClusterThatIsAboutEvenIsLeftAlone(t *testing.T) {
 	require.Equal(t, []int{16, 16, 12}, s.loads())
 	require.NotEmpty(t, s.must(&metadv1.RebalanceRequest{DryRun: true}).GetFragments())
 }
+
+func TestAnEphemeralWorkerLeavesNothingBehind(t *testing.T) {
+	s := newScene(t, "A", "kept")
+	for _, name := range []string{"leaves", "dies"} {
+		s.join(protocol.Config{Name: name, Parallelism: 2, Labels: map[string]string{"metad.ephemeral": "true"}})
+	}
+	s.create(chain("j", "adaptive", 1))
+	s.must(&metadv1.DrainWorkersRequest{Workers: []string{"kept", "leaves", "dies"}})
+	s.process("kept").leave()
+	s.process("leaves").leave()
+	s.until("A has all", time.Minute, func() bool { return len(s.actors("j")) == 1 })
+	s.process("dies").exit()
+	listed := func(name string) bool { return s.store.catalog.WorkerNamed(name) != nil }
+	s.until("the one that left is forgotten", 3*s.config.WorkerTimeout, func() bool { return !listed("leaves") })
+	require.True(t, listed("dies"), "an operator should see that it was lost")
+	s.until("the one that died is forgotten", 11*time.Minute, func() bool { return !listed("dies") })
+	require.True(t, listed("kept"), "it is to be cordoned when it returns")
+}
+
+func TestADrainDoesWhatItsDryRunSaid(t *testing.T) {
+	s := newFleet(t)
+	s.create(chain("elastic", "adaptive", 2))
+	want := s.loads()
+	for _, f := range s.must(&metadv1.DrainWorkersRequest{Workers: []string{"C"}, DryRun: true}).GetFragments() {
+		for _, w := range f.GetWorkers() {
+			want[w.GetWorkerId()-1] += int(w.GetActorsAfter()) - int(w.GetActorsBefore())
+		}
+	}
+	require.False(t, s.store.catalog.WorkerNamed("C").Cordoned)
+	s.must(&metadv1.DrainWorkersRequest{Workers: []string{"C"}})
+	s.settle()
+	require.Equal(t, want, s.loads())
+	require.Zero(t, want[2])
+}

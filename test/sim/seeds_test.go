@@ -119,7 +119,7 @@ var mustReach = []string{
 	"event: recovery", "event: recovery_blocked", "event: worker_lost", "event: worker_restarted", "event: worker_returned",
 	"planned off the loop", "event: rebalance", "movement measured", "actors moved whole", "jobs joined", "jobs joined by no_shuffle",
 
-	"event: auto_balance", "event: move", "refused: MoveRequest", "actors changed in a group balanced by load",
+	"event: auto_balance", "event: scale_by_load", "event: move", "refused: MoveRequest", "actors changed in a group balanced by load",
 
 	"loss of state foreseen", "review failed",
 

@@ -11,6 +11,7 @@ import (
 func (s *storm) loadActs() []func() {
 	return []func(){
 		func() { s.meter.salt++ },
+		func() { s.meter.demand = pick(s.dice, 0.3, 1.5, 4) },
 		func() {
 			if w := pick(s.dice, slices.Collect(s.store.catalog.Workers())...); w != nil {
 				s.meter.reporters[w.Name] = pick(s.dice, truthful, truthful, truthful, silent, inflating, wild, nonsensical)

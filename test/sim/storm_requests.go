@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"google.golang.org/protobuf/types/known/durationpb"
+
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/coordinator"
@@ -59,6 +61,9 @@ func (s *storm) create() coordinator.Request {
 	spec := s.drawJob(name)
 	if s.meter != nil && !s.oneIn(3) {
 		spec.Balance = metadv1.Balance_BALANCE_LOAD
+	}
+	if s.meter != nil && s.oneIn(2) {
+		spec.Parallelism, spec.Autoscale = "load", &metadv1.Autoscale{DownAfter: durationpb.New(500 * ms)}
 	}
 	return &metadv1.CreateJobRequest{Spec: spec}
 }
@@ -136,7 +141,7 @@ func (s *storm) markWorkers() coordinator.Request {
 	return pick[coordinator.Request](s.dice,
 		&metadv1.CordonWorkersRequest{Workers: names},
 		&metadv1.DrainWorkersRequest{Workers: names},
-		&metadv1.DrainWorkersRequest{Workers: names},
+		&metadv1.DrainWorkersRequest{Workers: names, DryRun: s.oneIn(3)},
 		&metadv1.UncordonWorkersRequest{Workers: names},
 		&metadv1.UncordonWorkersRequest{Workers: names},
 		&metadv1.RemoveWorkersRequest{Workers: names},

@@ -36,8 +36,10 @@ func TestFreeze(t *testing.T) {
 		t.Skip("it rewrites testdata, and so needs -freeze")
 	}
 	s := newSite(t)
-	s.serve("data")
+	s.beginFromABackup()
 	s.addWorkers()
+	s.addRewoundJob()
+	s.addAvoidedWorkers()
 	s.addStoppedJobs()
 	s.addRunningJobs()
 	s.metad(0, "backup @/cluster.backup")
@@ -58,6 +60,59 @@ func TestFreeze(t *testing.T) {
 	require.NoError(t, w.AddFS(os.DirFS(s.dir)))
 	require.NoError(t, w.Close())
 	require.NoError(t, os.WriteFile(frozenPath(catalog.Format), archive.Bytes(), 0o644))
+}
+
+func (s *site) beginFromABackup() {
+	s.serve("first")
+	s.metad(0, "backup @/cluster.backup")
+	s.daemon.Stop()
+	require.NoError(s.t, os.RemoveAll(s.path("first")))
+	s.metad(0, "restore @/cluster.backup --data-dir @/data")
+	s.serve("data")
+}
+
+// addRewoundJob comes before the other jobs, since a store that goes back suspends them all.
+func (s *site) addRewoundJob() {
+	s.Must(s.Jobs.ApplyJobs(s.Ctx(), &metadv1.ApplyJobsRequest{Set: "frozen", Specs: []*metadv1.JobSpec{{
+		Name: "rewound", Parallelism: "load", Balance: metadv1.Balance_BALANCE_LOAD, Hash: metadv1.Hash_HASH_MURMUR2,
+		Autoscale: &metadv1.Autoscale{Min: proto.Uint32(2), Max: proto.Uint32(3), Target: proto.Float64(0.5), DownAfter: durationpb.New(time.Hour)},
+		Fragments: []*metadv1.FragmentSpec{{Name: "idle"}},
+	}}}))
+	s.daemon.Stop()
+	require.NoError(s.t, os.CopyFS(s.path("old"), os.DirFS(s.path("data"))))
+	s.serve("data")
+	s.Must(s.Jobs.RestartJob(s.Ctx(), &metadv1.RestartJobRequest{Job: "rewound"}))
+	s.AwaitCheckpoint("rewound")
+	s.daemon.Stop()
+	require.NoError(s.t, errors.Join(os.RemoveAll(s.path("data")), os.Rename(s.path("old"), s.path("data"))))
+	s.serve("data")
+	s.AwaitState("rewound", suspended)
+}
+
+// addAvoidedWorkers leaves one that was avoided for getting lost, which takes a minute to expire, and one that a job avoids.
+func (s *site) addAvoidedWorkers() {
+	restartDaemon := func(workerTimeout time.Duration) {
+		s.daemon.Stop()
+		s.workerTimeout = workerTimeout
+		s.serve("data")
+	}
+	cordon := func(name string) {
+		s.Must(s.Cluster.CordonWorkers(s.Ctx(), &metadv1.CordonWorkersRequest{Workers: []string{name}}))
+	}
+	restartDaemon(2 * time.Second)
+	for kill := s.computeAs(engine.Config{Name: "unsteady"}); s.Worker("unsteady").GetAvoided() == nil; kill = s.computeAs(engine.Config{Name: "unsteady"}) {
+		kill()
+		s.AwaitWorkerState("unsteady", lost)
+	}
+	cordon("unsteady")
+	s.AwaitWorker("unsteady", "is no longer avoided", func(w *metadv1.Worker) bool { return w.GetAvoided() == nil })
+	restartDaemon(0)
+
+	s.Create(&metadv1.JobSpec{Name: "picky", Fragments: []*metadv1.FragmentSpec{{Name: "idle"}}})
+	s.computeAs(engine.Config{Name: "stray", StateDir: s.t.TempDir()})
+	s.AwaitWorker("stray", "is avoided", func(w *metadv1.Worker) bool { return w.GetAvoided() != nil })
+	cordon("stray")
+	s.suspend("picky")
 }
 
 func (s *site) addWorkers() {
@@ -99,6 +154,8 @@ func (s *site) addStoppedJobs() {
 	s.Must(s.Jobs.RestartJob(s.Ctx(), &metadv1.RestartJobRequest{Job: "numbers"}))
 	s.awaitOutput("numbers")
 	s.suspend("numbers")
+	s.metad(0, "savepoint create numbers saved")
+	s.metad(0, "job rollback numbers --to saved")
 }
 
 func (s *site) restartFussy(requestID string) error {

@@ -93,6 +93,7 @@ func (s *site) shown() []byte {
 		require.NoError(s.t, err)
 	}
 	for _, w := range s.Workers() {
+		w.Avoided = nil // it expires
 		add("worker "+w.GetName(), w)
 	}
 	jobs, err := s.ListJobs(s.Ctx())

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -43,8 +44,9 @@ type site struct {
 	daemon *metadtest.Server
 	fussy  fussy
 	stops  []func()
-	// keepBackups is for later daemons.
-	keepBackups int
+	// These are for later daemons. A worker is never lost unless a timeout is set.
+	keepBackups   int
+	workerTimeout time.Duration
 }
 
 func newSite(t *testing.T) *site {
@@ -61,8 +63,8 @@ func (s *site) path(name string) string { return filepath.Join(s.dir, name) }
 // serve starts a daemon on a data folder of the site, or on an etcd.
 func (s *site) serve(dataDir string, etcd ...string) {
 	s.daemon = metadtest.Start(s.t, meta.Config{
-		Listen: s.addr, HTTP: harness.FreeAddr(s.t), DataDir: s.path(dataDir), Etcd: etcd, WorkerTimeout: time.Hour, LeaseTTL: time.Hour,
-		KeepBackups: s.keepBackups,
+		Listen: s.addr, HTTP: harness.FreeAddr(s.t), DataDir: s.path(dataDir), Etcd: etcd, LeaseTTL: time.Hour,
+		KeepBackups: s.keepBackups, WorkerTimeout: cmp.Or(s.workerTimeout, time.Hour),
 	})
 }
 
@@ -72,9 +74,9 @@ func (s *site) compute(names ...string) {
 	}
 }
 
-func (s *site) computeAs(config engine.Config) {
+func (s *site) computeAs(config engine.Config) (kill func()) {
 	before := s.Worker(config.Name).GetIncarnation()
-	config.Addrs, config.Parallelism, config.StateDir, config.FilesRoot = []string{s.addr}, 2, s.path("state"), s.path("files")
+	config.Addrs, config.Parallelism, config.StateDir, config.FilesRoot = []string{s.addr}, 2, cmp.Or(config.StateDir, s.path("state")), s.path("files")
 	config.Sources = map[string]engine.NewSource{"choosy": newChoosy, "fussy": s.fussy.build}
 	config.Logger = slog.New(slog.DiscardHandler)
 	ctx, cancel := context.WithCancel(s.t.Context())
@@ -83,6 +85,7 @@ func (s *site) computeAs(config engine.Config) {
 	s.t.Cleanup(node.Wait)
 	s.stops = append(s.stops, cancel, node.Wait)
 	s.AwaitWorker(config.Name, "has registered", func(w *metadv1.Worker) bool { return w.GetIncarnation() > before })
+	return func() { cancel(); node.Wait() }
 }
 
 // stopAll stops the daemon first, so that it stores nothing of the workers' end.

@@ -35,7 +35,7 @@ func (s *Server) withJobFiles(next http.Handler) http.HandlerFunc {
 			next.ServeHTTP(w, r)
 			return
 		}
-		if err := s.cfg.Tokens.Require(auth.Admin, r.Header.Values("Authorization")); err != nil {
+		if err := s.require(auth.Admin, r); err != nil {
 			fail(w, http.StatusForbidden, status.Convert(err))
 			return
 		}

@@ -104,13 +104,17 @@ func (s *Server) handler(gateway http.Handler) http.Handler {
 // for the gRPC server to refuse.
 func (s *Server) forReaders(next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		call := auth.Call{Target: r.URL.Path, From: r.RemoteAddr, Authorization: r.Header.Values("Authorization")}
-		if _, err := s.cfg.Access.Require(auth.Reader, call); err != nil {
+		if err := s.require(auth.Reader, r); err != nil {
 			fail(challenger{w}, http.StatusUnauthorized, status.Convert(err))
 			return
 		}
 		next.ServeHTTP(w, r)
 	}
+}
+
+func (s *Server) require(need auth.Role, r *http.Request) error {
+	_, err := s.cfg.Access.Require(need, auth.Call{Target: r.URL.Path, From: r.RemoteAddr, Authorization: r.Header.Values("Authorization")})
+	return err
 }
 
 func probe(trouble func() error) http.HandlerFunc {
