@@ -25,7 +25,7 @@ var (
 		"api":              {"vnode"},
 		"compute":          {"api", "workerslot", "vnode"},
 		"compute/protocol": {"api/metad", "workerslot", "vnode"},
-		"compute/state":    {"compute", "compute/internal", "workerslot", "vnode"},
+		"compute/state":    {"compute", "compute/internal/origins", "workerslot", "vnode"},
 		"compute/engine":   {"compute", "compute/state", "api/metad", "workerslot", "vnode"},
 		"compute/kafka":    {"compute", "compute/engine", "api/metad", "workerslot", "vnode"},
 	}

@@ -27,6 +27,9 @@ func (a *audit) checkUneven(w *write, j *catalog.Job, before *workerslot.Layout,
 		return slices.EqualFunc(before.Actors(), f.Layout.Actors(), func(x, y workerslot.Actor) bool { return x.ID == y.ID && alike(x, y) })
 	}
 	inPlace := same(func(x, y workerslot.Actor) bool { return x.Worker == y.Worker })
+	if w.mentions(j.Name, "scale_by_load") > 0 && !a.config.AutoScale {
+		a.failf(balancedAsked, "job %s is sized by load, though auto-scale is off", j.Name)
+	}
 	if w.mentions(j.Name, "auto_balance") > 0 && !(byLoad && inPlace && a.config.AutoScale) {
 		a.failf(balancedAsked, "%s/%s is balanced by itself", j.Name, f.Name)
 	}

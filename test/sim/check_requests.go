@@ -103,9 +103,9 @@ func shifted(w *write, request *metadv1.RescheduleRequest) bool {
 
 // checkAskedFor has the changes that only a request can make come with a receipt.
 func (a *audit) checkAskedFor(w *write, was, is *catalog.Job) {
+	elastic := func(p catalog.Policy) bool { return p == catalog.Adaptive || p == catalog.ByLoad }
 	resized := func(f *catalog.Fragment) bool {
-		return len(layoutIn(was, f.ID).Actors()) != len(f.Layout.Actors()) && w.before.Group(f.ID).Policy != catalog.Adaptive &&
-			w.after.Group(f.ID).Policy != catalog.Adaptive
+		return len(layoutIn(was, f.ID).Actors()) != len(f.Layout.Actors()) && !elastic(w.before.Group(f.ID).Policy) && !elastic(w.after.Group(f.ID).Policy)
 	}
 	j := is
 	switch {

@@ -30,7 +30,7 @@ const leaderPatience = 3 * time.Second
 // toLeader takes the gateway's calls to the gRPC server of whichever daemon leads. A call carries its caller's
 // token and none of the daemon's, so passing it on adds no rights. A gRPC server passes nothing on, so no call can loop.
 type toLeader struct {
-	seat      *driver.Seat
+	seat      Seat
 	own       *grpc.ClientConn
 	transport credentials.TransportCredentials
 

@@ -20,6 +20,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 
 	"github.com/metad/metad/meta/internal/admission"
+	"github.com/metad/metad/meta/internal/auth"
+	"github.com/metad/metad/meta/internal/driver"
 )
 
 // offHTTP gives the reason why a service, or one RPC, has no route.
@@ -111,10 +113,16 @@ func TestEveryRouteMeetsTheServersInterceptorWithItsToken(t *testing.T) {
 	}
 }
 
+type leading struct{}
+
+func (leading) Ready() error                { return nil }
+func (leading) Term() (*driver.Term, error) { return new(driver.Term), nil }
+
 func serve(t *testing.T, api *grpc.Server) (url string) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	s := New(Config{API: api, Gate: admission.NewGate(), Metrics: http.NotFoundHandler(), Logger: slog.New(slog.DiscardHandler)})
+	log := slog.New(slog.DiscardHandler)
+	s := New(Config{API: api, Seat: leading{}, Access: auth.NewChecker(nil, log), Gate: admission.NewGate(), Metrics: http.NotFoundHandler(), Logger: log})
 	served := make(chan error)
 	go func() { served <- s.Serve(l) }()
 	t.Cleanup(func() {

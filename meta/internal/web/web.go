@@ -27,11 +27,17 @@ const (
 	closeTimeout = 250 * time.Millisecond
 )
 
+// A Seat says whether the daemon could lead, and whether it does. It is a *driver.Seat.
+type Seat interface {
+	Ready() error
+	Term() (*driver.Term, error)
+}
+
 // Config is a server's settings.
 type Config struct {
 	// API answers the calls under /v1. Whoever made it stops it, ahead of Close.
 	API     *grpc.Server
-	Seat    *driver.Seat
+	Seat    Seat
 	Metrics http.Handler
 	// Hosts are the names that requests may be for, besides localhost and IP addresses. Ports are ignored.
 	Hosts []string
