@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -28,11 +27,8 @@ import (
 	"github.com/metad/metad/migrations"
 )
 
-// The frozen store guards only what it holds. A new field fails here too, until it has a format of its own.
+// The frozen store guards only what it holds. A new field fails here, until a store is frozen with it.
 func TestTheFrozenStoreUsesEveryStoredFieldAndEnumValue(t *testing.T) {
-	if newestFrozen(t) < catalog.Format {
-		t.Skip("the current format may still grow: it is frozen when it is released")
-	}
 	header, err := protoregistry.GlobalFiles.FindDescriptorByName("stored.v1.Header")
 	require.NoError(t, err)
 	schema := header.ParentFile()
@@ -60,7 +56,7 @@ func TestTheFrozenStoreUsesEveryStoredFieldAndEnumValue(t *testing.T) {
 
 // Receipts expire, so the retried one is dated anew. All else in it is as it was stored.
 func TestAFrozenReceiptAnswersItsRetry(t *testing.T) {
-	for format := 1; format <= newestFrozen(t); format++ {
+	for format := 1; format <= catalog.Format; format++ {
 		plan, err := upgrade.Upgrader{Release: migrations.Current()}.Plan(frozenRecords(t, format))
 		require.NoError(t, err)
 		require.Equal(t, plan.Catalog.JobNamed("fussy").ID, plan.Catalog.Receipt("waiting").Starting)
@@ -98,13 +94,6 @@ func features(schema protoreflect.FileDescriptor) map[protoreflect.FullName]bool
 		}
 	}
 	return names
-}
-
-func newestFrozen(t *testing.T) int {
-	frozen, err := filepath.Glob("../test/storage/testdata/format*.zip")
-	require.NoError(t, err)
-	require.NotEmpty(t, frozen)
-	return len(frozen)
 }
 
 func frozenRecords(t *testing.T, format int) (records []catalog.Record) {

@@ -21,7 +21,7 @@ import (
 func TestTheChartOnAnAPIServer(t *testing.T) {
 	k := startKube(t)
 	t.Run("with no values", func(t *testing.T) { testDefaults(t, k.namespace(t, "plain")) })
-	t.Run("with an etcd, compute nodes and backups", func(t *testing.T) { testWordCount(t, k.namespace(t, "full")) })
+	t.Run("with an etcd and compute nodes", func(t *testing.T) { testWordCount(t, k.namespace(t, "full")) })
 }
 
 func (k *kubelet) token(role string) string { return string(k.secret("metad-tokens")[role]) }

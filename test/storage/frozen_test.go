@@ -21,7 +21,7 @@ func eachFrozen(t *testing.T, test func(*site)) {
 	t.Parallel()
 	frozen, err := filepath.Glob("testdata/format*.zip")
 	require.NoError(t, err)
-	require.GreaterOrEqual(t, len(frozen), catalog.Format-1, "only the format that is not released yet may lack its frozen store")
+	require.Len(t, frozen, catalog.Format, "each format needs its frozen store")
 	for format := 1; format <= len(frozen); format++ {
 		t.Run(fmt.Sprint("format", format), func(t *testing.T) {
 			s := newSite(t)

@@ -159,9 +159,9 @@ func TestAStandbyIsReadyAndPassesCallsOn(t *testing.T) {
 }
 
 func TestAStandbyThatCannotReachTheLeaderNamesIt(t *testing.T) {
-	etcd, unreachable := harness.StartEtcd(t, 1, 0), harness.FreeAddr(t)
-	startCluster(t, meta.Config{Etcd: etcd.URLs, Advertise: unreachable}).await("/leaderz", "ok")
-	standby := startCluster(t, meta.Config{Etcd: etcd.URLs})
+	etcd, unreachable := startEtcd(t), harness.FreeAddr(t)
+	startCluster(t, meta.Config{Etcd: etcd, Advertise: unreachable}).await("/leaderz", "ok")
+	standby := startCluster(t, meta.Config{Etcd: etcd})
 	standby.await("/leaderz", unreachable)
 	for _, path := range []string{"/v1/status", "/v1/jobs"} {
 		status, answer := standby.call(http.MethodGet, path, "")
@@ -185,7 +185,7 @@ func TestAJobFileIsTakenAsABody(t *testing.T) {
 	const file = "name: j\nfragments: [{name: f}]\n"
 	require.Regexp(t, `^200 .*"dry_run":true`, apply("?dry_run=true", file))
 	require.Regexp(t, `^400 .*dryrun`, apply("?dryrun=true", file))
-	require.Regexp(t, `^400 .*:3.*vnode`, apply("", file+"vnode: 4\n"))
+	require.Regexp(t, `^400 .*line 3: .*vnode`, apply("", file+"vnode: 4\n"))
 	require.NotContains(t, c.get("/v1/jobs"), `"name":"j"`)
 	require.Regexp(t, `^200 `, apply("", file))
 	require.Contains(t, c.get("/v1/jobs"), `"name":"j"`)

@@ -141,8 +141,7 @@ func (e *idleEngine) Barrier(ctx context.Context, _ compute.Barrier) error {
 	return ctx.Err()
 }
 
-// startPair starts a leader and a standby on one etcd.
-func startPair(t *testing.T) (leader, standby *cluster) {
+func startEtcd(t *testing.T) (urls []string) {
 	loopback := []url.URL{{Scheme: "http", Host: "127.0.0.1:0"}}
 	config := embed.NewConfig()
 	config.Dir, config.LogLevel, config.TickMs, config.ElectionMs = t.TempDir(), "fatal", 10, 100
@@ -150,8 +149,12 @@ func startPair(t *testing.T) (leader, standby *cluster) {
 	etcd, err := embed.StartEtcd(config)
 	require.NoError(t, err)
 	t.Cleanup(etcd.Close)
+	return []string{"http://" + etcd.Clients[0].Addr().String()}
+}
 
-	shared := meta.Config{Etcd: []string{"http://" + etcd.Clients[0].Addr().String()}}
+// startPair starts a leader and a standby on one etcd.
+func startPair(t *testing.T) (leader, standby *cluster) {
+	shared := meta.Config{Etcd: startEtcd(t)}
 	leader = startCluster(t, shared)
 	leader.await("/leaderz", "ok\n")
 	standby = startCluster(t, shared)
