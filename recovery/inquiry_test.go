@@ -116,9 +116,9 @@ func TestAvoidanceSpreadsDoublesAndStopsAtHalf(t *testing.T) {
 	require.True(t, avoid("C", "other").All)
 	require.Nil(t, avoid("B", "up"))
 
-	for _, minutes := range []time.Duration{1, 2, 4, 8, 16, 30, 30} {
+	for _, minutes := range []float64{1, 2, 4, 8, 16, 30, 30} {
 		a = avoid("C", "up")
-		require.Equal(t, minutes*time.Minute, a.Until.Sub(noon))
+		require.Equal(t, minutes, a.Until.Sub(noon).Minutes())
 		a.Expired = true
 	}
 }

@@ -109,7 +109,8 @@ func (a *actor) process(ctx context.Context, batch exchange.Batch) error {
 // processBatch flushes as it goes, so that the output is in frames that suit the windows.
 func (a *actor) processBatch(ctx context.Context, batch exchange.Batch) error {
 	in, records := &define.Record{From: batch.From}, 0
-	for more := true; ; {
+	for {
+		var more bool
 		if in.Key, in.Value, more = batch.Next(); !more {
 			a.meter.count(records, 0)
 			return batch.Done()

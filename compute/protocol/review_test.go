@@ -10,13 +10,13 @@ import (
 	"github.com/metad/metad/compute/protocol"
 )
 
-func reviewItem(id int, rest string) string {
-	return fmt.Sprintf(`review{review_id:%d job_id:1 job_name:"j" %s %s %s}`, id, fragments, noneHere, rest)
+func reviewItem(rest string) string {
+	return fmt.Sprintf(`review{review_id:7 job_id:1 job_name:"j" %s %s %s}`, fragments, noneHere, rest)
 }
 
 func TestAReviewNeedsNoJobAndLeavesNone(t *testing.T) {
 	s := newStory(t)
-	item := reviewItem(7, `redefinitions{before{id:10 operator:"old" source:true} cursor:"3" sample_split{id:"a" data:"b"}}`)
+	item := reviewItem(`redefinitions{before{id:10 operator:"old" source:true} cursor:"3" sample_split{id:"a" data:"b"}}`)
 	s.step(item, item)
 	review := s.orders("Review")[0].Task.(protocol.Review)
 	require.Equal(t, "read", review.After.Fragment(10).Name)
@@ -36,7 +36,7 @@ func TestAReviewNeedsNoJobAndLeavesNone(t *testing.T) {
 
 func TestASlowReviewHoldsUpNoBarrier(t *testing.T) {
 	s := running(t)
-	s.step(reviewItem(7, ``))
+	s.step(reviewItem(``))
 	s.orders("Review")
 	s.step(`barrier{epoch:6 previous_epoch:5 job_ids:1}`)
 	s.do("Barrier")
@@ -45,7 +45,7 @@ func TestASlowReviewHoldsUpNoBarrier(t *testing.T) {
 
 func TestAMalformedReviewIsRefused(t *testing.T) {
 	s := running(t)
-	for _, item := range []string{`review{review_id:7 job_id:1}`, reviewItem(7, `redefinitions{}`), reviewItem(7, `redefinitions{before{id:11}}`)} {
+	for _, item := range []string{`review{review_id:7 job_id:1}`, reviewItem(`redefinitions{}`), reviewItem(`redefinitions{before{id:11}}`)} {
 		s.step(item)
 		s.orders()
 		report := s.m.Report()

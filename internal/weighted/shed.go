@@ -65,7 +65,10 @@ func (s *search) shed(w *worker) {
 		}
 		s.move(best, to)
 	}
-	for w.load > w.capacity && s.effort > 0 && s.swap(w) {
+	for w.load > w.capacity && s.effort > 0 {
+		if !s.swap(w) {
+			return
+		}
 	}
 }
 

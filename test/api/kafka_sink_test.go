@@ -157,10 +157,10 @@ func TestAMurmur2JobsVNodesAreKafkasPartitions(t *testing.T) {
 	c.server.Restart() // the hash is stored
 	ctx, stop := context.WithCancel(c.Ctx())
 	defer stop()
-	cache, err := c.Client.CacheMapping(ctx, "pipe/count")
+	cache, err := c.CacheMapping(ctx, "pipe/count")
 	require.NoError(t, err)
 	for key, partition := range p.partitions {
-		at, err := c.Client.Scale.Locate(ctx, &metadv1.LocateRequest{Fragment: "pipe/count", Key: []byte(key)})
+		at, err := c.Scale.Locate(ctx, &metadv1.LocateRequest{Fragment: "pipe/count", Key: []byte(key)})
 		require.NoError(t, err)
 		require.EqualValues(t, partition, at.GetVnode())
 		require.Equal(t, at.GetActorId(), cache.OwnerOfString(key).ActorID)

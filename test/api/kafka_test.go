@@ -147,7 +147,7 @@ func TestKafkaMessagesThatExpireDuringASuspensionFailTheJob(t *testing.T) {
 
 	k.produce(50)
 	require.NoError(t, k.broker.DeleteRecords("text", 0, 40))
-	if _, err := c.Client.Jobs.ResumeJob(c.Ctx(), &metadv1.ResumeJobRequest{Job: "wordcount"}); err != nil {
+	if _, err := c.Jobs.ResumeJob(c.Ctx(), &metadv1.ResumeJobRequest{Job: "wordcount"}); err != nil {
 		require.ErrorContains(t, err, "expired", "it may meet the loss as it starts")
 	}
 	k.acceptLoss("offsets 0 to 39 expired")

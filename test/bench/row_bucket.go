@@ -57,12 +57,14 @@ type slowResponse struct {
 }
 
 func (r slowResponse) Write(p []byte) (written int, err error) {
-	for n := 0; written < len(p) && err == nil; written += n {
+	for written < len(p) && err == nil {
+		var n int
 		chunk := p[written:min(len(p), written+bucketChunk)]
 		r.bucket.carry(len(chunk))
 		if n, err = r.ResponseWriter.Write(chunk); r.keyed {
 			r.bucket.fetched.Add(int64(n))
 		}
+		written += n
 	}
 	return written, err
 }

@@ -51,10 +51,10 @@ func (all nodes) taken() (times []int64) {
 	return times
 }
 
-// pipeline is a job that leads a sequence through a count to a sink.
-func pipeline(name, sequence string, counters int) *metadv1.JobSpec {
+// pipeline is the job j, which leads a sequence through a count to a sink.
+func pipeline(sequence string, counters int) *metadv1.JobSpec {
 	return &metadv1.JobSpec{
-		Name: name, Parallelism: "1",
+		Name: "j", Parallelism: "1",
 		Fragments: []*metadv1.FragmentSpec{
 			{Name: "numbers", Operator: "sequence", Source: true, Config: []byte(sequence)},
 			{Name: "count", Operator: "count", Parallelism: strconv.Itoa(counters)},
@@ -67,7 +67,7 @@ func pipeline(name, sequence string, counters int) *metadv1.JobSpec {
 func measureSplits(b *bench) {
 	counts := [2]int{1000, b.splits}
 	job := func(splits int) *metadv1.JobSpec {
-		return pipeline("j", fmt.Sprintf(`{"splits": %d, "records": 1}`, splits), 1)
+		return pipeline(fmt.Sprintf(`{"splits": %d, "records": 1}`, splits), 1)
 	}
 	var heap [2]float64
 	// A peak is one write in flight, which only some collections meet. The short job is over after

@@ -33,7 +33,7 @@ func (b *bench) startCounting(source timed, stateURL string) *counting {
 		c.nodes = append(c.nodes, c.startNode(c.node, i))
 	}
 	c.awaitWorkers(3)
-	spec := pipeline("j", string(must(json.Marshal(source))), 12)
+	spec := pipeline(string(must(json.Marshal(source))), 12)
 	spec.Fragments[0].Operator = "timed"
 	c.create(1, spec)
 	c.mover = c.nodeWithOnlyCounts()

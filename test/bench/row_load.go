@@ -104,7 +104,7 @@ var measuring = regexp.MustCompile(`/compute/engine\.\(\*meter\)\.|/vnode\.\S+ \
 func measureMeasuring(b *bench) {
 	c := b.startCluster(DaemonConfig{CheckpointInterval: time.Second, LoadInterval: b.loadInterval})
 	node := c.addNodes(1)[0]
-	spec := pipeline("j", `{"keys": 10000}`, 2)
+	spec := pipeline(`{"keys": 10000}`, 2)
 	spec.Fragments[2].Operator, spec.Fragments[2].Config = "pass", nil // a sink's writes would hide the cost
 	c.create(1, spec)
 

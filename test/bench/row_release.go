@@ -47,7 +47,7 @@ func measureRelease(b *bench) {
 
 	var reschedules, counts [2]samples
 	for _, c := range both {
-		c.create(1, pipeline("j", `{"rate": 0.001}`, 12))
+		c.create(1, pipeline(`{"rate": 0.001}`, 12))
 	}
 	for n := range b.many {
 		for i, c := range both {
@@ -60,7 +60,7 @@ func measureRelease(b *bench) {
 		for i, c := range both {
 			c.drop("j")
 			counts[i].time(func() {
-				c.create(1, pipeline("j", fmt.Sprintf(`{"records": %d, "keys": 10000}`, records), 12))
+				c.create(1, pipeline(fmt.Sprintf(`{"records": %d, "keys": 10000}`, records), 12))
 				must(c.WaitJob(b.ctx, "j", metadv1.JobState_JOB_STATE_FINISHED, nil))
 			})
 			c.checkUndisturbed()

@@ -30,7 +30,7 @@ func (a *audit) checkUneven(w *write, j *catalog.Job, before *workerslot.Layout,
 	if w.mentions(j.Name, "scale_by_load") > 0 && !a.config.AutoScale {
 		a.failf(balancedAsked, "job %s is sized by load, though auto-scale is off", j.Name)
 	}
-	if w.mentions(j.Name, "auto_balance") > 0 && !(byLoad && inPlace && a.config.AutoScale) {
+	if w.mentions(j.Name, "auto_balance") > 0 && (!byLoad || !inPlace || !a.config.AutoScale) {
 		a.failf(balancedAsked, "%s/%s is balanced by itself", j.Name, f.Name)
 	}
 	if w.mentions(j.Name, "move") > 0 && !inPlace {

@@ -51,8 +51,8 @@ func (p *process) warm(order protocol.Order, task protocol.Warm) {
 		p.note("copy failed", p.name)
 		err = errors.New("the storage cannot be read")
 	}
-	for step := range time.Duration(warmSteps) {
-		p.later(took*step/warmSteps, func() { p.machine.WarmProgress(task, bytes*uint64(step)/warmSteps, bytes) })
+	for step := range int64(warmSteps) {
+		p.later(took*time.Duration(step)/warmSteps, func() { p.machine.WarmProgress(task, bytes*uint64(step)/warmSteps, bytes) })
 	}
 	p.later(took+1, func() {
 		if c.fetching = false; err == nil {

@@ -44,7 +44,7 @@ type meter struct {
 }
 
 // measureEvery starts the world's meter.
-func (w *world) measureEvery(interval time.Duration) *meter {
+func (w *world) measureEvery(interval time.Duration) {
 	m := &meter{world: w, interval: interval, reporters: map[string]reporter{}, demand: 1}
 	var tick func()
 	tick = func() {
@@ -55,7 +55,6 @@ func (w *world) measureEvery(interval time.Duration) *meter {
 	}
 	w.meter = m
 	w.after(interval, tick)
-	return m
 }
 
 // truth returns the load of a vnode or a split: most have little, and a few have a lot.

@@ -12,7 +12,7 @@ import (
 	"github.com/metad/metad/compute/protocol"
 )
 
-func (s scene) add(name string) *process { return s.join(protocol.Config{Name: name, Parallelism: 2}) }
+func (s scene) add(name string) { s.join(protocol.Config{Name: name, Parallelism: 2}) }
 
 func (s scene) avoidance(name string) *catalog.Avoidance {
 	return s.store.catalog.WorkerNamed(name).Avoidance
@@ -239,9 +239,9 @@ func avoidC(t *testing.T) scene {
 	return s
 }
 
-func (s scene) jobsOn(name string) (n int) {
+func (s scene) jobsOnC() (n int) {
 	for j := range s.store.catalog.Jobs() {
-		n += min(s.actors(j.Name)[name], 1)
+		n += min(s.actors(j.Name)["C"], 1)
 	}
 	return n
 }
@@ -250,12 +250,12 @@ func TestAvoidanceOutlivesALeaderAndEndsOneDataflowAtATime(t *testing.T) {
 	s := avoidC(t)
 	until := s.avoidance("C").Until
 	s.leader.end()
-	s.until("a job returns", time.Minute+2*interval, func() bool { return s.jobsOn("C") > 0 })
+	s.until("a job returns", time.Minute+2*interval, func() bool { return s.jobsOnC() > 0 })
 	require.False(t, dawn.Add(s.now).Before(until))
 	require.Empty(t, s.avoided())
 	s.run(2 * workerTimeout)
-	require.Equal(t, 1, s.jobsOn("C"))
-	s.until("all have returned", time.Minute, func() bool { return s.jobsOn("C") == 3 })
+	require.Equal(t, 1, s.jobsOnC())
+	s.until("all have returned", time.Minute, func() bool { return s.jobsOnC() == 3 })
 	s.until("it is forgotten", 31*time.Minute, func() bool { return s.avoidance("C") == nil })
 }
 
@@ -268,7 +268,7 @@ func TestUncordonOrANewProcessEndsAvoidance(t *testing.T) {
 		mend(s)
 		s.run(2 * interval)
 		require.Nil(t, s.avoidance("C"))
-		require.Equal(t, 3, s.jobsOn("C"))
+		require.Equal(t, 3, s.jobsOnC())
 		require.Equal(t, 1, s.reached["event: worker_cleared"])
 	}
 }

@@ -31,8 +31,8 @@ func newWarmScene(t *testing.T, others ...string) scene {
 	return s
 }
 
-func (s scene) joinWarming(name string) *process {
-	return s.join(protocol.Config{Name: name, Parallelism: 2, Capabilities: metadv1.Capabilities()})
+func (s scene) joinWarming(name string) {
+	s.join(protocol.Config{Name: name, Parallelism: 2, Capabilities: metadv1.Capabilities()})
 }
 
 func (s scene) warming() (coordinator.Warming, bool) { return s.leader.view.Warming(s.job("j").ID) }

@@ -153,6 +153,7 @@ func (s *site) addStoppedJobs() {
 	s.Reschedule("numbers/count:[w1:-1,w3:+2]")
 	s.Must(s.Jobs.RestartJob(s.Ctx(), &metadv1.RestartJobRequest{Job: "numbers"}))
 	s.awaitOutput("numbers")
+	s.metad(0, "savepoint create numbers running") // only such a one knows the size of its state
 	s.suspend("numbers")
 	s.metad(0, "savepoint create numbers saved")
 	s.metad(0, "job rollback numbers --to saved")

@@ -99,7 +99,9 @@ func (s *site) shown() []byte {
 	jobs, err := s.ListJobs(s.Ctx())
 	require.NoError(s.t, err)
 	for _, j := range jobs.GetJobs() {
-		add("job "+j.GetName(), s.Job(j.GetName()))
+		whole := s.Job(j.GetName())
+		whole.Holdups = nil // they are not stored
+		add("job "+j.GetName(), whole)
 	}
 	for _, event := range s.Events("job_created") {
 		add(fmt.Sprint("event ", event.GetSequence()), event)

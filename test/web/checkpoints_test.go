@@ -10,7 +10,6 @@ import (
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/compute"
-	"github.com/metad/metad/meta"
 )
 
 const slowSave = 150 * time.Millisecond
@@ -27,7 +26,7 @@ func (slowEngine) Barrier(context.Context, compute.Barrier) error {
 
 func TestCheckpointsAreListedWithTheirTimeSizeAndSlowestWorker(t *testing.T) {
 	t.Parallel()
-	c := startMeasured(t, meta.Config{})
+	c := startMeasured(t)
 	awaitLatest := func(check func(*assert.CollectT, *metadv1.Checkpoint)) {
 		t.Helper()
 		require.EventuallyWithT(t, func(t *assert.CollectT) {

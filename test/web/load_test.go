@@ -66,9 +66,8 @@ func (j *measuredJob) Load(f compute.Fragment, a workerslot.Actor) compute.Actor
 }
 
 // startMeasured is startWordcount with workers that report load.
-func startMeasured(tb testing.TB, cfg meta.Config) *cluster {
-	cfg.CheckpointInterval, cfg.LoadInterval = 250*time.Millisecond, loadInterval
-	c := startCluster(tb, cfg)
+func startMeasured(tb testing.TB) *cluster {
+	c := startCluster(tb, meta.Config{CheckpointInterval: 250 * time.Millisecond, LoadInterval: loadInterval})
 	c.engine.measured.Store(true)
 	return c.runWordcount()
 }
@@ -85,7 +84,7 @@ func (c *cluster) awaitLoad(check func(*assert.CollectT, *metadv1.JobLoad)) {
 
 func TestTheLoadShownIsTheLoadReported(t *testing.T) {
 	t.Parallel()
-	c := startMeasured(t, meta.Config{})
+	c := startMeasured(t)
 	truth := func(actors int) func(*assert.CollectT, *metadv1.JobLoad) {
 		return func(t *assert.CollectT, load *metadv1.JobLoad) {
 			require.InEpsilon(t, 10_000, load.RecordsPerSecond.GetValue(), 0.03)
@@ -136,7 +135,7 @@ func TestTheLoadShownIsTheLoadReported(t *testing.T) {
 
 func TestBadFiguresAreCountedAndUnknown(t *testing.T) {
 	t.Parallel()
-	c := startMeasured(t, meta.Config{})
+	c := startMeasured(t)
 	c.awaitLoad(func(t *assert.CollectT, load *metadv1.JobLoad) { require.NotNil(t, load.Fragments[2].Skew) })
 	c.engine.lying.Store(true)
 	c.awaitLoad(func(t *assert.CollectT, load *metadv1.JobLoad) {

@@ -119,7 +119,7 @@ func TestRecoveriesAreCountedByCause(t *testing.T) {
 
 // everyMetric returns a scrape of a cluster that has every kind of series, but for the lag of sources.
 func everyMetric(t *testing.T) string {
-	c := startMeasured(t, meta.Config{})
+	c := startMeasured(t)
 	var text string
 	require.Eventually(t, func() bool {
 		text = c.get("/metrics")

@@ -218,7 +218,7 @@ func TestASavepointIsTakenAndListed(t *testing.T) {
 
 func TestARebalanceByLoadMovesWhatItsPreviewShowed(t *testing.T) {
 	t.Parallel()
-	b, c := newTab(t), startMeasured(t, meta.Config{})
+	b, c := newTab(t), startMeasured(t)
 	c.awaitLoad(func(t *assert.CollectT, load *metadv1.JobLoad) { require.NotEmpty(t, load.Fragments[2].HotVnodes) })
 	b.open(c.url + "/#/jobs/wordcount")
 	b.click(`[aria-label="Rebalance wordcount"]`)
@@ -237,7 +237,7 @@ func TestARebalanceByLoadMovesWhatItsPreviewShowed(t *testing.T) {
 
 func TestThePagesShowWhereTheLoadIs(t *testing.T) {
 	t.Parallel()
-	b, c := newTab(t), startMeasured(t, meta.Config{})
+	b, c := newTab(t), startMeasured(t)
 	b.open(c.url + "/#/jobs/wordcount")
 	b.shows("main .notice", "The bottleneck is count: its busiest actor is at work 95% of the time. Vnode 224, on w3, has 49% of its load.")
 	b.reads(".node:has(.bottleneck) .title", "count")

@@ -89,7 +89,8 @@ func (l *Lease) Get(key, buffer []byte) (value []byte, found bool, err error) {
 		} else if err != nil {
 			return err
 		}
-		value, found = append(buffer, stored...), true
+		buffer = append(buffer, stored...)
+		value, found = buffer, true
 		return closer.Close()
 	})
 	if err != nil {

@@ -90,7 +90,7 @@ func (w *watchedReader) Read(p []byte) (int, error) {
 	}
 	n, err := w.reader.Read(p)
 	w.attempt.moved()
-	if err != io.EOF { //nolint:errorlint // A wrapped EOF is a broken connection, and not the end of the file.
+	if err != io.EOF { // A wrapped EOF is a broken connection, and not the end of the file.
 		w.err = err
 	}
 	return n, err

@@ -138,7 +138,7 @@ func (s *Set) ExpireTimers() {
 // Run lets each dataflow that something has happened to do what it is due for.
 func (s *Set) Run() {
 	var t tick
-	for i := 0; i < len(s.dirty); i++ { // running one may make another dirty
+	for i := 0; i < len(s.dirty); i++ { //nolint:intrange // Running one may add another to the list.
 		s.dirty[i].run(&t)
 	}
 	s.dirty = nil

@@ -120,8 +120,7 @@ func (j *Journal) Stored() iter.Seq[Waiter] {
 	return func(yield func(Waiter) bool) {
 		j.durable, j.termStored = j.writing.Catalog(), true
 		j.version++
-		// Acting on one waiter may defer another, so the list can grow during the loop.
-		for i := 0; i < len(j.afterWriting); i++ {
+		for i := 0; i < len(j.afterWriting); i++ { //nolint:intrange // Acting on one waiter may add another to the list.
 			if !yield(j.afterWriting[i]) {
 				break
 			}

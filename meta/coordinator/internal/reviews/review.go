@@ -82,12 +82,14 @@ func (f *Findings) addVerdict(in *inquiry, allowStateLoss bool) error {
 // addSilence decides a question that got no verdict. Only a new operator is likely enough to lose state
 // to be refused for that. Workers that do not review keep what they could always do.
 func (f *Findings) addSilence(in *inquiry, allowStateLoss bool) error {
-	why := "no worker that could run it is alive"
+	var why string
 	switch in.result {
 	case incapable:
 		why = fmt.Sprintf("its workers (%s) do not review changes", abridge(in.workers))
 	case timedOut:
 		why = fmt.Sprintf("its workers (%s) gave no answer within %v", abridge(in.workers), patience)
+	default:
+		why = "no worker that could run it is alive"
 	}
 	replaced := in.newOperator()
 	if replaced == nil {

@@ -105,9 +105,10 @@ func (g *Guard) Warning(hello *metadv1.Hello) string {
 		return ""
 	}
 	for _, e := range slices.Backward(slices.Collect(head.Events(0))) {
-		if e.Kind == "restored" {
+		switch e.Kind {
+		case "restored":
 			return "metad's store was restored " + e.Message + ". This worker's jobs stop until they are resumed"
-		} else if e.Kind == EventKind {
+		case EventKind:
 			return e.Message
 		}
 	}

@@ -44,7 +44,7 @@ func (r *Moves) pin(job catalog.JobID, epochs []catalog.Epoch) {
 		}
 	}
 	for _, w := range is.hosts {
-		if s := r.session(w); s != nil && !(slices.Equal(was.epochs, epochs) && slices.Contains(was.hosts, w)) {
+		if s := r.session(w); s != nil && (!slices.Equal(was.epochs, epochs) || !slices.Contains(was.hosts, w)) {
 			s.WarmPins(job, epochs)
 		}
 	}
