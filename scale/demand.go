@@ -25,6 +25,8 @@ type stage struct {
 	*FragmentLoad
 	fragment        *catalog.Fragment
 	inputs, readers []*stage
+	// divided says that some input is shared out among its actors, and not sent to them all.
+	divided bool
 	// work is the sum of its actors' busy shares, and busiest the largest.
 	work, busiest float64
 	// pull, in a stage with no input, is how many times its present rate it should read.
@@ -55,6 +57,7 @@ func stagesOf(c Cluster, jobs []catalog.JobID, since time.Time) []*stage {
 		for _, e := range c.Catalog.Job(id).Edges {
 			if from, to := byID[e.From], byID[e.To]; from != nil { // or else its job has finished
 				from.readers, to.inputs = append(from.readers, to), append(to.inputs, from)
+				to.divided = to.divided || e.Type != catalog.Broadcast
 			}
 		}
 	}
@@ -139,12 +142,19 @@ func speedups(stages []*stage, most func(*stage) int) map[*stage]float64 {
 // hottest vnode. No number of actors can divide that. It is 0 if it is unknown.
 func (s *stage) hottest() float64 {
 	var top, total float64
-	if s.fragment.Source != nil {
+	switch {
+	case s.fragment.Source != nil:
 		for _, split := range s.Splits {
 			top, total = max(top, split.Load), total+split.Load
 		}
-	} else {
-		for _, load := range s.VNodes {
+	case len(s.inputs) > 0 && !s.divided:
+		return 1 // each actor gets every record
+	default:
+		loads := s.vnodeShares.means // one report of a few slow records would make any vnode look hot
+		if loads == nil {
+			loads = s.VNodes
+		}
+		for _, load := range loads {
 			top, total = max(top, float64(load)), total+float64(load)
 		}
 	}

@@ -223,3 +223,17 @@ func TestAnUpdateBringsAGroupWithinItsNewBounds(t *testing.T) {
 	l.Apply(plan, err)
 	require.Equal(t, [2]int{3, 3}, l.sizes())
 }
+
+func TestAGroupThatGetsEveryRecordOnEveryActorDoesNotGrow(t *testing.T) {
+	l := newLine(t, 32, catalog.Autoscale{})
+	l.Catalog.DeleteJob(l.Job("j").ID)
+	spec := st.Spec("j", catalog.ByLoad, "src > a > b")
+	spec.Edges[0].Type = catalog.Broadcast
+	l.Apply(scale.Create(l.Cluster.Cluster, spec))
+	l.Feed("j/src", st.Splits(1)...)
+	before := l.sizes()[0]
+	l.input *= 100
+	l.run(10 * time.Minute)
+	require.LessOrEqual(t, l.sizes()[0], before)
+	require.Equal(t, 1, l.wanted[l.Fragment("j/a").ID])
+}

@@ -34,7 +34,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The certificate of {{ $labels.instance }} expires in {{ $value | humanizeDuration }}."
-          description: Renew its file, or the daemon will stop leading. Lower this threshold if your certificates are short-lived.
+          description: Renew its file, or a daemon will stop leading, and a compute node will be refused. Lower this threshold if your certificates are short-lived.
 
   - name: metad-store
     rules:

@@ -17,6 +17,7 @@ import (
 	"github.com/metad/metad/meta/coordinator/internal/reviews"
 	"github.com/metad/metad/meta/coordinator/internal/rewind"
 	"github.com/metad/metad/meta/coordinator/internal/splits"
+	"github.com/metad/metad/meta/coordinator/internal/tally"
 	"github.com/metad/metad/meta/coordinator/internal/warming"
 	"github.com/metad/metad/meta/coordinator/internal/wire"
 )
@@ -61,7 +62,7 @@ type Coordinator struct {
 	control   *control.Controller
 	commands  *commands.Commands
 
-	tally       Tally
+	tally       tally.Tally
 	heartbeatAt time.Time
 	// published is the version of the last view.
 	published uint64
@@ -119,14 +120,15 @@ func (c *Coordinator) Step(now time.Time, events ...Event) Effects {
 	}
 	effects.Snapshot = c.pins.PinForSnapshot(now)
 	effects.Store = c.journal.Flush()
-	effects.Sends, effects.Answers = c.outbox.Flush(c.journal.Durable().Header().Revision), c.queue.TakeAnswers()
+	effects.Sends = exportAll(c.outbox.Flush(c.journal.Durable().Header().Revision), exportSend)
+	effects.Answers = exportAll(c.queue.TakeAnswers(), exportAnswer)
 	for _, run := range c.planner.EndStep() {
 		effects.Plans = append(effects.Plans, Planning{run})
 	}
 	if effects.Wake = c.clock.Wake(); c.journal.LowOnStamps() {
 		effects.Resign, effects.ResignCause = true, "the term has used up its epochs"
 	}
-	effects.Tally, c.tally = c.tally, Tally{}
+	effects.Tally, c.tally = exportTally(c.tally), tally.Tally{}
 	return effects
 }
 

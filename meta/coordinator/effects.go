@@ -1,12 +1,13 @@
 package coordinator
 
 import (
+	"slices"
 	"time"
 
+	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/coordinator/internal/planning"
 	"github.com/metad/metad/meta/coordinator/internal/requests"
-	"github.com/metad/metad/meta/coordinator/internal/tally"
 	"github.com/metad/metad/meta/coordinator/internal/wire"
 )
 
@@ -45,32 +46,34 @@ type planned Planning
 
 func (e planned) happen(c *Coordinator) { c.planner.Finish(e.run) }
 
-type (
-	// A Send is a Message for the worker of a Session. With Close, the stream then ends, and there may
-	// be no message. Messages share the contents of their items, so those must not be changed.
-	Send = wire.Send
-	// An Answer ends the call of a Caller, with an Outcome or with an Err that is one of the catalog's refusals.
-	Answer = requests.Answer
-	// A Tally is what one step adds to the figures that operators watch. No decision depends on it.
-	Tally = tally.Tally
-	// A JobEpoch is one job's share of an epoch that was committed. Its SavedBytes is negative if unknown.
-	JobEpoch = tally.JobEpoch
-	// A FaultKind says in a word why a dataflow had to recover.
-	FaultKind = tally.FaultKind
-)
+// A Send is a message for the worker of a session, the end of its stream, or the one and then the other.
+// Messages share the contents of their items, so those must not be changed.
+type Send struct {
+	Session SessionID
+	Message *metadv1.AttachResponse
+	Close   bool
+}
+
+func exportSend(s wire.Send) Send { return Send{SessionID(s.Session), s.Message, s.Close} }
+
+// An Answer ends a call, with an outcome or with one of the catalog's refusals.
+type Answer struct {
+	Caller  CallerID
+	Outcome *metadv1.Outcome
+	Err     error
+}
+
+func exportAnswer(a requests.Answer) Answer { return Answer{CallerID(a.Caller), a.Outcome, a.Err} }
 
 // ErrNotStarted marks the one error that is no refusal: the request is stored, and its job then failed to start.
 var ErrNotStarted = requests.ErrNotStarted
 
-// The kinds of fault.
-const (
-	WorkerLost      = tally.WorkerLost
-	WorkerRestarted = tally.WorkerRestarted
-	JobFailed       = tally.JobFailed
-	TimedOut        = tally.TimedOut
-	LeaderChanged   = tally.LeaderChanged
-	Forced          = tally.Forced
-)
-
-// FaultKinds lists them all.
-var FaultKinds = []FaultKind{WorkerLost, WorkerRestarted, JobFailed, TimedOut, LeaderChanged, Forced}
+// exportAll converts what an internal package gives. The exported types are declared in this package, and are
+// not aliases, so that the packages behind it can change without changing its API.
+func exportAll[Internal, Exported any](values []Internal, export func(Internal) Exported) []Exported {
+	exported := slices.Grow([]Exported(nil), len(values))
+	for _, v := range values {
+		exported = append(exported, export(v))
+	}
+	return exported
+}

@@ -3,6 +3,8 @@ package coordinator
 import (
 	"fmt"
 
+	"google.golang.org/protobuf/proto"
+
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/coordinator/internal/flow"
@@ -14,11 +16,14 @@ import (
 
 type (
 	// SessionID identifies one stream from a worker. The driver never gives one out twice.
-	SessionID = wire.SessionID
+	SessionID uint64
 	// CallerID identifies one call. The driver never gives one out twice.
-	CallerID = requests.CallerID
+	CallerID uint64
 	// A Request is the message of an RPC that answers with an Outcome.
-	Request = requests.Request
+	Request interface {
+		proto.Message
+		GetRequestId() string
+	}
 )
 
 // MaxRequestID is the most bytes that a request id may have.
@@ -38,7 +43,7 @@ func (e Attached) happen(c *Coordinator) {
 		return
 	}
 	caughtUp := c.guard.CatchUp(e.Hello)
-	a := c.members.Accept(e.Session, e.Hello, c.guard.Warning(e.Hello))
+	a := c.members.Accept(wire.SessionID(e.Session), e.Hello, c.guard.Warning(e.Hello))
 	if a == nil {
 		return
 	}
@@ -74,7 +79,7 @@ type Reported struct {
 }
 
 func (e Reported) happen(c *Coordinator) {
-	s := c.members.Heard(e.Session)
+	s := c.members.Heard(wire.SessionID(e.Session))
 	if s == nil {
 		return
 	}
@@ -91,7 +96,7 @@ func (e Reported) happen(c *Coordinator) {
 // Detached is the end of that stream.
 type Detached struct{ Session SessionID }
 
-func (e Detached) happen(c *Coordinator) { c.members.Detach(e.Session) }
+func (e Detached) happen(c *Coordinator) { c.members.Detach(wire.SessionID(e.Session)) }
 
 // Requested is a call. It gets one Answer, unless it is Cancelled or the term ends.
 type Requested struct {
@@ -105,7 +110,9 @@ func (e Requested) happen(c *Coordinator) { e.Measured().happen(c) }
 
 // Measured returns the same event, with the work done that grows with the request's size. A driver
 // calls it on the caller's goroutine, so that a large request does not hold up a step.
-func (e Requested) Measured() Event { return measured{requests.NewCall(e.Caller, e.By, e.Request)} }
+func (e Requested) Measured() Event {
+	return measured{requests.NewCall(requests.CallerID(e.Caller), e.By, e.Request)}
+}
 
 type measured struct{ call requests.Call }
 
@@ -114,12 +121,15 @@ func (e measured) happen(c *Coordinator) { c.queue.Add(e.call) }
 // Cancelled says that a caller has stopped waiting. A change that has begun goes on.
 type Cancelled struct{ Caller CallerID }
 
-func (e Cancelled) happen(c *Coordinator) { c.queue.Cancel(e.Caller) }
+func (e Cancelled) happen(c *Coordinator) { c.queue.Cancel(requests.CallerID(e.Caller)) }
 
 // SnapshotWanted asks for a moment at which to copy the store. Effects.Snapshot gives it.
-type SnapshotWanted struct{}
+type SnapshotWanted struct {
+	// By is who asks, for the events.
+	By string
+}
 
-func (SnapshotWanted) happen(c *Coordinator) { c.pins.WantSnapshot() }
+func (e SnapshotWanted) happen(c *Coordinator) { c.pins.WantSnapshot(e.By) }
 
 // Stored says that the batch of the last Effects.Store is durable.
 type Stored struct{}

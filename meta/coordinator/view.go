@@ -19,7 +19,7 @@ type View struct {
 
 	// rewound says that the leader has found that Catalog is from the past, and is storing that.
 	rewound      bool
-	statuses     *btree.Map[catalog.JobID, JobStatus]
+	statuses     *btree.Map[catalog.JobID, flow.JobStatus]
 	head         *catalog.Catalog
 	prepared     workerslot.Counts
 	waiting      map[workerslot.WorkerID]string
@@ -28,19 +28,13 @@ type View struct {
 	actorsWanted map[catalog.FragmentID]int
 }
 
-type (
-	// JobStatus is what is not stored of a job. It is zero while all is well.
-	JobStatus = flow.JobStatus
-	// A Holdup is a worker that has not answered in an overdue stage, or with Worker 0 the store.
-	Holdup = flow.Holdup
-	// Warming is how many bytes of the state that a change will move have reached their next workers.
-	Warming = warming.Progress
-)
+// Warming is how many bytes of the state that a change will move have reached their next workers.
+type Warming = warming.Progress
 
 // Status returns a job's status.
 func (v *View) Status(id catalog.JobID) JobStatus {
 	status, _ := v.statuses.Get(id)
-	return status
+	return exportStatus(status)
 }
 
 // Warming returns how far the copies of a job's state have come, and whether any are being made.
@@ -52,7 +46,7 @@ func (v *View) Warming(id catalog.JobID) (Warming, bool) {
 // Creating yields, in id order, the jobs that are being created and are not in the catalog yet.
 func (v *View) Creating() iter.Seq[*catalog.Job] {
 	return func(yield func(*catalog.Job) bool) {
-		v.statuses.Scan(func(id catalog.JobID, s JobStatus) bool {
+		v.statuses.Scan(func(id catalog.JobID, s flow.JobStatus) bool {
 			return s.Creating == nil || v.Catalog.Job(id) != nil || yield(s.Creating)
 		})
 	}
@@ -78,7 +72,7 @@ func (v *View) Disconnected(j *catalog.Job) []workerslot.WorkerID {
 // Holdups returns all that a job waits for: its status's holdups, and then, with no Stage, any other
 // worker that is Disconnected.
 func (v *View) Holdups(j *catalog.Job) []Holdup {
-	holdups := slices.Clip(v.Status(j.ID).Holdups)
+	holdups := v.Status(j.ID).Holdups
 	for _, w := range v.Disconnected(j) {
 		if !slices.ContainsFunc(holdups, func(h Holdup) bool { return h.Worker == w }) {
 			holdups = append(holdups, Holdup{Worker: w, Since: v.disconnected[w]})

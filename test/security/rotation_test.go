@@ -1,7 +1,10 @@
 package security
 
 import (
+	"cmp"
 	"crypto/tls"
+	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -54,11 +57,16 @@ func awaitLog(t *testing.T, p *harness.Process, text string, times int) {
 
 func TestRunningProcessesFollowTheirFiles(t *testing.T) {
 	t.Parallel()
-	files, addr, web := secrets(t.TempDir()), harness.FreeAddr(t), harness.FreeAddr(t)
+	files, addr, web, probes := secrets(t.TempDir()), harness.FreeAddr(t), harness.FreeAddr(t), harness.FreeAddr(t)
 	old := files.replace(t, "the-first-of-two-tokens")
 	daemon := files.start(t, "serve", "--listen="+addr, "--http="+web, "--auth-file="+files.path("tokens"), "--worker-timeout=1h")
-	node := files.start(t, "compute", "--name=w1", "--addr="+addr, "--tls-ca="+files.path("ca.pem"), "--token-file="+files.path("token"))
+	node := files.start(t, "compute", "--name=w1", "--addr="+addr, "--http="+probes, "--tls-ca="+files.path("ca.pem"), "--token-file="+files.path("token"))
 	awaitLog(t, node, "msg=attached", 1)
+	scrape, err := http.Get("http://" + probes + "/metrics")
+	require.NoError(t, err)
+	metrics, err := io.ReadAll(scrape.Body)
+	require.NoError(t, cmp.Or(err, scrape.Body.Close()))
+	require.Contains(t, string(metrics), fmt.Sprint("\nmetad_certificate_expiry_timestamp_seconds ", float64(old.TLS.Certificates[0].Leaf.NotAfter.Unix())))
 
 	daemon.Signal(syscall.SIGHUP)
 	node.Signal(syscall.SIGHUP)

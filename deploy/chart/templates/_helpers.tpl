@@ -33,6 +33,9 @@ spec:
 
 {{- define "metad.daemonCount" }}{{ if .Values.etcd.endpoints }}{{ .Values.daemon.replicas }}{{ else }}1{{ end }}{{ end }}
 {{- define "metad.service" }}{{ include "metad.name" . }}.{{ .Release.Namespace }}.svc{{ end }}
+{{- define "metad.serviceNames" }}{{ $name := include "metad.name" . -}}
+{{ $name }},{{ $name }}.{{ .Release.Namespace }},{{ include "metad.service" . }},{{ include "metad.service" . }}.cluster.local
+{{- end }}
 {{- define "metad.daemonDomain" }}{{ include "metad.name" . }}-daemon.{{ .Release.Namespace }}.svc{{ end }}
 {{- define "metad.computeDomain" }}{{ include "metad.name" . }}-compute.{{ .Release.Namespace }}.svc{{ end }}
 {{- define "metad.tokens" }}{{ .Values.secrets.tokens | default (print (include "metad.name" .) "-tokens") }}{{ end }}
@@ -61,6 +64,7 @@ securityContext:
 
 {{/* This takes the values of a component. */}}
 {{- define "metad.container" -}}
+imagePullPolicy: IfNotPresent
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true

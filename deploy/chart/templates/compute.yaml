@@ -13,6 +13,8 @@ spec:
   replicas: {{ $compute.replicas }}
   {{- end }}
   podManagementPolicy: Parallel
+  # Cluster DNS may give a pod's old address for this long.
+  minReadySeconds: 30
   selector:
     matchLabels: {{- include "metad.labels" $us | nindent 6 }}
   template:
@@ -118,6 +120,9 @@ spec:
       external:
         metric: {name: metad_slots_wanted}
         target: {type: AverageValue, averageValue: {{ quote $compute.parallelism }}}
+    # Jobs share slots, so many small ones can use up the cores and want no more slots.
+    - type: Resource
+      resource: {name: cpu, target: {type: Utilization, averageUtilization: 80}}
   behavior:
     scaleDown:
       policies: [{type: Pods, value: 1, periodSeconds: 60}]

@@ -10,6 +10,8 @@ spec:
   serviceName: {{ $name }}-daemon
   replicas: {{ include "metad.daemonCount" . }}
   podManagementPolicy: Parallel
+  # Cluster DNS may give a pod's old address for this long.
+  minReadySeconds: 30
   selector:
     matchLabels: {{- include "metad.labels" $us | nindent 6 }}
   template:
@@ -28,7 +30,7 @@ spec:
             - --listen=:5690
             - --http=:5691
             - --advertise=$(POD_NAME).{{ include "metad.daemonDomain" . }}:5690
-            - --http-host={{ include "metad.service" . }}
+            - --http-host={{ include "metad.serviceNames" . }}
             - --auth-file=/etc/metad/auth/tokens
             - --tls-cert=/etc/metad/tls/tls.crt
             - --tls-key=/etc/metad/tls/tls.key

@@ -23,12 +23,12 @@ type Snapshot struct {
 }
 
 // Snapshot takes one. Commits wait while its records are read, and nothing else does.
-func (t *Term) Snapshot(ctx context.Context) (Snapshot, error) {
+func (t *Term) Snapshot(ctx context.Context, by string) (Snapshot, error) {
 	taken := make(chan Snapshot, 1)
 	t.mu.Lock()
 	t.snapshots = append(t.snapshots, taken)
 	t.mu.Unlock()
-	t.post(coordinator.SnapshotWanted{})
+	t.post(coordinator.SnapshotWanted{By: by})
 	select {
 	case s := <-taken:
 		return s, s.err

@@ -84,7 +84,7 @@ func (f *Fragment) HotVNodes(n int) []HotVNode {
 	even := max(1/Figure(max(len(f.Actors), 2)), 2/Figure(f.Layout.VNodeCount()))
 	for i := range hot {
 		hot[i].Share /= total.Sum()
-		hot[i].Dominant = hot[i].Share > even
+		hot[i].Dominant = hot[i].Share > 1.1*even // the margin is for noise
 	}
 	return hot
 }

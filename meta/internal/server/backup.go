@@ -31,7 +31,7 @@ func (s backupService) CreateBackup(_ *metadv1.CreateBackupRequest, stream grpc.
 		return err
 	}
 	file := backup.File{Time: time.Now()} // early, so that its age is never understated
-	snapshot, err := term.Snapshot(ctx)
+	snapshot, err := term.Snapshot(ctx, callerOf(ctx))
 	if err != nil {
 		return err
 	}

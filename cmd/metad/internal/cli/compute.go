@@ -66,7 +66,8 @@ Certificates and the token are read again when their files change, and on SIGHUP
 		_ = c.Close()
 		reloads := newReloader(logger())
 		a.security.files = reloads.files
-		if err := a.security.secureNode(config); err != nil {
+		serving, err := a.security.secureNode(config)
+		if err != nil {
 			return err
 		}
 
@@ -75,7 +76,7 @@ Certificates and the token are read again when their files change, and on SIGHUP
 		defer reloads.start(ctx)()
 		config.Addrs, config.Leave, config.Logger = a.addrs, leave, logger()
 		if httpAddr != "" {
-			stopProbes, err := serveProbes(httpAddr, config)
+			stopProbes, err := serveProbes(httpAddr, config, serving)
 			if err != nil {
 				return err
 			}

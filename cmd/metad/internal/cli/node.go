@@ -25,24 +25,25 @@ func checkWorker(config *engine.Config) error {
 	return errors.Mark(asked.Validate(), errUsage)
 }
 
-// secureNode sets how a compute node calls the daemon, and how it deals with other nodes.
-func (s *security) secureNode(config *engine.Config) error {
+// secureNode sets how a compute node calls the daemon, and how it deals with other nodes. It returns
+// the settings with which the node serves them, or nil for plain text.
+func (s *security) secureNode(config *engine.Config) (serving func() *tls.Config, err error) {
 	towardsDaemon, err := s.credentials()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	config.DialOptions = client.DialOptionsFrom(towardsDaemon)
 
 	host, _, _ := net.SplitHostPort(config.Listen)
 	if !isLoopback(host) && s.clientCA == "" && !s.insecure {
-		return errors.WithHint(errors.Newf("%s is beyond loopback, and the node would take records from anyone who can reach it", config.Listen),
+		return nil, errors.WithHint(errors.Newf("%s is beyond loopback, and the node would take records from anyone who can reach it", config.Listen),
 			"Check other nodes with --tls-cert, --tls-key and --tls-client-ca, or give --insecure if the network is trusted.")
 	}
 	exchange, err := s.renewedServerTLS(func(c tls.Certificate) error { return checkName(c, cmp.Or(config.Advertise, config.Listen)) })
 	if exchange != nil {
 		config.ExchangeCredentials = reload.Credentials(exchange)
 	}
-	return err
+	return exchange, err
 }
 
 // checkName refuses a certificate that other nodes would, but only once a job needs them to connect.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net"
@@ -15,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/metad/metad/compute/engine"
+	"github.com/metad/metad/internal/reload"
 )
 
 // probeTimeout bounds each request to a node's HTTP port, and an idle connection.
@@ -22,7 +24,7 @@ const probeTimeout = 30 * time.Second
 
 // serveProbes answers a compute node's probes and scrapes at an address, until stop is called.
 // The node stays ready while it has no leader, since its jobs go on and its peers must still find it.
-func serveProbes(addr string, config *engine.Config) (stop func(), err error) {
+func serveProbes(addr string, config *engine.Config, certificate func() *tls.Config) (stop func(), err error) {
 	listener, err := net.Listen("tcp", addr)
 	if err != nil {
 		return nil, errors.WithHint(errors.Wrap(err, "--http"), "Stop whatever is using that address, or give another. Port 0 takes a free one.")
@@ -43,6 +45,11 @@ func serveProbes(addr string, config *engine.Config) (stop func(), err error) {
 	}, func() float64 { return 1 })
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(attached, build, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	if certificate != nil {
+		registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+			Name: "metad_certificate_expiry_timestamp_seconds", Help: "When the node's certificate expires.",
+		}, func() float64 { return float64(reload.ValidityOf(certificate()).Until.Unix()) }))
+	}
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))

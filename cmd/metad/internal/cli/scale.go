@@ -15,25 +15,25 @@ import (
 
 func (a *app) scaleCommand() *cobra.Command {
 	cmd := a.takesJob(&cobra.Command{
-		Use:   "scale JOB --parallelism N|adaptive",
+		Use:   "scale JOB --parallelism N|adaptive|load",
 		Short: "Set how many actors a job's fragments have, while it runs",
 		Example: `  metad job scale wordcount --parallelism 6 --dry-run
   metad job scale wordcount --fragment count --parallelism 24
   metad job scale wordcount --parallelism adaptive`,
 	})
 	request := &metadv1.ScaleJobRequest{}
-	cmd.Flags().StringVar(&request.Parallelism, "parallelism", "", "`N` actors for each fragment, or adaptive for one on every slot")
+	cmd.Flags().StringVar(&request.Parallelism, "parallelism", "", "`N` actors for each fragment, adaptive for one on every slot, or load for as many as the load needs")
 	cmd.Flags().StringVar(&request.Fragment, "fragment", "", "scale only the fragment of this `NAME`, and its no_shuffle partners")
 	dryRunFlag(cmd, &request.DryRun)
 	require(cmd, "parallelism")
-	completeFlag(cmd, "parallelism", cobra.FixedCompletions([]string{"adaptive"}, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "parallelism", cobra.FixedCompletions([]string{"adaptive", "load"}, cobra.ShellCompDirectiveNoFileComp))
 	completeFlag(cmd, "fragment", a.completer(completeFragmentOfJob))
 
 	return a.changes(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		request.Job, request.RequestId, request.Parallelism = args[0], a.requestID, strings.ToLower(request.Parallelism)
 		request.Fragment = strings.TrimPrefix(request.Fragment, request.Job+"/") // as other commands name it
 		if policy, err := catalog.ParsePolicy(request.Parallelism); err != nil || policy == catalog.Unset {
-			return usagef("--parallelism must be adaptive or a number from 1 to %d, not %q", vnode.MaxCount, request.Parallelism)
+			return usagef("--parallelism must be adaptive, load or a number from 1 to %d, not %q", vnode.MaxCount, request.Parallelism)
 		}
 		outcome, err := c.Scale.ScaleJob(ctx, request)
 		if err != nil {

@@ -32,7 +32,7 @@ Certificates and tokens are read again when their files change, and on SIGHUP.`,
 	completeStore := a.storeFlags(cmd, config, "metad-data")
 	a.security.clientCAFlag(cmd)
 	cmd.Flags().StringVar(&a.security.peerCA, "peer-ca", "", "to pass HTTP calls on to the leader, trust the authorities in this `FILE`; by default --tls-client-ca's, or the system's")
-	autoScale := cmd.Flags().Bool("auto-scale", true, "let adaptive jobs follow the cluster's size")
+	autoScale := cmd.Flags().Bool("auto-scale", true, "let metad move actors unasked: to follow the cluster's size, to even them out, and to balance and size jobs by load")
 	maxSeries := cmd.Flags().Uint32("max-series", 10_000, "the most Prometheus series, `N`, that name a job, a fragment or a worker")
 	cmd.Flags().IntVar(&config.KeepBackups, "keep-backups", 3, "have engines keep the state of the last `N` backups, so that those can be restored")
 	logger := a.logFlags(cmd, slog.LevelInfo)

@@ -42,9 +42,11 @@ func (p *playground) welcome() {
 		say("  %s", p.command(command))
 	}
 	say("")
-	say("For a bottleneck to look at, add a job that has one:")
+	say("For a bottleneck to look at and to relieve, add a job whose keys are skewed:")
 	say("")
-	say("  %s", p.command("job create -f "+shellQuote(p.dir.join(slowFile))))
+	for _, command := range []string{"job create -f " + shellQuote(p.dir.join(slowFile)), "top slow", "rebalance slow --by load"} {
+		say("  %s", p.command(command))
+	}
 	say("")
 	if p.dir.temporary {
 		say("Ctrl-C stops it, and removes its folder. To keep one, give --dir.")

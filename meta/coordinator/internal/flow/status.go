@@ -8,21 +8,14 @@ import (
 	"github.com/metad/metad/catalog"
 )
 
-// JobStatus is what is not stored of a job. It is zero while all is well.
+// JobStatus is what is not stored of a job. coordinator.JobStatus describes it.
 type JobStatus struct {
-	// Creating is the job as planned, until it runs. The catalog may not have it yet.
-	Creating   *catalog.Job
-	Recovering bool
-	// Unconfirmed says that a new leader has heard from none of the job's workers, and still may. Until
-	// then it cannot know that its store has not gone back in time.
-	Unconfirmed bool
-	// Error is what keeps the job from running or reading now.
-	Error   string
-	ErrorAt time.Time
-	// Holdups are what an overdue stage waits for.
-	Holdups []Holdup
-	// Stale lists the sources whose listing has failed or is overdue.
-	Stale []catalog.FragmentID
+	Creating                *catalog.Job
+	Recovering, Unconfirmed bool
+	Error                   string
+	ErrorAt                 time.Time
+	Holdups                 []Holdup
+	Stale                   []catalog.FragmentID
 }
 
 // Statuses holds the status of each job of which there is something to say.

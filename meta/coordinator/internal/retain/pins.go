@@ -20,9 +20,10 @@ import (
 
 // Pins pins epochs for backups, and sees that workers know of all pins in time.
 type Pins struct {
-	journal        *journal.Journal
-	jobs           map[catalog.JobID]*announcement
-	snapshotWanted bool
+	journal *journal.Journal
+	jobs    map[catalog.JobID]*announcement
+	// wantedBy has the callers that wait for a snapshot.
+	wantedBy []string
 	// keepBackups is how many confirmed backups stay pinned.
 	keepBackups int
 }
@@ -40,18 +41,20 @@ func NewPins(j *journal.Journal, keepBackups int) *Pins {
 }
 
 // WantSnapshot asks for a moment at which the store can be copied.
-func (p *Pins) WantSnapshot() { p.snapshotWanted = true }
+func (p *Pins) WantSnapshot(by string) { p.wantedBy = append(p.wantedBy, by) }
 
 // PinForSnapshot reports whether the store is to be copied after the next batch. It must make the
 // last edit of that batch, so that it pins just the epochs that the copy will name as committed.
 // Any later epoch is then stored after the pin, and Announce tells the workers before they hear of it.
 func (p *Pins) PinForSnapshot(now time.Time) bool {
-	if !p.snapshotWanted || p.journal.Writing() {
+	if len(p.wantedBy) == 0 || p.journal.Writing() {
 		return false
 	}
-	p.snapshotWanted = false
 	p.journal.Head().BeginBackup(now)
-	p.journal.Logf("backup_begun", "", "at revision %d", p.journal.Head().Header().Revision)
+	for _, by := range slices.Compact(p.wantedBy) {
+		p.journal.LogByf(by, "backup_begun", "", "at revision %d", p.journal.Head().Header().Revision)
+	}
+	p.wantedBy = nil
 	return true
 }
 

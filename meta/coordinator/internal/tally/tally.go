@@ -9,18 +9,12 @@ import (
 	"github.com/metad/metad/workerslot"
 )
 
-// A Tally is the figures of one step.
+// A Tally is the figures of one step. coordinator.Tally describes them.
 type Tally struct {
-	// Checkpoints holds, for each that became durable, the time since its barrier was sent.
-	Checkpoints []time.Duration
-	// Epochs holds, by job, every epoch that became durable: those of checkpoints, and those of changes.
-	Epochs []JobEpoch
-	// Reschedules holds, for each change of running layouts that workers confirmed, the time since it began.
-	Reschedules []time.Duration
-	// MovedVNodes counts the vnodes that changed worker, in changes and recoveries alike.
-	MovedVNodes int
-	// Faults holds the kind of each fault that took a dataflow down.
-	Faults []FaultKind
+	Checkpoints, Reschedules []time.Duration
+	Epochs                   []JobEpoch
+	MovedVNodes              int
+	Faults                   []FaultKind
 }
 
 // A JobEpoch is one job's share of an epoch that was committed.

@@ -26,7 +26,7 @@ export const eventColumns = [
   { title: 'Time', cell: (e) => h('time.quiet', { datetime: e.time, title: e.time }, moment(e.time)), key: (e) => Number(e.sequence) },
   { title: 'Event', cell: (e) => h('span.who', h(`span.lamp.${toneOf(e.kind)}`), e.kind.replaceAll('_', ' ')), key: (e) => e.kind },
   { title: 'Subject', cell: (e) => h('strong.name', e.subject), key: (e) => e.subject },
-  { title: 'Detail', class: 'wide', cell: (e) => [e.message, e.caller && h('span.quiet', ` (by ${e.caller})`)] },
+  { title: 'Detail', class: 'wide', cell: (e) => [e.message, !['', 'anonymous'].includes(e.caller) && h('span.quiet', ` (by ${e.caller})`)] },
 ];
 
 export function eventsPage(root, signal, { filter }) {

@@ -46,7 +46,7 @@ function scalePreview({ fragments, notes }) {
 
 function balancePreview({ balances, notes }) {
   const moves = (b) => [
-    `${count(b.vnodes_across_workers, 'vnode')} would change worker, and ${number(b.vnodes_within_workers)} only actor.`,
+    `${count(b.vnodes_across_workers, 'vnode')} would move between workers, and ${number(b.vnodes_within_workers)} within them.`,
     b.splits > 0 && ` ${count(b.splits, 'split')} would move.`,
   ];
   return [
