@@ -8,6 +8,7 @@ import (
 	"github.com/cockroachdb/errors"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
+	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/coordinator"
 )
 
@@ -34,6 +35,9 @@ func (s jobService) ApplyJobs(ctx context.Context, r *metadv1.ApplyJobsRequest) 
 			continue
 		}
 		done, err := s.submit(ctx, step)
+		if err == nil && done.GetRevision() < rehearsed.GetRevision() { // the answer is from a receipt, and the job has changed since
+			err = catalog.Refuse(catalog.ErrExists, "give each apply an id of its own", "request id %q was used for an earlier change to it", r.GetRequestId())
+		}
 		if err != nil {
 			return nil, failedStep(err, d.GetName(), all.GetJobs())
 		}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/cockroachdb/errors"
 	"gocloud.dev/blob"
@@ -46,7 +47,9 @@ func (o *object) close() { _ = o.bucket.Close() }
 
 // save replaces the object at once, and returns nil only if it then reads back the same.
 func (o *object) save(ctx context.Context, data []byte) error {
-	if err := o.bucket.WriteAll(ctx, o.key, data, &blob.WriterOptions{ContentType: "application/octet-stream"}); err != nil {
+	writing, cancel := withTimeFor(ctx, int64(len(data)))
+	defer cancel()
+	if err := o.bucket.WriteAll(writing, o.key, data, &blob.WriterOptions{ContentType: "application/octet-stream"}); err != nil {
 		return errors.WithHint(errors.Wrapf(err, "write %s", o.name), bucketHint)
 	}
 	stored, err := o.read(ctx)
@@ -59,8 +62,21 @@ func (o *object) save(ctx context.Context, data []byte) error {
 const bucketHint = "Check the URL, its region and endpoint options, and the credentials in the environment."
 
 func (o *object) read(ctx context.Context) ([]byte, error) {
-	data, err := o.bucket.ReadAll(ctx, o.key)
+	asking, cancel := withTimeFor(ctx, 0)
+	defer cancel()
+	var data []byte
+	attributes, err := o.bucket.Attributes(asking, o.key)
+	if err == nil {
+		reading, cancel := withTimeFor(ctx, attributes.Size)
+		defer cancel()
+		data, err = o.bucket.ReadAll(reading, o.key)
+	}
 	return data, errors.WithHint(errors.Wrapf(err, "read %s", o.name), bucketHint)
+}
+
+// withTimeFor allows a minute, and a second for each 256 KiB. The AWS SDK would wait for a silent server for ever.
+func withTimeFor(ctx context.Context, size int64) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, time.Minute+time.Duration(size>>18)*time.Second)
 }
 
 // fetchBackup returns a backup from object storage.

@@ -14,8 +14,8 @@ import (
 	"github.com/metad/metad/workerslot"
 )
 
-// maxDeferred is how many records an actor sets aside before it waits for a commit.
-const maxDeferred = 16 << 10
+// An actor sets so many records aside, or so many bytes, before it waits for a commit.
+const maxDeferred, maxDeferredBytes = 16 << 10, 8 << 20
 
 // keyed runs an operator that has state for each key. That state is the worker's, so a
 // vnode that moves between two actors here costs nothing.
@@ -75,6 +75,7 @@ type keyedTask struct {
 	emit     define.Emit
 	settled  *arrival // The last one that the task has caught up with.
 	deferred []deferredRecord
+	bytes    int // Of those.
 }
 
 // deferredRecord is one of a vnode that is not yet loaded.
@@ -91,7 +92,8 @@ func (t *keyedTask) Process(ctx context.Context, in *define.Record) error {
 	if t.settled == t.arrival || !t.arrival.vnodes.Has(v) {
 		return t.apply(ctx, v, in)
 	}
-	if t.deferred = append(t.deferred, deferredRecord{Record: *in, vnode: v}); len(t.deferred) < maxDeferred {
+	t.deferred, t.bytes = append(t.deferred, deferredRecord{Record: *in, vnode: v}), t.bytes+len(in.Key)+len(in.Value)
+	if len(t.deferred) < maxDeferred && t.bytes < maxDeferredBytes {
 		return nil
 	}
 	select {
@@ -124,7 +126,7 @@ func (t *keyedTask) settle(ctx context.Context) error {
 			return err
 		}
 	}
-	t.settled, t.deferred = t.arrival, nil
+	t.settled, t.deferred, t.bytes = t.arrival, nil, 0
 	return nil
 }
 

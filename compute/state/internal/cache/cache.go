@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cockroachdb/errors"
 	"github.com/cockroachdb/pebble/v2"
@@ -32,6 +33,8 @@ type Cache struct {
 	// open is held for reading by each use of db, since Pebble panics once it is closed.
 	open sync.RWMutex
 	db   *pebble.DB
+	// damage counts the bad blocks that Pebble has met. A file holds many vnodes, so each puts all copies in doubt.
+	damage atomic.Uint64
 
 	mu      sync.Mutex // It is not held while waiting for Pebble, except to change clusters.
 	copies  map[place]*vnodeCopy
@@ -60,7 +63,7 @@ func Open(parent string, blockCache int64, log *slog.Logger) (*Cache, error) {
 }
 
 func (c *Cache) openDatabase(blockCache int64, log *slog.Logger) (err error) {
-	if c.db, err = pebble.Open(c.dir.database(), pebbleOptions(blockCache, log)); err != nil {
+	if c.db, err = pebble.Open(c.dir.database(), pebbleOptions(blockCache, log, func() { c.damage.Add(1) })); err != nil {
 		return err
 	}
 	if err := c.survey(); err != nil {

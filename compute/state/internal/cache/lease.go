@@ -17,6 +17,7 @@ type vnodeCopy struct {
 	mu      sync.Mutex // It is held during each write.
 	version Version
 	lease   *Lease
+	damage  uint64 // Cache.damage when it was last taken.
 	idle    int  // The calls of Expire in a row that found no lease.
 	expired bool // It is no longer in Cache.copies.
 }
@@ -65,7 +66,11 @@ func (c *Cache) Take(ctx context.Context, holder Holder, v vnode.ID) (*Lease, Ve
 		case err != nil, holder.Warming && found.lease.live() && !found.lease.warming:
 			lease = nil
 		case !expired:
-			found.lease, found.idle = lease, 0
+			damage := c.damage.Load()
+			if found.damage != damage && version != Empty {
+				found.version, version = Unknown, Unknown
+			}
+			found.lease, found.idle, found.damage = lease, 0, damage
 		}
 		found.mu.Unlock()
 		if !expired {

@@ -14,7 +14,7 @@ import (
 // filter spares most reads of a key that is absent, which is every key's first.
 const filter = bloom.FilterPolicy(10)
 
-func pebbleOptions(blockCache int64, log *slog.Logger) *pebble.Options {
+func pebbleOptions(blockCache int64, log *slog.Logger, damaged func()) *pebble.Options {
 	options := &pebble.Options{
 		FormatMajorVersion:    pebble.FormatFlushableIngestExcises,
 		DisableWAL:            true,
@@ -26,6 +26,7 @@ func pebbleOptions(blockCache int64, log *slog.Logger) *pebble.Options {
 		// By default Pebble would end the process. The read fails as well, which is enough for a cache.
 		EventListener: &pebble.EventListener{DataCorruption: func(info pebble.DataCorruptionInfo) {
 			log.Error("the state cache is damaged", "file", info.Path)
+			damaged()
 		}},
 	}
 	options.Levels[0].FilterPolicy = filter // Later levels inherit it.

@@ -122,6 +122,7 @@ func (i Update) Plan(c scale.Cluster) (*Proposal, error) {
 	if err != nil {
 		return nil, err
 	}
+	inherit(&spec, i.Spec, c.Catalog.JobNamed(spec.Name))
 	plan, restart, err := scale.Update(c, spec, i.AllowStateLoss)
 	if err != nil {
 		return nil, err
@@ -129,6 +130,16 @@ func (i Update) Plan(c scale.Cluster) (*Proposal, error) {
 	p := propose(c, plan).forReview()
 	p.Restart, p.Check, p.allowStateLoss = restart, true, i.AllowStateLoss
 	return p, nil
+}
+
+// inherit gives a spec the settings that are fixed for a job's state, where the file leaves them out.
+func inherit(spec *catalog.Spec, file *metadv1.JobSpec, from *catalog.Job) {
+	if from != nil && file.Vnodes == nil {
+		spec.VNodes = from.VNodes
+	}
+	if from != nil && file.GetHash() == metadv1.Hash_HASH_UNSPECIFIED {
+		spec.Hash = from.Hash
+	}
 }
 
 // SetPolicy gives a job, or with a fragment's name that one's group, a policy.

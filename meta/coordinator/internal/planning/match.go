@@ -171,6 +171,7 @@ func (r *rehearsal) definesAlike(j *catalog.Job, spec *metadv1.JobSpec) bool {
 	if err != nil {
 		return false
 	}
+	inherit(&decoded, spec, j)
 	rebuilt, _, err := r.Catalog.Rebuild(decoded, r.Next)
 	return err == nil && scale.SameGraph(j, rebuilt)
 }

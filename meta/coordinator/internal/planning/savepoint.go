@@ -35,12 +35,7 @@ func (i Clone) Plan(c scale.Cluster) (*Proposal, error) {
 	if err != nil {
 		return nil, err
 	}
-	if i.Spec.Vnodes == nil {
-		spec.VNodes = saved.VNodes
-	}
-	if i.Spec.GetHash() == metadv1.Hash_HASH_UNSPECIFIED {
-		spec.Hash = saved.Hash
-	}
+	inherit(&spec, i.Spec, saved)
 	plan, err := scale.Clone(c, spec, i.Savepoint.Name, saved, i.AllowStateLoss)
 	if err != nil {
 		return nil, err
