@@ -51,7 +51,9 @@ func (s jobService) ApplyJobs(ctx context.Context, r *metadv1.ApplyJobsRequest) 
 func stepOf(r *metadv1.ApplyJobsRequest, d *metadv1.JobDifference, spec *metadv1.JobSpec) coordinator.Request {
 	var id string
 	if r.GetRequestId() != "" {
-		id = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %d", r.GetRequestId(), d.GetName(), d.GetAction())))
+		// A step's id starts as the caller's does, so that the caller recognises it in an error.
+		sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d", r.GetRequestId(), d.GetName(), d.GetAction()))
+		id = fmt.Sprintf("%.20s/%x", r.GetRequestId(), sum[:16])
 	}
 	switch d.GetAction() {
 	case metadv1.JobAction_JOB_ACTION_CREATE:
