@@ -29,7 +29,9 @@ func TestAMurmur2JobStaysOffWorkersThatDoNotKnowIt(t *testing.T) {
 	s.create(murmur2Job("j"))
 	require.Equal(t, map[string]int{"a": 2, "b": 2}, s.actors("j"))
 	require.ErrorContains(t, s.await(s.ask(plan("j/f0:[old1:+1]"))).err, "worker old1 does not know the hash murmur2 of job j")
-	require.ErrorContains(t, s.await(s.ask(&metadv1.UpdateJobRequest{Spec: chain("j", "", 2)})).err, "has murmur2, and cannot change to crc32")
+	rehashed := murmur2Job("j")
+	rehashed.Hash = metadv1.Hash_HASH_CRC32
+	require.ErrorContains(t, s.await(s.ask(&metadv1.UpdateJobRequest{Spec: rehashed})).err, "has murmur2, and cannot change to crc32")
 
 	s.process("b").exit()
 	s.join(protocol.Config{Name: "b", Parallelism: 2}) // rolled back to an older version

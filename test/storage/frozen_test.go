@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -39,7 +40,10 @@ func TestAFrozenStoreOpensAndResumes(t *testing.T) {
 		s.serve("data")
 		then, err := os.ReadFile(s.path("shown.json"))
 		require.NoError(s.t, err)
-		require.Subset(s.t, leaves(s.t, s.shown()), leaves(s.t, then), "later builds may show more, but nothing else")
+		now := leaves(s.t, s.shown())
+		for path, value := range leaves(s.t, then) {
+			assert.Equal(s.t, value, now[path], "%s: later builds may show more, but nothing else", path)
+		}
 
 		s.computeAs(zoned)
 		s.compute("w2", "w3")
@@ -100,7 +104,9 @@ func (s *site) shown() []byte {
 	require.NoError(s.t, err)
 	for _, j := range jobs.GetJobs() {
 		whole := s.Job(j.GetName())
-		whole.Holdups = nil // they are not stored
+		for _, h := range whole.GetHoldups() {
+			h.Since = nil // each leader begins its own wait
+		}
 		add("job "+j.GetName(), whole)
 	}
 	for _, event := range s.Events("job_created") {

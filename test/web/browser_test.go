@@ -100,20 +100,32 @@ func (b tab) goTo(hash string) {
 	b.eval(fmt.Sprintf("location.hash = %q", hash))
 }
 
-// click waits for an element that takes clicks, and clicks its middle with the mouse.
+// click waits for an element that takes clicks, and clicks its middle with the mouse. An answer from
+// the daemon can move the element just before the click lands. That click is swallowed, and made again.
 func (b tab) click(selector string) {
 	b.tb.Helper()
-	var x, y float64
-	b.until(fmt.Sprintf(`{
-		const target = document.querySelector(%q);
+	aim := fmt.Sprintf(`{
+		const selector = %q, target = document.querySelector(selector);
+		window.aim?.abort();
+		window.aim = new AbortController();
+		addEventListener('click', (event) => {
+			if (event.target.closest(selector)) return window.aim.abort();
+			event.preventDefault();
+			event.stopPropagation();
+		}, {capture: true, signal: window.aim.signal});
 		target?.scrollIntoView({block: 'nearest'});
 		const box = target?.getBoundingClientRect();
 		box?.width && !target.disabled ? (box.x + box.width / 2) + ' ' + (box.y + box.height / 2) : 'nothing to click';
-	}`, selector), selector, func(got, _ string) bool {
-		_, err := fmt.Sscan(got, &x, &y)
-		return err == nil
-	})
-	b.do(chromedp.MouseClickXY(x, y))
+	}`, selector)
+	eventually(b.tb, "a click on "+selector, func() string {
+		var x, y float64
+		middle := run(b, chromedp.Evaluate[string](aim))
+		if _, err := fmt.Sscan(middle, &x, &y); err != nil {
+			return middle
+		}
+		b.do(chromedp.MouseClickXY(x, y))
+		return run(b, chromedp.Evaluate[string](`window.aim.signal.aborted ? 'hit' : 'a click beside it'`))
+	}, func(got, _ string) bool { return got == "hit" })
 }
 
 // enter types over what a field holds.

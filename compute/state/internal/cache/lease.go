@@ -18,8 +18,8 @@ type vnodeCopy struct {
 	version Version
 	lease   *Lease
 	damage  uint64 // Cache.damage when it was last taken.
-	idle    int  // The calls of Expire in a row that found no lease.
-	expired bool // It is no longer in Cache.copies.
+	idle    int    // The calls of Expire in a row that found no lease.
+	expired bool   // It is no longer in Cache.copies.
 }
 
 // Holder says who takes a lease.
