@@ -24,7 +24,7 @@ data: {{- toYaml $data | nindent 2 }}
 {{- if not .Values.secrets.daemonTLS }}
 {{- /* The authority's key is not kept, so if one certificate is missing, both are made anew. */}}
 {{- $hosts := dict
-  (include "metad.daemonTLS" .) (splitList "," (print "*." (include "metad.daemonDomain" .) ",localhost," (include "metad.serviceNames" .)))
+  (include "metad.daemonTLS" .) (concat (list (print "*." (include "metad.daemonDomain" .)) "localhost") (include "metad.serviceNames" . | splitList ","))
   (include "metad.computeTLS" .) (list (print "*." (include "metad.computeDomain" .)) "localhost") }}
 {{- $kept := dict }}
 {{- range $name, $_ := $hosts }}
