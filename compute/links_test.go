@@ -231,6 +231,8 @@ func TestAPeerIsPingedOnceForAllJobsAndOnlyWhileOneSendsToIt(t *testing.T) {
 		r.send(`stop{job_id:1}`)
 		r.send(`stop{job_id:2}`)
 		require.Empty(r, r.pingsIn(workerTimeout))
+		r.w.links.mu.Lock()
+		defer r.w.links.mu.Unlock()
 		require.Empty(r, r.w.links.peersOf)
 	})
 }
