@@ -65,7 +65,7 @@ type Config struct {
 	CheckpointTimeout time.Duration
 	// WorkerTimeout is how long a worker may be silent before it is lost: 5 s by default.
 	WorkerTimeout time.Duration
-	// NoAutoScale keeps adaptive jobs from following the workers that join.
+	// NoAutoScale stops the changes that metad makes unasked: following the workers that join, evening out, and acting on load.
 	NoAutoScale bool
 	// KeepBackups is how many of the latest backups stay restorable: 3 by default, and 100 at most.
 	KeepBackups int

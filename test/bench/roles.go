@@ -42,12 +42,13 @@ type DaemonConfig struct {
 	Etcd                              []string
 	CheckpointInterval, WorkerTimeout time.Duration
 	LoadInterval                      time.Duration
+	NoAutoScale                       bool
 }
 
 // Start gives the gRPC address.
 func (d *Daemon) Start(cfg DaemonConfig, addr *string) (err error) {
 	d.daemon, err = meta.Start(context.Background(), meta.Config{
-		Listen: cfg.Listen, HTTP: freePort, DataDir: cfg.DataDir, Etcd: cfg.Etcd,
+		Listen: cfg.Listen, HTTP: freePort, DataDir: cfg.DataDir, Etcd: cfg.Etcd, NoAutoScale: cfg.NoAutoScale,
 		CheckpointInterval: cfg.CheckpointInterval, WorkerTimeout: cfg.WorkerTimeout, LoadInterval: cfg.LoadInterval,
 	})
 	if err == nil {

@@ -26,7 +26,8 @@ type counting struct {
 
 // startCounting returns once the fill has been counted, and the steady stream is on time.
 func (b *bench) startCounting(source timed, stateURL string) *counting {
-	c := &counting{cluster: b.startCluster(DaemonConfig{CheckpointInterval: b.interval})}
+	// The rows name the actors that they move, so metad must not even them out when a node joins.
+	c := &counting{cluster: b.startCluster(DaemonConfig{CheckpointInterval: b.interval, NoAutoScale: true})}
 	source.Began = time.Now().UnixNano()
 	c.node = NodeConfig{Daemon: c.config.Listen, Dir: b.folder(), StateURL: stateURL, Timed: &source}
 	for i := range 3 {
