@@ -128,8 +128,8 @@ func measureLoss(b *bench) {
 	c := b.largeCluster(DaemonConfig{CheckpointInterval: idle, WorkerTimeout: b.timeout})
 	defer c.profile()()
 	var ours, afresh samples
-	for range b.few {
-		jobs, running := c.lose(0)
+	for worker := range b.few { // One that was lost again and again would be avoided, and have no jobs to lose.
+		jobs, running := c.lose(worker)
 		ours.add(running.Sub(c.lastEvent("worker_lost")).Seconds())
 
 		var specs []*metadv1.JobSpec
@@ -138,7 +138,7 @@ func measureLoss(b *bench) {
 			c.drop(name)
 			specs = append(specs, c.job(name))
 		}
-		c.fleet.start(0, fragments)
+		c.fleet.start(worker, fragments)
 		c.awaitWorkers(b.workers)
 		time.Sleep(b.round) // for the daemon to look over all jobs, as it does after a join
 		commits, began := c.fleet.noteCommits(), time.Now()
