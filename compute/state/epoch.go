@@ -9,6 +9,7 @@ import (
 
 	"github.com/metad/metad/compute"
 	"github.com/metad/metad/compute/state/internal/checkpoint"
+	"github.com/metad/metad/compute/state/internal/recent"
 	"github.com/metad/metad/vnode"
 )
 
@@ -39,7 +40,7 @@ func (k *Keyed) Barrier(b compute.Barrier) (save func() error) {
 		File: checkpoint.File{Epoch: b.Epoch, Worker: k.config.Worker}, VNodes: k.owned, Compacting: k.compactor.adopt(k, b),
 	}}
 	for _, s := range c.shards {
-		if len(s.dirty) > 0 || len(s.spilled) > 0 {
+		if s.recent.HasWrites() || len(s.spilled) > 0 {
 			c.changes, s.spilled = append(c.changes, change{shard: s, spilled: s.spilled, batch: s.seal()}), nil
 		} else if k.memory.exceeded(s.size) {
 			s.evict(s.size / 2) // A vnode that gets no records would otherwise never give memory back.
@@ -58,7 +59,7 @@ func (k *Keyed) giveUp(vnodes vnode.Bitmap) (lost []*shard) {
 	for v := range vnodes.All() {
 		s := shards[v]
 		k.memory.add(-s.size, -1)
-		lost, shards[v], s.entries, s.last = append(lost, s), nil, nil, nil
+		lost, shards[v], s.recent = append(lost, s), nil, recent.Table{}
 	}
 	k.shards.Store(&shards)
 	k.owned = k.owned.Minus(vnodes)

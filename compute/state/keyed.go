@@ -70,17 +70,13 @@ func (s *Store) Keyed(ctx context.Context, config KeyedConfig) *Keyed {
 
 // Get returns a key's value, which the caller must not change. It is good until the next call for that vnode.
 func (k *Keyed) Get(v vnode.ID, key []byte) (value []byte, found bool, err error) {
-	s := k.shard(v)
-	if s == nil {
-		return nil, false, ErrNotOwned
+	if s := k.shard(v); s != nil {
+		return s.read(key)
 	}
-	if s.last, err = s.find(key, true); err != nil || !s.last.present {
-		return nil, false, err
-	}
-	return s.last.value, true, nil
+	return nil, false, ErrNotOwned
 }
 
-// Put sets a key's value. It copies both.
+// Put sets a key's value. It copies both, which may have 1 GiB together.
 func (k *Keyed) Put(v vnode.ID, key, value []byte) error {
 	if s := k.shard(v); s != nil {
 		return s.write(key, value, true)

@@ -4,14 +4,16 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/cockroachdb/errors"
+
 	"github.com/metad/metad/compute"
 	"github.com/metad/metad/compute/state/internal/cache"
 	"github.com/metad/metad/compute/state/internal/checkpoint"
+	"github.com/metad/metad/compute/state/internal/recent"
 	"github.com/metad/metad/vnode"
 )
 
-// entryOverhead is about what an entry takes in memory, beside its key and a long value.
-const entryOverhead = 112
+var errTooLong = errors.Newf("a key and its value may have at most %d bytes", recent.MaxBytes)
 
 // shard is one stay of a vnode on the worker, with a write-back cache in front of Pebble.
 //
@@ -24,12 +26,9 @@ type shard struct {
 	lease *cache.Lease
 
 	// These belong to the vnode's actor, and to Barrier while that rests.
-	entries  map[string]*entry
-	last     *entry // The last one read, which is usually the next one written.
-	size     int64
-	complete bool // Pebble has no key that entries lacks.
-	dirty    []*entry
-	batch    uint64              // The number of the batch that the dirty entries will be.
+	recent   recent.Table
+	size     int64               // What the memory budget is charged for recent.
+	complete bool                // Pebble has no key that recent lacks.
 	spilled  []*checkpoint.Piece // Since the last barrier.
 
 	storing  sync.Mutex
@@ -41,16 +40,6 @@ type shard struct {
 	bytes atomic.Int64 // The size of chain.
 }
 
-type entry struct {
-	key     string
-	value   []byte
-	batch   uint64 // The one that has its last write, or 0.
-	present bool
-	short   [15]byte // It spares a short value an allocation of its own.
-}
-
-func (e *entry) size() int64 { return int64(entryOverhead + len(e.key) + cap(e.value) - len(e.short)) }
-
 // batch is writes that have been sealed.
 type batch struct {
 	number  uint64
@@ -58,59 +47,49 @@ type batch struct {
 }
 
 func newShard(k *Keyed, v vnode.ID, lease *cache.Lease, chain checkpoint.Chain) *shard {
-	s := &shard{keyed: k, vnode: v, lease: lease, entries: map[string]*entry{}, complete: len(chain.Pieces) == 0, batch: 1, chain: chain}
+	s := &shard{keyed: k, vnode: v, lease: lease, complete: len(chain.Pieces) == 0, chain: chain}
 	s.bytes.Store(checkpoint.Size(chain.Pieces))
 	k.memory.add(0, 1)
 	return s
 }
 
-// find returns a key's entry. If it has to make one, it fills it from Pebble only if read is set.
-func (s *shard) find(key []byte, read bool) (e *entry, err error) {
-	if e := s.entries[string(key)]; e != nil {
-		return e, nil
+func (s *shard) read(key []byte) (value []byte, present bool, err error) {
+	value, present, known := s.recent.Get(key)
+	if known || s.complete || len(key) > recent.MaxBytes {
+		return value, present, nil
 	}
-	if err := s.makeRoom(); err != nil {
-		return nil, err
+	if value, present, err = s.lease.Get(key); err != nil {
+		return nil, false, err
 	}
-	e = &entry{key: string(key)}
-	if e.value = e.short[:0]; read && !s.complete {
-		if e.value, e.present, err = s.lease.Get(key, e.value); err != nil {
-			return nil, err
-		}
-	}
-	s.entries[e.key] = e
-	s.resize(e.size())
-	return e, nil
+	s.recent.Remember(key, value, present)
+	return value, present, s.makeRoom()
 }
 
-func (s *shard) write(key, value []byte, present bool) (err error) {
-	e := s.last
-	if e == nil || e.key != string(key) {
-		if e, err = s.find(key, false); err != nil {
-			return err
-		}
+func (s *shard) write(key, value []byte, present bool) error {
+	if len(key)+len(value) > recent.MaxBytes {
+		return errTooLong
 	}
-	before := cap(e.value)
-	e.value, e.present = append(e.value[:0], value...), present
-	if e.batch != s.batch {
-		e.batch, s.dirty = s.batch, append(s.dirty, e)
-		s.keyed.noteUnsaved(e.size())
-	}
-	if cap(e.value) == before {
+	added := s.recent.Write(key, value, present)
+	if added == 0 { // It was written in place.
 		return nil
 	}
-	s.resize(int64(cap(e.value) - before))
+	s.keyed.noteUnsaved(added)
 	return s.makeRoom()
 }
 
-func (s *shard) resize(by int64) {
-	s.size += by
-	s.keyed.memory.add(by, 0)
+// charge brings the memory budget up to date, and reports whether the shard's size has changed.
+func (s *shard) charge() bool {
+	by := s.recent.Size() - s.size
+	if by != 0 {
+		s.size += by
+		s.keyed.memory.add(by, 0)
+	}
+	return by != 0
 }
 
 // makeRoom shrinks the shard by a quarter if it is too large. It spills if little else can go.
 func (s *shard) makeRoom() error {
-	if !s.keyed.memory.exceeded(s.size) {
+	if !s.charge() || !s.keyed.memory.exceeded(s.size) {
 		return nil
 	}
 	before := s.size
@@ -124,34 +103,16 @@ func (s *shard) makeRoom() error {
 	return nil
 }
 
-// evict forgets entries that Pebble has, chosen at random, to get down to a size.
+// evict forgets keys that Pebble has, to get down to a size.
 func (s *shard) evict(target int64) {
-	stored, freed := s.stored.Load(), int64(0)
-	for key, e := range s.entries {
-		if s.size-freed <= target {
-			break
-		}
-		if e.batch <= stored {
-			delete(s.entries, key)
-			freed += e.size()
-		}
-	}
-	s.last, s.complete = nil, false
-	s.resize(-freed)
+	s.recent.Evict(target, s.stored.Load())
+	s.complete = false
+	s.charge()
 }
 
-// seal ends the batch of the dirty entries.
-func (s *shard) seal() batch {
-	size := 0
-	for _, e := range s.dirty {
-		size += len(e.key) + len(e.value) + 2
-	}
-	b := batch{number: s.batch, records: make(checkpoint.Records, 0, size)}
-	for _, e := range s.dirty {
-		b.records = b.records.Append(checkpoint.Record{Key: []byte(e.key), Value: e.value, Deleted: !e.present})
-	}
-	s.dirty, s.batch = nil, s.batch+1
-
+// seal ends the batch of the keys that have been written.
+func (s *shard) seal() (b batch) {
+	b.number, b.records = s.recent.Seal()
 	s.storing.Lock()
 	defer s.storing.Unlock()
 	s.unstored = append(s.unstored, b)

@@ -40,7 +40,7 @@ func TestOneBadBlockPutsEveryCopyInDoubt(t *testing.T) {
 	_, version := take(2)
 	require.EqualValues(t, 7, version)
 	first, _ := take(0)
-	_, _, err = first.Get(key, nil)
+	_, _, err = first.Get(key)
 	require.Error(t, err)
 	last, version := take(2)
 	require.Equal(t, Unknown, version, "one restart must fetch all, or each would meet the next bad block")

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"io"
@@ -79,9 +80,8 @@ func (c *Cache) clear(found *vnodeCopy) error {
 	return err
 }
 
-// Get appends a key's value to a buffer.
-func (l *Lease) Get(key, buffer []byte) (value []byte, found bool, err error) {
-	value = buffer
+// Get returns a copy of a key's value.
+func (l *Lease) Get(key []byte) (value []byte, found bool, err error) {
 	err = l.cache.use(func(db *pebble.DB) error {
 		stored, closer, err := db.Get(l.copy.appendKey(make([]byte, 0, prefixSize+len(key)), dataTag, key))
 		if errors.Is(err, pebble.ErrNotFound) {
@@ -89,8 +89,7 @@ func (l *Lease) Get(key, buffer []byte) (value []byte, found bool, err error) {
 		} else if err != nil {
 			return err
 		}
-		buffer = append(buffer, stored...)
-		value, found = buffer, true
+		value, found = bytes.Clone(stored), true
 		return closer.Close()
 	})
 	if err != nil {

@@ -1,0 +1,6 @@
+package recent
+
+import "flag"
+
+// Property tests draw the same cases in every run. -rapid.seed=N draws others, and 0 fresh ones.
+func init() { _ = flag.Set("rapid.seed", "1") }
