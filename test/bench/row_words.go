@@ -41,32 +41,35 @@ func measureWords(b *bench) {
 		defer call[None](all[0], "Process.StopProfile", path)
 	}
 
-	var plain, plainCPU, builtIn, builtInCPU, own samples
-	for range b.few {
+	operators := [2]string{"count", "own_count"}
+	var plain, plainCPU samples
+	var times, cpu [2]samples
+	for i := range b.few {
 		before := cpuSeconds()
 		plain.time(func() { countInOneGoroutine(dir) })
 		plainCPU.add(cpuSeconds() - before)
 		want := takeOutput(dir)
-		run := func(times *samples, operator string) {
-			times.time(func() {
-				c.create(1, wordCount(operator))
+		for j := range operators {
+			// They take turns to be first, since a job also pays for the compactions that the one before has left.
+			which := (i + j) % len(operators)
+			before = all.cpuSeconds()
+			times[which].time(func() {
+				c.create(1, wordCount(operators[which]))
 				must(c.WaitJob(b.ctx, "j", metadv1.JobState_JOB_STATE_FINISHED, nil))
 			})
+			cpu[which].add(all.cpuSeconds() - before)
 			c.checkUndisturbed()
 			c.drop("j")
 			if got := takeOutput(dir); got != want {
-				check(errors.Newf("%s wrote %d bytes, and one goroutine %d", operator, got, want))
+				check(errors.Newf("%s wrote %d bytes, and one goroutine %d", operators[which], got, want))
 			}
 		}
-		before = all.cpuSeconds()
-		run(&builtIn, "count")
-		builtInCPU.add(all.cpuSeconds() - before)
-		run(&own, "own_count")
 	}
+	builtIn, own := times[0], times[1]
 	rate := func(s samples) float64 { return math.Round(float64(words) / s.median()) }
 	b.report(
 		figure{"words a second on three nodes, against one goroutine", count, rate(builtIn), rate(plain), atLeast(0.6)},
-		figure{what: "the CPU time of those nodes, against that goroutine's process", unit: seconds, ours: builtInCPU.median(), baseline: plainCPU.median()},
+		figure{what: "the CPU time of those nodes, against that goroutine's process", unit: seconds, ours: cpu[0].median(), baseline: plainCPU.median()},
 		figure{"words a second with a user's operator that counts, against `count`", count, rate(own), rate(builtIn), atLeast(0.9)},
 	)
 }

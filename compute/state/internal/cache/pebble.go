@@ -20,6 +20,7 @@ func pebbleOptions(blockCache int64, log *slog.Logger, damaged func()) *pebble.O
 		DisableWAL:            true,
 		CacheSize:             blockCache,
 		MemTableSize:          8 << 20,
+		L0CompactionThreshold: 12, // Each flush spans all keys, so merging them at the default of 4 rewrites everything too often.
 		L0StopWritesThreshold: 32,
 		FlushDelayDeleteRange: time.Minute, // The disk space of a dropped vnode is freed only after a flush.
 		Logger:                pebbleLogger{log},
