@@ -48,7 +48,7 @@ func stagesOf(c Cluster, jobs []catalog.JobID, since time.Time) []*stage {
 				if !(a.Busy >= 0 && a.Busy <= 1) {
 					return nil
 				}
-				s.work, s.busiest = s.work+a.Busy, max(s.busiest, a.Busy)
+				s.work, s.busiest = s.work+float64(a.Busy), max(s.busiest, float64(a.Busy))
 			}
 			all, byID[f.ID] = append(all, s), s
 		}

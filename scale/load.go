@@ -29,7 +29,7 @@ type FragmentLoad struct {
 	// Oldest and Newest are when the first and the last of the reports came. Both are zero unless
 	// every actor has one. Two Loads may hold the same reports.
 	Oldest, Newest time.Time
-	// Actors has an entry for each of Layout.Actors, in that order.
+	// Actors has an entry for each of Layout.Actors, in that order. It may be nil if Oldest is zero.
 	Actors []ActorLoad
 	// RecordsIn and RecordsOut, for each second, and Lag are sums over all the actors.
 	RecordsIn, RecordsOut, Lag float64
@@ -48,7 +48,7 @@ type FragmentLoad struct {
 // An ActorLoad is the figures of one actor.
 type ActorLoad struct {
 	// Busy and Blocked are shares of its time, from 0 to 1.
-	Busy, Blocked float64
+	Busy, Blocked float32
 }
 
 // A SplitLoad is the figures of one split. Load is for each second.

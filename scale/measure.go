@@ -53,7 +53,7 @@ func (g *Group) measureVNodes() measured {
 		}
 		busy := 0.0
 		for _, a := range figures.Actors {
-			busy += a.Busy
+			busy += float64(a.Busy)
 		}
 		shares, weights = append(shares, figures.vnodeShares), append(weights, busy)
 		sure, timed = sure && figures.vnodeShares.errs != nil && load.Of(f) != nil, timed && busy > 0 && busy < math.MaxFloat32

@@ -77,7 +77,7 @@ func (l *line) measure() *scale.Load {
 	for _, f := range l.Job("j").Fragments {
 		figures := &scale.FragmentLoad{Layout: f.Layout, Oldest: l.now, Newest: l.now, RecordsIn: rate, RecordsOut: rate, Lag: l.lag}
 		for _, share := range l.shares(f) {
-			actor := scale.ActorLoad{Busy: min(1, rate*share*l.cost[f.Name])}
+			actor := scale.ActorLoad{Busy: float32(min(1, rate*share*l.cost[f.Name]))}
 			if f.Name == "src" && l.lag > 0 {
 				actor.Blocked = 1 - actor.Busy
 			} else if f.Name == "a" && rate == l.limit {
@@ -202,7 +202,7 @@ func TestACostlyResizeIsNotSoonRepeated(t *testing.T) {
 func TestUnknownOrOldLoadChangesNothing(t *testing.T) {
 	for name, distort := range map[string]func(*scale.FragmentLoad){
 		"an actor is silent": func(f *scale.FragmentLoad) { f.Oldest, f.Newest = time.Time{}, time.Time{} },
-		"busy is unknown":    func(f *scale.FragmentLoad) { f.Actors[0].Busy = math.NaN() },
+		"busy is unknown":    func(f *scale.FragmentLoad) { f.Actors[0].Busy = float32(math.NaN()) },
 		"no report is new":   func(f *scale.FragmentLoad) { f.Oldest, f.Newest = time.Unix(1e9, 0), time.Unix(1e9, 0) },
 	} {
 		for _, input := range []float64{1, 8000} {

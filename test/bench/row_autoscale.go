@@ -105,8 +105,8 @@ func (q *queue) step(input float64) (actors int) {
 	q.Load = &scale.Load{At: q.now, Interval: curveStep}
 	if !q.resized {
 		q.Load.Fragments = map[catalog.FragmentID]*scale.FragmentLoad{
-			read.ID: report(read, scale.ActorLoad{Blocked: min(1, q.lag)}),
-			work.ID: report(work, scale.ActorLoad{Busy: rate / slotRate / float64(actors)}),
+			read.ID: report(read, scale.ActorLoad{Blocked: float32(min(1, q.lag))}),
+			work.ID: report(work, scale.ActorLoad{Busy: float32(rate / slotRate / float64(actors))}),
 		}
 	}
 	resizes, _ := q.sizer.Observe(q.Cluster)

@@ -109,7 +109,7 @@ func (m *meter) measure(c *catalog.Catalog, f *catalog.Fragment) *scale.Fragment
 		if r != silent { // it lies as much about this as about a vnode
 			busy = min(1, m.demand/float64(len(f.Layout.Actors()))*m.tell(r, "busy")/m.truth("busy"))
 		}
-		reporters[a.ID], figures.Actors = r, append(figures.Actors, scale.ActorLoad{Busy: busy})
+		reporters[a.ID], figures.Actors = r, append(figures.Actors, scale.ActorLoad{Busy: float32(busy)})
 		if r == silent {
 			figures.Oldest, figures.Newest = time.Time{}, time.Time{}
 		}

@@ -13,19 +13,21 @@ import (
 func (f *Fragment) ForPlanning() *scale.FragmentLoad {
 	s := f.Summary()
 	copied := &scale.FragmentLoad{
-		Layout: f.Layout, Actors: make([]scale.ActorLoad, len(f.Actors)),
-		RecordsIn: float64(s.RecordsIn), RecordsOut: float64(s.RecordsOut), Lag: float64(s.Lag),
+		Layout: f.Layout, RecordsIn: float64(s.RecordsIn), RecordsOut: float64(s.RecordsOut), Lag: float64(s.Lag),
 		LagInBytes: f.LagUnit == metadv1.LagUnit_LAG_UNIT_BYTES,
 	}
 	oldest, newest := f.Actors[0].reported, f.Actors[0].reported
 	allLoads, allBytes := true, true
-	for i, a := range f.Actors {
-		copied.Actors[i] = scale.ActorLoad{Busy: float64(a.Busy), Blocked: float64(a.Blocked)}
+	for _, a := range f.Actors {
 		oldest, newest = min(oldest, a.reported), max(newest, a.reported)
 		allLoads, allBytes = allLoads && a.hasVNodeLoads, allBytes && a.hasVNodeBytes
 	}
 	if oldest != 0 {
 		copied.Oldest, copied.Newest = time.Unix(0, oldest), time.Unix(0, newest)
+		copied.Actors = make([]scale.ActorLoad, len(f.Actors))
+		for i, a := range f.Actors {
+			copied.Actors[i] = scale.ActorLoad{Busy: float32(a.Busy), Blocked: float32(a.Blocked)}
+		}
 	}
 	if allLoads {
 		copied.VNodes = plain(f.vnodeLoads)
