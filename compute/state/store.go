@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	defaultMemory = 96 << 20
+	defaultMemory = 64 << 20
 	// unusedMinutes is how long the cache keeps a vnode that nothing runs or warms.
 	unusedMinutes = 10
 	// maxCompactions is how many fragments are compacted at a time.
@@ -36,7 +36,7 @@ type Config struct {
 	// CacheDir is where the node keeps its own working copy, which a later process can reuse.
 	// Losing it loses nothing. By default it is a temporary folder, which Close deletes.
 	CacheDir string
-	// Memory is about how many bytes of state the node keeps in memory: 96 MiB by default.
+	// Memory is about how many bytes of state the node keeps in memory: 64 MiB by default.
 	Memory int64
 	// Logger is slog's default, if nil.
 	Logger *slog.Logger
