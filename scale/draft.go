@@ -134,8 +134,12 @@ func (d *Draft) collect(capped bool) Plan {
 	for _, id := range slices.Sorted(maps.Keys(d.edited)) {
 		job := d.edited[id]
 		plan.Jobs = append(plan.Jobs, job)
+		was := d.cluster.Catalog.Job(id)
 		for _, after := range job.Fragments {
 			before := d.cluster.Catalog.Fragment(after.ID)
+			if was != nil && was.State == catalog.Finished {
+				before = nil // Its actors are gone, so all the new ones need room.
+			}
 			if before == nil || before.Layout != after.Layout || before.Source != after.Source {
 				plan.Changes = append(plan.Changes, Change{Name: job.Name + "/" + after.Name, Before: before, After: after})
 			}

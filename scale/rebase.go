@@ -55,6 +55,12 @@ func sameDataflows(plan Plan, was, is *catalog.Catalog) bool {
 			if now == nil || now.Revision != before.Revision || !slices.Equal(was.Readers(before), is.Readers(now)) {
 				return false
 			}
+			// A finished reader is in no dataflow, until a rollback has it run again.
+			if slices.ContainsFunc(is.Readers(now), func(reader catalog.JobID) bool {
+				return was.Job(reader).State == catalog.Finished && is.Job(reader).State != catalog.Finished
+			}) {
+				return false
+			}
 			checked[id] = true
 		}
 	}
@@ -100,7 +106,7 @@ func netGains(jobs []*catalog.Job, c *catalog.Catalog) workerslot.Counts {
 	}
 	for _, job := range jobs {
 		count(job, +1)
-		if before := c.Job(job.ID); before != nil {
+		if before := c.Job(job.ID); before != nil && before.State != catalog.Finished {
 			count(before, -1)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/recovery"
 	"github.com/metad/metad/scale"
@@ -117,7 +118,7 @@ func (p progress) isBad(id catalog.JobID) bool {
 
 // isOwed reports whether a job is good, should be running, and has room without one of the defective workers.
 func (p progress) isOwed(j *catalog.Job) bool {
-	if j.State != catalog.Running || p.isBad(j.ID) {
+	if j.State != catalog.Running || p.isBad(j.ID) || p.awaitsOrigins(j) {
 		return false
 	}
 	return slices.ContainsFunc([]string{p.defect.worker, p.defect.peer}, func(name string) bool {
@@ -132,6 +133,21 @@ func (p progress) isOwed(j *catalog.Job) bool {
 		_, err := recovery.Plan(cluster, cluster.Catalog.Dataflow(j.ID))
 		return err == nil
 	})
+}
+
+// awaitsOrigins reports whether a job's dataflow starts from a savepoint that some worker cannot load. That
+// worker is then a second bad one, and the guarantee is for one.
+func (p progress) awaitsOrigins(j *catalog.Job) bool {
+	c := p.store.catalog
+	if !slices.ContainsFunc(c.Dataflow(j.ID), func(id catalog.JobID) bool { return len(c.Job(id).Origins()) > 0 }) {
+		return false
+	}
+	for w := range c.Workers() {
+		if process := p.process(w.Name); process != nil && !slices.Contains(process.spec.Capabilities, metadv1.CapabilityOrigin) {
+			return true
+		}
+	}
+	return false
 }
 
 // checkAvoidance holds a write that avoids one more worker to the limit of half.

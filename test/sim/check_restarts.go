@@ -170,7 +170,7 @@ func (a *audit) checkRestart(w *write, was, is *catalog.Job) {
 	switch {
 	case is.Run < was.Run:
 		a.failf(neverReused, "job %s goes back from run %d to %d", is.Name, was.Run, is.Run)
-	case is.Run > was.Run && !a.hasCause(w, was) && !a.rollingBack(w, was.ID):
+	case is.Run > was.Run && !a.hasCause(w, was):
 		a.failf(localFailure, "run %d of job %s is ended, and nothing has hit its dataflow (%s)", was.Run, is.Name, is.LastError)
 	}
 }
@@ -180,7 +180,7 @@ func (a *audit) hasCause(w *write, j *catalog.Job) bool {
 	bound := []jobRun{{j.ID, j.Run}}
 	for i := 0; i < len(bound); i++ {
 		run, stored := bound[i], w.before.Job(bound[i].job)
-		if a.doomed[run] || stored != nil && stored.Run == run.run && !a.established[run] {
+		if a.doomed[run] || a.rollingBack(w, run.job) || stored != nil && stored.Run == run.run && !a.established[run] {
 			return true
 		}
 		if stored != nil {

@@ -287,6 +287,34 @@ func TestAvoidanceYieldsWhenNothingElseHasRoom(t *testing.T) {
 	require.Equal(t, map[string]int{"C": 2}, s.actors("j0"))
 }
 
+func TestADrainWithOnlyAHangingWorkerToGoToLetsTheJobCommit(t *testing.T) {
+	s := newScene(t, "A", "B")
+	s.create(chain("j", "1", 1))
+	host, other := "A", "B"
+	if s.actors("j")[host] == 0 {
+		host, other = other, host
+	}
+	s.afflict(defect{worker: other, step: inPrepare, hangs: true})
+	s.must(&metadv1.DrainWorkersRequest{Workers: []string{host}})
+	s.until("the drain pauses", time.Minute, func() bool { return s.reached["event: auto_scale_paused"] > 0 })
+	s.run(2 * interval)
+	require.Empty(t, s.gaps("j", 30*time.Second))
+
+	s.afflict(defect{})
+	s.until("the drain gets through", 2*time.Minute, func() bool { return s.actors("j")[other] == 1 })
+}
+
+func TestADrainKeepsOffTheSuspectOfAnExperiment(t *testing.T) {
+	s := newScene(t, "A", "B", "C")
+	s.create(chain("j", "6", 2))
+	s.afflict(defect{worker: "C", step: inBarrier})
+	s.until("the job runs without C", time.Minute, func() bool { return s.actors("j")["C"] == 0 })
+	s.must(&metadv1.DrainWorkersRequest{Workers: []string{"A"}})
+	s.untilAvoided("C", time.Minute)
+	require.Zero(t, s.reached["event: experiment_failed"])
+	require.Equal(t, map[string]int{"B": 6}, s.actors("j"))
+}
+
 func TestOverHalfOfTheWorkersAreNeverAvoided(t *testing.T) {
 	s := newScene(t)
 	s.joinWith("a1=x")

@@ -39,6 +39,21 @@ func TestAMurmur2JobStaysOffWorkersThatDoNotKnowIt(t *testing.T) {
 	require.Equal(t, map[string]int{"a": 2}, s.actors("j"))
 }
 
+func TestAnUpdateIsNotTriedOnAHostThatNoLongerKnowsMurmur2(t *testing.T) {
+	s := newScene(t)
+	s.joinKnowingMurmur2("a")
+	s.joinKnowingMurmur2("b")
+	s.create(murmur2Job("j"))
+	s.must(&metadv1.SuspendJobRequest{Job: "j"})
+	s.process("b").exit()
+	s.add("b")
+	next := murmur2Job("j")
+	next.Fragments[1].Config = []byte("new")
+	s.must(&metadv1.UpdateJobRequest{Spec: next, AllowStateLoss: true})
+	s.must(&metadv1.ResumeJobRequest{Job: "j"})
+	require.Equal(t, map[string]int{"a": 2}, s.actors("j"))
+}
+
 func TestAJobThatFeedsAMurmur2JobNeedsWorkersThatKnowIt(t *testing.T) {
 	s := newScene(t, "old")
 	s.joinKnowingMurmur2("a")

@@ -86,6 +86,13 @@ func inParallel(first, last uint64, run func(seed uint64) bool) {
 	wg.Wait()
 }
 
+// These seeds have rollbacks of finished jobs race with each other, and with creations, for the same room.
+func TestSeedsWithRareRaces(t *testing.T) {
+	for _, seed := range []uint64{8847, 17147, 19414} {
+		require.Empty(t, simulate(seed, honest, nil).audit.violations, "seed %d", seed)
+	}
+}
+
 func TestSameSeedSameRun(t *testing.T) {
 	var previous string
 	for seed := range uint64(10) {

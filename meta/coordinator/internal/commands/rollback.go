@@ -86,7 +86,7 @@ func (c *Commands) proposeRollback(t *requests.Task, intent planning.Rollback, f
 	}
 	for _, id := range proposal.Affected {
 		if j := c.Flows.Job(id); j != nil && force && !t.DryRun {
-			j.Force("it was rolled back by force")
+			j.Force("job " + intent.Job.Name + " was rolled back by force")
 		}
 	}
 	return c.Planner.Propose(t, intent)

@@ -133,11 +133,15 @@ func (r *round) giveUp(j *Job, why fault, hint string) {
 		suspects = why.evidence.Named // a new job has no past, so it gets its second try now
 	}
 	hosts := slices.DeleteFunc(slices.Clone(suspects), func(w workerslot.WorkerID) bool { return !has(scene.Hosts, w) })
+	draining := slices.ContainsFunc(scene.Hosts, r.set.members.IsDraining)
+	avoided := func(w workerslot.WorkerID) bool { return slices.Contains(r.set.avoid.Avoided(f.JobIDs()), w) }
 	switch unasked := !ch.owner.Asked(); {
 	case j.creating != nil:
+	case len(hosts) == 0 && unasked && draining && slices.ContainsFunc(suspects, avoided):
+		f.pause("its changes fail on " + r.set.names(suspects)) // they were the drain's last resort, and each try holds up checkpoints
 	case len(hosts) == 0:
 		f.avoid(suspects, recovery.Finding{Reason: why.cause}) // the dataflow runs without them, so that is the experiment
-	case unasked && f.pauses > 0 && slices.ContainsFunc(scene.Hosts, r.set.members.IsDraining):
+	case unasked && f.pauses > 0 && draining:
 		f.fail(why) // a drain must get through, and only a restart takes the dataflow off a host that blocks all changes
 		return
 	case unasked:

@@ -21,20 +21,23 @@ func (s *Set) Try(flows []*Dataflow, plan scale.Plan, sequel Sequel) {
 	r, after := s.newRound(t, flows), s.headAfter(plan)
 	for _, next := range plan.Jobs {
 		j := s.byID[next.ID]
-		j.prepareAll(s.trialWorkers(next), r.fullPrepare(after, next))
+		j.prepareAll(s.trialWorkers(after, next), r.fullPrepare(after, next))
 		r.jobs = append(r.jobs, j)
 	}
 	t.room = s.holdRoom(plan)
 	r.begin()
 }
 
-// trialWorkers returns a job's hosts that are not lost, or else one worker that could take their place.
-func (s *Set) trialWorkers(j *catalog.Job) []workerslot.WorkerID {
-	if hosts := slices.DeleteFunc(j.Hosts(), s.members.IsLost); len(hosts) > 0 {
+// trialWorkers returns those of a job's hosts that could run it now, or else one worker that could take their place.
+func (s *Set) trialWorkers(after *catalog.Catalog, j *catalog.Job) []workerslot.WorkerID {
+	// A host may have come back as a process that does not know the hash.
+	murmur2 := slices.ContainsFunc(j.Fragments, func(f *catalog.Fragment) bool { return after.Murmur2Job(f.ID) != nil })
+	unfit := func(id workerslot.WorkerID) bool { return s.members.IsLost(id) || murmur2 && !s.head.Worker(id).Murmur2 }
+	if hosts := slices.DeleteFunc(j.Hosts(), unfit); len(hosts) > 0 {
 		return hosts
 	}
 	for w := range s.head.Workers() {
-		if w.Schedulable() && j.Admits(w) {
+		if w.Schedulable() && j.Admits(w) && !unfit(w.ID) {
 			return []workerslot.WorkerID{w.ID}
 		}
 	}

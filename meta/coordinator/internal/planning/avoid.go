@@ -20,8 +20,9 @@ const maxRefusals = 2
 // avoiding is an intent that gives some workers no new actors.
 type avoiding struct {
 	Intent
-	// closed are the avoided workers, which it uses only if it has to.
+	// closed are the avoided and the suspect workers, which it uses only if it has to, and never if it is wary.
 	closed []workerslot.WorkerID
+	wary   bool
 	// refusal, unless nil, ended the last try. Its suspects are not used at all.
 	refusal *flow.Refusal
 }
@@ -31,7 +32,12 @@ func (p *Planner) avoiding(intent Intent, scope Scope, a *attempt) Intent {
 	if scope.All {
 		closed = p.avoid.ClosedToAny()
 	}
-	return avoiding{intent, closed, a.refusal}
+	flows := p.flows.Dataflows(scope.Jobs...)
+	for _, f := range flows {
+		closed = append(closed, f.Suspects()...)
+	}
+	_, unasked := intent.(Settle)
+	return avoiding{intent, closed, unasked && slices.ContainsFunc(flows, (*flow.Dataflow).Wary), a.refusal}
 }
 
 func (i avoiding) Plan(c scale.Cluster) (*Proposal, error) {
@@ -39,7 +45,7 @@ func (i avoiding) Plan(c scale.Cluster) (*Proposal, error) {
 		c = recovery.Cordoned(c, i.refusal.Suspects)
 	}
 	proposal, err := i.Intent.Plan(recovery.Cordoned(c, i.closed))
-	if len(i.closed) > 0 && (errors.IsAny(err, catalog.ErrNoRoom, catalog.ErrForbidden) || err == nil && proposal.Blocked != nil) {
+	if len(i.closed) > 0 && !i.wary && (errors.IsAny(err, catalog.ErrNoRoom, catalog.ErrForbidden) || err == nil && proposal.Blocked != nil) {
 		if second, secondErr := i.Intent.Plan(c); err != nil || secondErr == nil && second.Blocked == nil {
 			if proposal, err = second, secondErr; err == nil {
 				proposal.noteAvoided(c.Catalog)

@@ -1,6 +1,8 @@
 package planning
 
 import (
+	"slices"
+
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/coordinator/internal/reviews"
@@ -64,6 +66,14 @@ func (i Rollback) Plan(c scale.Cluster) (*Proposal, error) {
 	}
 	p := propose(c, plan)
 	p.Restart, p.Check = true, redefined
+	// A finished input must stay so meanwhile. If it were rolled back too, the two would be joined at different epochs.
+	for _, j := range plan.Jobs {
+		for _, e := range j.Edges {
+			if from := c.Catalog.JobOf(e.From); from != nil && !slices.Contains(p.Affected, from.ID) {
+				p.Affected = append(p.Affected, from.ID)
+			}
+		}
+	}
 	return p, nil
 }
 
