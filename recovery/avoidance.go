@@ -76,7 +76,12 @@ func lists(c *catalog.Catalog, listed, others []catalog.JobID) bool {
 
 // Cordoned returns the cluster as it would be with these workers cordoned, so that a plan gives them no actors.
 func Cordoned(c scale.Cluster, workers []workerslot.WorkerID) scale.Cluster {
-	return supposing(c, workers, func(w *catalog.Worker) { w.Cordoned = true })
+	// A draining one keeps its record. It may have to take actors, and a plan is stale if the record of their taker differs.
+	open := slices.DeleteFunc(slices.Clone(workers), func(id workerslot.WorkerID) bool {
+		w := c.Catalog.Worker(id)
+		return w == nil || w.Draining()
+	})
+	return supposing(c, open, func(w *catalog.Worker) { w.Cordoned = true })
 }
 
 func supposing(c scale.Cluster, workers []workerslot.WorkerID, edit func(*catalog.Worker)) scale.Cluster {

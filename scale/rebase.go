@@ -1,6 +1,7 @@
 package scale
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -10,13 +11,13 @@ import (
 
 // Rebase carries a plan over from the cluster that it was made for to that cluster as it is now.
 // It reports false if the plan may no longer be valid: one of its dataflows has changed, or a worker
-// that gains actors has changed or has lost the room. Checkpoints, restarts in place, new splits and
+// that it relies on has changed or has lost the room. Checkpoints, restarts in place, new splits and
 // changes to other jobs do not stand in the way.
 //
 // The result has the same layouts, with ids from now.Next and the splits as they are now. The plan
 // may be a part of a larger one, so long as it has all that one's changes to each of its dataflows.
 func Rebase(plan Plan, planned, now Cluster) (Plan, bool) {
-	if !sameDataflows(plan, planned.Catalog, now.Catalog) || !stillFits(plan, planned.Catalog, now) {
+	if !sameDataflows(plan, planned.Catalog, now.Catalog) || !stillFits(plan, planned.Catalog, now) || !stillPlaced(plan, planned.Catalog, now.Catalog) {
 		return Plan{}, false
 	}
 	r := rebase{Draft: NewDraft(now), planned: planned.Catalog}
@@ -83,10 +84,28 @@ func stillFits(plan Plan, was *catalog.Catalog, now Cluster) bool {
 			if w != was.Worker(id) { // records are replaced, never edited
 				return false
 			}
+			if w.Draining() && now.Catalog.Header().Revision != was.Header().Revision {
+				return false // It was chosen because other actors had to stay there, and those may have gone.
+			}
 			if w.MaxActors > 0 && net == nil {
 				net = netGains(plan.Jobs, was)
 			}
 			if w.MaxActors > 0 && now.Catalog.Load(id).Actors+now.Prepared[id]+net[id] > w.MaxActors {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// stillPlaced reports whether the hosts of a job that gets a new placement still have the labels for it.
+func stillPlaced(plan Plan, was, is *catalog.Catalog) bool {
+	for _, job := range plan.Jobs {
+		if before := was.Job(job.ID); before == nil || maps.Equal(before.Placement, job.Placement) {
+			continue
+		}
+		for _, id := range job.Hosts() {
+			if then, now := was.Worker(id), is.Worker(id); then != nil && now != nil && !maps.Equal(then.Labels, now.Labels) {
 				return false
 			}
 		}

@@ -86,9 +86,9 @@ func inParallel(first, last uint64, run func(seed uint64) bool) {
 	wg.Wait()
 }
 
-// These seeds have rollbacks of finished jobs race with each other, and with creations, for the same room.
+// In these seeds, rollbacks of finished jobs race with other requests, or a plan is overtaken in a rare way.
 func TestSeedsWithRareRaces(t *testing.T) {
-	for _, seed := range []uint64{8847, 17147, 19414} {
+	for _, seed := range []uint64{8847, 17147, 19414, 37369, 42075, 62536, 82522} {
 		require.Empty(t, simulate(seed, honest, nil).audit.violations, "seed %d", seed)
 	}
 }

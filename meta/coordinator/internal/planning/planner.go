@@ -225,5 +225,8 @@ func (p *Planner) Accept(t *requests.Task, proposal *Proposal) (*Proposal, error
 	if err := p.warm(t, accepted); err != nil {
 		return nil, err
 	}
+	if a := p.attempts[t]; a != nil && a.refusal != nil {
+		accepted.Late = true
+	}
 	return accepted, nil
 }

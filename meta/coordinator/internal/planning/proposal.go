@@ -25,7 +25,8 @@ type Proposal struct {
 	Parts []*Proposal
 	// NeedsOthers says that a part must wait for all the other parts, which make room for it.
 	NeedsOthers bool
-	// Late says that the proposal was made in an earlier step than it was accepted in.
+	// Late says that the proposal may not use every worker that it could: it was made in an earlier step
+	// than it was accepted in, or without the workers that refused an earlier one.
 	Late bool
 
 	// Affected are the existing jobs that the plan changes, or has a job read.
