@@ -41,7 +41,9 @@ func (h *health) Suspects() []workerslot.WorkerID { return h.inquiry.Suspects }
 
 // Wary reports whether the dataflow runs, and a change onto a bad worker would spoil its experiment or
 // has just failed. Even a drain then waits, if it has only such workers to move to.
-func (h *health) Wary() bool { return h.Live() && (len(h.inquiry.Suspects) > 0 || !h.pausedUntil.IsZero()) }
+func (h *health) Wary() bool {
+	return h.Live() && (len(h.inquiry.Suspects) > 0 || !h.pausedUntil.IsZero())
+}
 
 // evidenceOf returns what a worker's error says of workers.
 func evidenceOf(from workerslot.WorkerID, blame *metadv1.Blame) (e recovery.Evidence) {

@@ -32,7 +32,9 @@ func (s *Set) Try(flows []*Dataflow, plan scale.Plan, sequel Sequel) {
 func (s *Set) trialWorkers(after *catalog.Catalog, j *catalog.Job) []workerslot.WorkerID {
 	// A host may have come back as a process that does not know the hash.
 	murmur2 := slices.ContainsFunc(j.Fragments, func(f *catalog.Fragment) bool { return after.Murmur2Job(f.ID) != nil })
-	unfit := func(id workerslot.WorkerID) bool { return s.members.IsLost(id) || murmur2 && !s.head.Worker(id).Murmur2 }
+	unfit := func(id workerslot.WorkerID) bool {
+		return s.members.IsLost(id) || murmur2 && !s.head.Worker(id).Murmur2
+	}
 	if hosts := slices.DeleteFunc(j.Hosts(), unfit); len(hosts) > 0 {
 		return hosts
 	}
