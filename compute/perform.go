@@ -73,7 +73,7 @@ func (w *worker) perform(c *call) (result protocol.Result) {
 	case List:
 		result.Listing, result.Err = c.job.(SourceJob).List(c.ctx, task)
 	case protocol.Probe:
-		if job, ok := c.job.(BusyJob); ok {
+		if job, ok := c.job.(BusyJob); ok && !task.Commit {
 			result.Busy = job.Busy()
 		}
 		if storage, ok := w.storage.storage.(RetryingStorage); ok {

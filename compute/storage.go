@@ -27,8 +27,8 @@ type Storage interface {
 	Remove(ctx context.Context, names ...string) error
 }
 
-// RetryingStorage is a Storage that tries failed requests again. A barrier that is slow meanwhile is
-// shown with the failure as its reason.
+// RetryingStorage is a Storage that tries failed requests again. A barrier or a load of state that is slow
+// meanwhile is shown with the failure as its reason.
 type RetryingStorage interface {
 	Storage
 

@@ -60,23 +60,6 @@ func (m *Machine) barrierDone(j *job, result Result) {
 	m.outbox.ack(j)
 }
 
-// probeDone takes the result of a Probe. A result that names no actor is reported too,
-// because metad shows the last Holdup until another replaces it.
-func (m *Machine) probeDone(j *job, result Result) {
-	epoch := j.probing
-	j.probing = 0
-	switch {
-	case result.Err != nil:
-		m.fail(j, 0, result.Err)
-	case epoch == j.epoch && j.phase.passing():
-		holdup := &metadv1.Holdup{JobId: uint32(j.run.Job), Epoch: uint64(epoch), ActorIds: convert[uint32](result.Busy)}
-		if result.Obstacle != nil {
-			holdup.Reason = errorText(result.Obstacle)
-		}
-		m.outbox.holdups = append(m.outbox.holdups, holdup)
-	}
-}
-
 func (m *Machine) commitAll(c *metadv1.Commit) {
 	if c.GetConfirm() {
 		for _, id := range c.GetJobIds() {
@@ -105,7 +88,7 @@ func (m *Machine) commit(j *job, c *metadv1.Commit, shared Task) error {
 		m.publish(j, onCommit, Commit{Epoch: epoch, Change: j.uncommitted, Keep: keep})
 	}
 	if c.GetConfirm() {
-		j.confirm(epoch)
+		m.confirm(j, epoch)
 	}
 	return nil
 }
@@ -124,7 +107,7 @@ func (m *Machine) start(j *job, s *metadv1.Start) error {
 		j.switchTo(j.prepared.change)
 		m.publish(j, onStart, Commit{Epoch: epoch, Change: j.uncommitted, Keep: m.warmer.keep(j), Start: true})
 	}
-	j.confirm(epoch)
+	m.confirm(j, epoch)
 	return nil
 }
 
@@ -132,7 +115,8 @@ func (m *Machine) start(j *job, s *metadv1.Start) error {
 func (m *Machine) publish(j *job, why event, commit Task) {
 	m.transition(j, why)
 	change := j.uncommitted
-	j.committed, j.uncommitted, j.publication = j.epoch, nil, publishing
+	j.committed, j.uncommitted, j.publishing = j.epoch, nil, true
+	delete(m.confirming, j.run.Job)
 	j.enqueue(commit)
 	if j.splits != nil {
 		j.splits.forget(change)
@@ -142,20 +126,21 @@ func (m *Machine) publish(j *job, why event, commit Task) {
 }
 
 // confirm sends a Confirmation once the engine has published the epoch.
-func (j *job) confirm(epoch Epoch) {
-	if j.publication != published && epoch == j.committed {
-		j.publication = publishingThenConfirm
+func (m *Machine) confirm(j *job, epoch Epoch) {
+	if j.publishing && epoch == j.committed {
+		m.confirming[j.run.Job] = j
 	} else {
-		j.out.outbox.confirm(j.run.Job, epoch)
+		m.outbox.confirm(j.run.Job, epoch)
 	}
 }
 
 // commitDone takes the result of a Commit.
 func (m *Machine) commitDone(j *job, commit Commit) {
-	if j.publication == publishingThenConfirm {
+	if m.confirming[j.run.Job] != nil {
+		delete(m.confirming, j.run.Job)
 		m.outbox.confirm(j.run.Job, commit.Epoch)
 	}
-	j.publication = published
+	j.publishing = false
 	if commit.Change != nil && j.ended() {
 		m.drop(j)
 	}

@@ -36,9 +36,11 @@ type jobState struct {
 	sizes       map[FragmentID]uint64 // The sizes of its state, as metad was last told them.
 	probing     Epoch                 // That of the Probe in progress, or 0.
 
-	publication publication
-	presence    presence
-	hungry      bool // The engine has called Hungry since the last Barrier.
+	presence presence
+	// publishing says that the engine is not done with the last Commit or Start. It is not part of the
+	// phase, because the next Barrier may arrive meanwhile.
+	publishing bool
+	hungry     bool // The engine has called Hungry since the last Barrier.
 }
 
 func (j *job) hosted() *metadv1.HostedJob {
@@ -127,5 +129,6 @@ func (m *Machine) stop(j *job, why event) {
 		j.order(Stop{})
 	}
 	m.transition(j, why)
+	delete(m.confirming, j.run.Job)
 	j.queue, j.splits, j.hungry = nil, nil, false
 }

@@ -54,6 +54,7 @@ type Machine struct {
 	peers      map[workerslot.WorkerID]string
 	jobs       map[JobID]*job
 	passing    int                 // How many jobs have a barrier that is not yet acknowledged.
+	confirming map[JobID]*job      // The jobs that owe a Confirmation once the engine has published.
 	forgetting map[FragmentID]bool // The fragments with a Forget in progress.
 	reviewing  map[reviewID]bool   // The reviews in progress.
 	warmer     warmer
@@ -71,6 +72,7 @@ func New(config Config) *Machine {
 		config:     config,
 		peers:      map[workerslot.WorkerID]string{},
 		jobs:       map[JobID]*job{},
+		confirming: map[JobID]*job{},
 		forgetting: map[FragmentID]bool{},
 		reviewing:  map[reviewID]bool{},
 		warmer:     warmer{copies: map[WarmID]*warmCopy{}, pins: map[JobID][]Epoch{}},
@@ -160,7 +162,7 @@ func (m *Machine) Done(order Order, result Result) {
 	case List:
 		j.listDone(task, result, m.term)
 	case Probe:
-		m.probeDone(j, result)
+		m.probeDone(j, task, result)
 	default:
 		m.enqueuedDone(j, task, result)
 	}
@@ -197,18 +199,21 @@ func (m *Machine) Hungry(run *Run) {
 }
 
 // Tick says that Welcome.heartbeat_ms has passed. There is then a Report, if only an
-// empty one, and a Probe for each barrier that was already here at the last Tick.
+// empty one. There is also a Probe for each barrier that was already here at the last Tick,
+// and for each Commit whose Confirmation metad waits for.
 func (m *Machine) Tick() {
 	m.outbox.heartbeat = true
+	for _, j := range sortedJobs(m.confirming) {
+		j.probe(Probe{Commit: true}, j.committed)
+	}
 	if m.passing == 0 {
 		return
 	}
 	passing := maps.Clone(m.jobs)
 	maps.DeleteFunc(passing, func(_ JobID, j *job) bool { return !j.phase.passing() })
 	for _, j := range sortedJobs(passing) {
-		if j.phase == phaseSlow && j.probing == 0 {
-			j.probing = j.epoch
-			j.order(Probe{})
+		if j.phase == phaseSlow {
+			j.probe(Probe{}, j.epoch)
 		}
 		m.transition(j, onTick)
 	}

@@ -273,6 +273,31 @@ func TestHoldupsComeFromTheSecondTick(t *testing.T) {
 	s.reports(`acks{epoch:6 job_ids:1}`)
 }
 
+func TestASlowCommitSaysWhatIsInItsWay(t *testing.T) {
+	s := running(t)
+	s.step(`barrier{epoch:6 previous_epoch:5 job_ids:1}`)
+	s.do("Barrier")
+	s.step(`commit{epoch:6 job_ids:1}`)
+	s.orders("Commit")
+	s.m.Tick()
+	s.orders() // Nothing waits for this Commit yet.
+	s.reports(`acks{epoch:6 job_ids:1}`)
+
+	s.step(`commit{epoch:6 job_ids:1 confirm:true}`)
+	s.m.Tick()
+	require.Equal(t, protocol.Probe{Commit: true}, s.orders("Probe")[0].Task)
+	s.finish("Probe", protocol.Result{Busy: []workerslot.ActorID{1}, Obstacle: errors.New("no bucket")})
+	s.reports(`holdups{job_id:1 epoch:6 reason:"no bucket"}`)
+
+	s.m.Tick()
+	s.orders("Probe")
+	s.finish("Commit", ok)
+	s.finish("Probe", protocol.Result{Obstacle: errors.New("no bucket")})
+	s.m.Tick()
+	s.orders()
+	s.reports(`confirmations{epoch:6 job_ids:1}`)
+}
+
 func TestForget(t *testing.T) {
 	s := newStory(t)
 	s.step(`forget{fragment_ids:[3,4]}`, `forget{fragment_ids:3}`)

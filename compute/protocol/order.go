@@ -142,7 +142,10 @@ type Split struct {
 
 // Probe asks which actors hold up a slow barrier: those that are busy, not those
 // that wait for input, for room or for a commit. A run has one Probe at a time.
-type Probe struct{}
+type Probe struct {
+	// Commit says that metad waits for a Commit instead, so only Result.Obstacle is of use.
+	Commit bool
+}
 
 // Forget deletes the state of a fragment that is gone for good.
 type Forget struct {

@@ -67,16 +67,6 @@ func (m *Machine) transition(j *job, e event) {
 	}
 }
 
-// A publication is how far the engine is with a job's last Commit or Start. It is not part of the
-// phase, because the next Barrier may arrive while the engine is still publishing.
-type publication uint8
-
-const (
-	published             publication = iota
-	publishing                        // The engine is not done with it.
-	publishingThenConfirm             // The same, and metad wants a Confirmation when it is.
-)
-
 // A presence is what a job's plan leaves of the job on this worker.
 type presence uint8
 

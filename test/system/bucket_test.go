@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,7 +15,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"gocloud.dev/blob"
 	_ "gocloud.dev/blob/s3blob"
+	"golang.org/x/sync/errgroup"
 
+	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/internal/s3fake"
 	"github.com/metad/metad/test/internal/await"
 	"github.com/metad/metad/test/internal/harness"
@@ -70,20 +74,63 @@ func TestTheWordCountRunsOnABucket(t *testing.T) {
 	await.That(t, "the state is deleted", func() bool { return !hasState() })
 }
 
+// failing fails the requests that it matches, until Intercept is called again. The AWS SDK would retry a 503
+// itself, and it would be seconds before a node heard of one.
+func failing(matches func(*http.Request) bool) s3fake.Handler {
+	return func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if matches(r) {
+			w.WriteHeader(http.StatusNotImplemented)
+		} else {
+			server.ServeHTTP(w, r)
+		}
+	}
+}
+
+func (s *system) awaitShown(pattern string) {
+	s.t.Helper()
+	shown := regexp.MustCompile(pattern)
+	await.That(s.t, "job show prints "+pattern, func() bool { return shown.MatchString(s.Metad("job", "show", job)) })
+}
+
+// Whichever node meets the outage first holds up the barrier, and the others may never meet it.
 func TestAnOutageOfTheBucketRestartsNothing(t *testing.T) {
+	t.Parallel()
+	for operation, methods := range map[string][]string{"write": {http.MethodPut}, "(list|read)": {http.MethodGet, http.MethodHead}} {
+		t.Run(methods[0], func(t *testing.T) {
+			t.Parallel()
+			server := startFake(t)
+			s := startOnBucket(t, server.URL(""))
+			logs := func() string { return s.w1.Log() + s.w2.Log() + s.w3.Log() }
+
+			server.Intercept(failing(func(r *http.Request) bool { return slices.Contains(methods, r.Method) }))
+			s.awaitShown(`the barrier of epoch \d+ waits for worker w\d: the state storage is failing: ` + operation)
+			require.Contains(t, logs(), "the state storage failed; trying again")
+			server.Intercept(nil)
+
+			s.awaitWork()
+			await.That(t, "a node tells that it is over", func() bool { return strings.Contains(logs(), "the state storage works again") })
+			s.requireExactAfter(0)
+		})
+	}
+}
+
+func TestAnOutageOfTheBucketIsShownWhileStateLoads(t *testing.T) {
 	t.Parallel()
 	server := startFake(t)
 	s := startOnBucket(t, server.URL(""))
 
-	// The AWS SDK would retry a 503 itself, and it would be seconds before a node heard of one.
-	server.Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { w.WriteHeader(http.StatusNotImplemented) })
-	await.That(t, "a node tells of the outage", func() bool { return strings.Contains(s.w1.Log(), "the state storage failed; trying again") })
-	await.That(t, "job show tells of it", func() bool { return strings.Contains(s.Metad("job", "show", job), "the state storage is failing: ") })
+	server.Intercept(failing(func(r *http.Request) bool { return r.Method == http.MethodGet && strings.Contains(r.URL.Path, "/keyed/") }))
+	var restart errgroup.Group
+	restart.Go(func() error {
+		_, err := s.Jobs.RestartJob(s.Ctx(), &metadv1.RestartJobRequest{Job: job})
+		return err
+	})
+	s.awaitShown(`the start stage waits for worker w\d: the state storage is failing: read`)
 	server.Intercept(nil)
 
+	require.NoError(t, restart.Wait())
 	s.awaitWork()
-	require.Contains(t, s.w1.Log(), "the state storage works again")
-	s.requireExactAfter(0)
+	s.requireExactAfter(1)
 }
 
 func openBucket(t *testing.T, url string) *blob.Bucket {

@@ -2555,7 +2555,8 @@ type Report struct {
 	// Jobs that should have their next barrier now: a reader has finished splits and
 	// needs room for another batch, or something else waits for a commit.
 	HungryJobIds []uint32 `protobuf:"varint,6,rep,packed,name=hungry_job_ids,json=hungryJobIds,proto3" json:"hungry_job_ids,omitempty"`
-	// With each heartbeat: barriers that have been here since the one before.
+	// With each heartbeat: barriers that have been here since the one before, and
+	// commits that are still to be confirmed.
 	Holdups              []*Holdup `protobuf:"bytes,7,rep,name=holdups,proto3" json:"holdups,omitempty"`
 	ForgottenFragmentIds []uint32  `protobuf:"varint,8,rep,packed,name=forgotten_fragment_ids,json=forgottenFragmentIds,proto3" json:"forgotten_fragment_ids,omitempty"`
 	// The process wants to exit. metad moves its actors away, then dismisses it.
@@ -3389,6 +3390,7 @@ func (x *Split) GetPreferredWorker() string {
 
 // Holdup names the actors that keep a worker from acknowledging a barrier: those
 // that are busy, not those that wait for input, for room or for a commit.
+// For a Commit or a Start that is still to be confirmed, it has only a reason.
 type Holdup struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	JobId    uint32                 `protobuf:"varint,1,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -49,8 +50,8 @@ func holdup(h *metadv1.BarrierHoldup, j *metadv1.Job, names Names, now time.Time
 		return fmt.Sprintf("%sworker %s is disconnected, and is awaited until it returns or is lost", waited, worker)
 	case h.Stage != "" && h.Stage != "barrier":
 		waited += fmt.Sprintf("the %s stage waits for worker %s", h.Stage, worker)
-		if work, known := stageWork[h.Stage]; known {
-			waited += ": " + work
+		if why := cmp.Or(h.Reason, stageWork[h.Stage]); why != "" {
+			waited += ": " + why
 		}
 		return waited
 	case h.Stage != "":

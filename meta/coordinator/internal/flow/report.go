@@ -74,9 +74,7 @@ func (from reporter) failed(failure *metadv1.Failure) {
 
 func (from reporter) confirmed(confirmation *metadv1.Confirmation) {
 	for _, id := range confirmation.GetJobIds() {
-		j, r := from.awaitedBy(id)
-		if j != nil && (r.stage == confirming || r.stage == starting) &&
-			catalog.Epoch(confirmation.GetEpoch()) == from.set.journal.Durable().Job(j.id).Committed {
+		if j, r := from.awaitedBy(id); r.confirms(j, catalog.Epoch(confirmation.GetEpoch())) {
 			r.answered(j, from.worker)
 		}
 	}
@@ -132,7 +130,7 @@ func (from reporter) wantsCheckpoint(id catalog.JobID) {
 
 func (from reporter) heldUp(holdup *metadv1.Holdup) {
 	j, r := from.awaitedBy(holdup.GetJobId())
-	if !r.passes(catalog.Epoch(holdup.GetEpoch())) {
+	if epoch := catalog.Epoch(holdup.GetEpoch()); !r.passes(epoch) && !r.confirms(j, epoch) {
 		return
 	}
 	if j.holdups == nil {

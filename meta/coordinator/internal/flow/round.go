@@ -83,6 +83,11 @@ func (r *round) passes(epoch catalog.Epoch) bool {
 	return r != nil && r.stage == passing && r.epoch == epoch
 }
 
+// confirms reports whether there is a round, and it waits for a job's workers to carry out this epoch's commit.
+func (r *round) confirms(j *Job, epoch catalog.Epoch) bool {
+	return r != nil && (r.stage == confirming || r.stage == starting) && epoch == r.set.journal.Durable().Job(j.id).Committed
+}
+
 func (r *round) begin() {
 	r.began, r.remaining = r.set.clock.Now(), r.op.stages()
 	for _, f := range r.flows {
@@ -145,6 +150,7 @@ func (r *round) orderAll() {
 		}
 	}
 	for _, j := range r.jobs {
+		j.holdups = nil // they were of an earlier stage
 		stored := r.set.journal.Durable().Job(j.id)
 		switch {
 		case r.stage == preparing && j.prepares == nil:
@@ -222,7 +228,7 @@ func (r *round) commit() {
 		ch.commit(r)
 	}
 	for _, j := range r.jobs {
-		j.flow.published, j.holdups = false, nil
+		j.flow.published = false
 		r.finished.RemoveFrom(r.set.head, j.id)
 		r.set.head.Checkpoint(j.id, r.epoch, r.set.clock.Now())
 	}
