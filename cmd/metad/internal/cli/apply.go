@@ -16,7 +16,7 @@ import (
 	"github.com/metad/metad/internal/specfile"
 )
 
-func (a *app) applyCommand() *cobra.Command {
+func (jc jobCommands) apply() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "apply -f FILE|FOLDER...",
 		Short: "Make the cluster match some job files",
@@ -47,14 +47,14 @@ autoscaled size is kept. Run twice, the command does nothing the second time.`,
 		}
 		return err
 	}
-	return a.changes(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
-		request.RequestId = a.requestID
+	return jc.daemon.changes(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
+		request.RequestId = jc.daemon.requestID
 		outcome, err := c.Jobs.ApplyJobs(ctx, request)
 		if err != nil {
 			return err
 		}
-		a.print(outcome, func() { a.out.Differences(outcome) })
-		a.diag.Remarks(outcome)
+		jc.print(outcome, func() { jc.out.Differences(outcome) })
+		jc.diag.Remarks(outcome)
 		return nil
 	})
 }
@@ -88,15 +88,15 @@ func jobFilesIn(paths []string) (files []string, err error) {
 	return files, nil
 }
 
-func (a *app) exportCommand() *cobra.Command {
-	return a.calls(&cobra.Command{
+func (jc jobCommands) export() *cobra.Command {
+	return jc.daemon.calls(&cobra.Command{
 		Use:   "export JOB...",
 		Short: "Print jobs as a file that applies as no change",
 		Long: `Print jobs as a job file, with their configs. It needs an admin's token, since
 a config may hold secrets.`,
 		Example:           "  metad job export wordcount > wordcount.yaml",
 		Args:              operands("JOB..."),
-		ValidArgsFunction: a.completer(completeJob),
+		ValidArgsFunction: jc.daemon.completer(completeJob),
 	}, func(ctx context.Context, c *client.Client, args []string) error {
 		var specs []*metadv1.JobSpec
 		for _, job := range args {
@@ -107,11 +107,11 @@ a config may hold secrets.`,
 			specs = append(specs, spec)
 		}
 		write := specfile.Write
-		if a.wantsJSON() {
+		if jc.wantsJSON() {
 			write = specfile.WriteJSON
 		}
 		file, err := write(specs...)
-		a.out.File(file)
+		jc.out.File(file)
 		return err
 	})
 }

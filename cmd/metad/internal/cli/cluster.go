@@ -9,8 +9,14 @@ import (
 	metadv1 "github.com/metad/metad/api/metad/v1"
 )
 
-func (a *app) statusCommand() *cobra.Command {
-	return a.calls(&cobra.Command{
+// clusterCommands read a running cluster: they show it, or back it up.
+type clusterCommands struct {
+	*console
+	daemon *remote
+}
+
+func (cc clusterCommands) status() *cobra.Command {
+	return cc.daemon.calls(&cobra.Command{
 		Use:   "status",
 		Short: "Show the leader, the cluster's size, and what needs attention",
 		Example: `  metad status
@@ -21,13 +27,13 @@ func (a *app) statusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		a.print(status, func() { a.out.Status(status) })
+		cc.print(status, func() { cc.out.Status(status) })
 		return nil
 	})
 }
 
-func (a *app) slotsCommand() *cobra.Command {
-	return a.calls(&cobra.Command{
+func (cc clusterCommands) slots() *cobra.Command {
+	return cc.daemon.calls(&cobra.Command{
 		Use:     "slots",
 		Short:   "List the slots of the active workers",
 		Long:    "List the slots of the active workers. A slot is a place for one actor of each fragment.",
@@ -38,12 +44,12 @@ func (a *app) slotsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		a.print(list, func() { a.out.Slots(list.Slots, workerNames(ctx, c)) })
+		cc.print(list, func() { cc.out.Slots(list.Slots, workerNames(ctx, c)) })
 		return nil
 	})
 }
 
-func (a *app) eventsCommand() *cobra.Command {
+func (cc clusterCommands) events() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "events",
 		Short: "Show what happened and why, oldest first",
@@ -58,12 +64,12 @@ func (a *app) eventsCommand() *cobra.Command {
 	flags.StringSliceVar(&request.Job, "job", nil, "only the events of the job with this `NAME`; may be repeated")
 	flags.StringSliceVar(&request.Worker, "worker", nil, "only the events of the worker with this `NAME`; may be repeated, and adds to --job")
 	flags.StringSliceVar(&request.Kind, "kind", nil, "only events of this `KIND`, such as recovery; may be repeated")
-	return a.calls(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
+	return cc.daemon.calls(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
 		for event, err := range c.SelectEvents(ctx, request) {
 			if err != nil {
 				return unlessInterrupted(err)
 			}
-			if a.print(event, func() { a.out.Event(event) }); a.out.Err() != nil {
+			if cc.print(event, func() { cc.out.Event(event) }); cc.out.Err() != nil {
 				break
 			}
 		}

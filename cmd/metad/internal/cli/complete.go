@@ -34,6 +34,10 @@ func completeFlag(cmd *cobra.Command, flag string, complete cobra.CompletionFunc
 	}
 }
 
+func completeChoices(cmd *cobra.Command, flag string, choices ...string) {
+	completeFlag(cmd, flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+}
+
 // completePaths has the shell offer files for a FILE, folders for a DIR, and no path for any other flag.
 func completePaths(cmd *cobra.Command) {
 	for _, flags := range []*pflag.FlagSet{cmd.Flags(), cmd.PersistentFlags()} {
@@ -54,11 +58,11 @@ func completePaths(cmd *cobra.Command) {
 }
 
 // completer asks the daemon for completions.
-func (a *app) completer(find lookup) cobra.CompletionFunc {
+func (r *remote) completer(find lookup) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, start string) ([]string, cobra.ShellCompDirective) {
 		directive := cobra.ShellCompDirectiveNoFileComp
-		_ = a.applyEnv(cmd) // running the command reports a bad variable
-		c, err := a.connect()
+		_ = applyEnv(cmd) // running the command reports a bad variable
+		c, err := r.connect()
 		if err != nil {
 			return nil, directive
 		}

@@ -23,10 +23,8 @@ var sources = map[string]engine.NewSource{"kafka": kafka.New}
 // operators are the others that it adds.
 var operators = map[string]engine.Operator{"kafka_sink": kafka.Sink()}
 
-func (a *app) computeCommand() *cobra.Command { return a.nodeCommand(engine.Config{}) }
-
-// nodeCommand runs a node that also has a user's own operators.
-func (a *app) nodeCommand(own engine.Config) *cobra.Command {
+// compute runs a node, which also has any operators of a user's own.
+func (pc processCommands) compute(own engine.Config) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compute --name NAME",
 		Short: "Run a compute node of the reference engine",
@@ -45,8 +43,8 @@ Certificates and the token are read again when their files change, and on SIGHUP
 	var httpAddr string
 	addressFlag(cmd, &httpAddr, "http", "", "serve /healthz, /readyz and /metrics at `HOST:PORT`, in plain text; off by default")
 	labels := cmd.Flags().StringSlice("label", nil, "a `KEY=VALUE` that a job's placement can ask for; may be repeated")
-	a.security.clientCAFlag(cmd)
-	logger := a.logFlags(cmd, slog.LevelInfo)
+	pc.security.clientCAFlag(cmd)
+	logger := pc.logFlags(cmd, slog.LevelInfo)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if config.Labels, err = parseLabels(*labels); err != nil {
@@ -59,14 +57,14 @@ Certificates and the token are read again when their files change, and on SIGHUP
 			return err
 		}
 		// The node would retry a malformed address for ever.
-		c, err := a.connect()
+		c, err := pc.daemon.connect()
 		if err != nil {
 			return err
 		}
 		_ = c.Close()
 		reloads := newReloader(logger())
-		a.security.files = reloads.files
-		serving, err := a.security.secureNode(config)
+		pc.security.files = reloads.files
+		serving, err := pc.security.secureNode(config)
 		if err != nil {
 			return err
 		}
@@ -74,7 +72,7 @@ Certificates and the token are read again when their files change, and on SIGHUP
 		ctx, leave, stop := leaveOnSignal(cmd.Context())
 		defer stop()
 		defer reloads.start(ctx)()
-		config.Addrs, config.Leave, config.Logger = a.addrs, leave, logger()
+		config.Addrs, config.Leave, config.Logger = pc.daemon.addrs, leave, logger()
 		if httpAddr != "" {
 			stopProbes, err := serveProbes(httpAddr, config, serving)
 			if err != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/metad/metad/internal/specfile"
 )
 
-func (a *app) createCommand() *cobra.Command {
+func (jc jobCommands) create() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "create -f FILE",
 		Short: "Create the jobs in a file",
@@ -45,9 +45,9 @@ needs only its name and its fragments:
 	request := &metadv1.CreateJobRequest{}
 	cmd.Flags().StringVar(&request.FromSavepoint, "from", "", "start from the state in the savepoint `NAME`, or NAME/JOB for one of its jobs")
 	cmd.Flags().BoolVar(&request.AllowStateLoss, "allow-state-loss", false, "with --from, let some of that state be left behind")
-	completeFlag(cmd, "from", a.completer(completeSavepoint))
+	completeFlag(cmd, "from", jc.daemon.completer(completeSavepoint))
 	dryRunFlag(cmd, &request.DryRun)
-	return a.sendsJobs(cmd, func(ctx context.Context, c *client.Client, spec *metadv1.JobSpec, requestID string) error {
+	return jc.sendsJobs(cmd, func(ctx context.Context, c *client.Client, spec *metadv1.JobSpec, requestID string) error {
 		if cmd.Flags().Changed("from") && request.FromSavepoint == "" {
 			return usagef("--from needs the name of a savepoint") // or an unset variable would start the job empty
 		}
@@ -57,19 +57,19 @@ needs only its name and its fragments:
 			return err
 		}
 		if outcome.DryRun {
-			a.printOutcome(ctx, c, outcome, "")
+			jc.printOutcome(ctx, c, outcome, "")
 			return nil
 		}
-		if err := a.showJob(ctx, c, spec.Name, false); err != nil {
+		if err := jc.showJob(ctx, c, spec.Name, false); err != nil {
 			// To fail now would say that there is no job.
-			a.diag.Linef("warning: job %s was created, but cannot be shown: %v", spec.Name, err)
+			jc.warnf("job %s was created, but cannot be shown: %v", spec.Name, err)
 		}
-		a.diag.Remarks(outcome)
+		jc.diag.Remarks(outcome)
 		return nil
 	})
 }
 
-func (a *app) updateCommand() *cobra.Command {
+func (jc jobCommands) update() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "update -f FILE",
 		Short: "Change jobs to what a file says, and keep their state",
@@ -82,22 +82,22 @@ configs or edges restarts the dataflow from a fresh checkpoint.`,
 	request := &metadv1.UpdateJobRequest{}
 	cmd.Flags().BoolVar(&request.AllowStateLoss, "allow-state-loss", false, "let fragments lose their state, by being removed or getting another operator")
 	dryRunFlag(cmd, &request.DryRun)
-	return a.sendsJobs(cmd, func(ctx context.Context, c *client.Client, spec *metadv1.JobSpec, requestID string) error {
+	return jc.sendsJobs(cmd, func(ctx context.Context, c *client.Client, spec *metadv1.JobSpec, requestID string) error {
 		request.Spec, request.RequestId = spec, requestID
 		outcome, err := c.Jobs.UpdateJob(ctx, request)
 		if err != nil {
 			return err
 		}
 		switch {
-		case a.wantsJSON():
+		case jc.wantsJSON():
 		case len(outcome.Jobs) == 0:
-			a.out.Linef("Job %s is already as the file says.", spec.Name)
-			a.diag.Remarks(outcome)
+			jc.out.Linef("Job %s is already as the file says.", spec.Name)
+			jc.diag.Remarks(outcome)
 			return nil
 		case outcome.DryRun:
-			a.out.Linef("The file would change %s.", jobNames(outcome))
+			jc.out.Linef("The file would change %s.", jobNames(outcome))
 		}
-		a.printOutcome(ctx, c, outcome, "Updated "+spec.Name)
+		jc.printOutcome(ctx, c, outcome, "Updated "+spec.Name)
 		return nil
 	})
 }
@@ -105,7 +105,7 @@ configs or edges restarts the dataflow from a fresh checkpoint.`,
 // sendsJobs makes cmd one that reads all its job files, then sends their jobs in
 // order until one fails. Each has a request id of its own, made from the
 // command's, so that the command as a whole is safe to repeat.
-func (a *app) sendsJobs(cmd *cobra.Command, send func(context.Context, *client.Client, *metadv1.JobSpec, string) error) *cobra.Command {
+func (jc jobCommands) sendsJobs(cmd *cobra.Command, send func(context.Context, *client.Client, *metadv1.JobSpec, string) error) *cobra.Command {
 	paths := cmd.Flags().StringArrayP("file", "f", nil, "a job `FILE`, or - for standard input; may be repeated")
 	require(cmd, "file")
 	cmd.Args = operands()
@@ -114,14 +114,14 @@ func (a *app) sendsJobs(cmd *cobra.Command, send func(context.Context, *client.C
 		specs, err = readJobs(cmd, *paths)
 		return err
 	}
-	return a.changes(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
+	return jc.daemon.changes(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
 		for i, spec := range specs {
-			requestID := a.requestID
+			requestID := jc.daemon.requestID
 			if i > 0 {
 				requestID = fmt.Sprintf("%s.%d", requestID, i)
 			}
-			if i > 0 && !a.wantsJSON() {
-				a.out.Linef("")
+			if i > 0 && !jc.wantsJSON() {
+				jc.out.Linef("")
 			}
 			if err := send(ctx, c, spec, requestID); err != nil {
 				return failedAt(err, specs, i)

@@ -13,6 +13,9 @@
 // Each flag has a variable, METAD_DRY_RUN for --dry-run, and the command line
 // wins over it. A secret is never a flag's value: it comes from a file or a variable.
 //
+// Commands come in families, such as jobCommands. A family holds only what its commands share, such as
+// the console that they print to, and the remote by which they call the daemon.
+//
 // Commands decide nothing: the daemon checks graphs, names and limits, so that
 // whatever a command can do, an RPC can.
 package cli

@@ -17,7 +17,7 @@ import (
 
 const drainPoll = 100 * time.Millisecond
 
-func (a *app) drainCommand() *cobra.Command {
+func (wc workerCommands) drain() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "drain (NAME... | --label KEY=VALUE)",
 		Short: "Move all actors off workers, with no job restarting",
@@ -27,7 +27,7 @@ this command. 'metad worker uncordon' ends it.`,
 		Example: `  metad worker drain w2
   metad worker drain w1 w2 --timeout 30s
   metad worker drain --label zone=a --dry-run`,
-		ValidArgsFunction: a.completer(completeWorkers),
+		ValidArgsFunction: wc.daemon.completer(completeWorkers),
 	}
 	var timeout time.Duration
 	durationFlag(cmd, &timeout, "timeout", 5*time.Minute, "how long to wait; 0 is no limit")
@@ -40,14 +40,14 @@ this command. 'metad worker uncordon' ends it.`,
 		}
 		return operands("NAME...")(cmd, names)
 	}
-	return a.changes(cmd, func(ctx context.Context, c *client.Client, names []string) (err error) {
+	return wc.daemon.changes(cmd, func(ctx context.Context, c *client.Client, names []string) (err error) {
 		if len(*labels) > 0 && len(names) > 0 {
 			return misused(cmd, "takes names or --label, and not both")
 		}
 		if request.Labels, err = parseLabels(*labels); err != nil {
 			return err
 		}
-		request.Workers, request.RequestId = names, a.requestID
+		request.Workers, request.RequestId = names, wc.daemon.requestID
 		outcome, err := c.Cluster.DrainWorkers(ctx, request)
 		if err != nil {
 			return err
@@ -55,22 +55,22 @@ this command. 'metad worker uncordon' ends it.`,
 		if len(names) == 0 {
 			names = outcome.Workers
 		}
-		if outcome.DryRun && !a.wantsJSON() {
-			a.out.Linef("This would drain %s.", strings.Join(names, ", "))
+		if outcome.DryRun && !wc.wantsJSON() {
+			wc.out.Linef("This would drain %s.", strings.Join(names, ", "))
 		} else if !outcome.DryRun {
-			err = a.awaitDrain(ctx, c, names, timeout)
+			err = wc.awaitDrain(ctx, c, names, timeout)
 		}
 		if err == nil {
-			a.printOutcome(ctx, c, outcome, "Drained "+strings.Join(names, ", "))
+			wc.printOutcome(ctx, c, outcome, "Drained "+strings.Join(names, ", "))
 		}
 		return err
 	})
 }
 
-func (a *app) awaitDrain(ctx context.Context, c *client.Client, workers []string, timeout time.Duration) error {
+func (wc workerCommands) awaitDrain(ctx context.Context, c *client.Client, workers []string, timeout time.Duration) error {
 	const goesOn = "The drain goes on. Follow it with 'metad worker list', or end it with 'metad worker uncordon'."
-	defer a.diag.EndProgress()
-	progress := drainProgress{to: a.diag}
+	defer wc.diag.EndProgress()
+	progress := drainProgress{to: wc.diag}
 	for start := time.Now(); ; time.Sleep(drainPoll) {
 		list, err := c.ListWorkers(ctx)
 		if err != nil {

@@ -14,20 +14,23 @@ import (
 	"github.com/metad/metad/internal/spelling"
 )
 
+// fromVariable is the annotation of a flag that its variable has set.
+const fromVariable = "from variable"
+
 func variableOf(flag string) string {
 	return "METAD_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
 // applyEnv sets each flag that the command line left out from its variable. An
 // empty variable counts as unset.
-func (a *app) applyEnv(cmd *cobra.Command) (err error) {
+func applyEnv(cmd *cobra.Command) (err error) {
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
 		value := os.Getenv(variableOf(f.Name))
 		// METAD_VERSION is likelier to come from an install script than to mean --version.
 		if value == "" || f.Changed || f.Name == "help" || f.Name == "version" || err != nil {
 			return
 		}
-		a.fromEnv[f.Name] = true
+		_ = cmd.Flags().SetAnnotation(f.Name, fromVariable, []string{"true"}) // it fails only for an unknown flag
 		if cause := cmd.Flags().Set(f.Name, value); cause != nil {
 			err = errors.Wrapf(explainFlag(cmd, cause), "%s", variableOf(f.Name))
 		}
@@ -40,7 +43,7 @@ var serviceLink = regexp.MustCompile(`_(SERVICE_(HOST|PORT)|PORT)(_|$)`)
 
 // checkVariables warns of each METAD_ variable that no command reads. One that seems meant to ask for
 // a dry run is refused, if the command would make a change.
-func (a *app) checkVariables(cmd *cobra.Command) error {
+func checkVariables(cmd *cobra.Command, con *console) error {
 	const prefix = "METAD_"
 	var known []string
 	for _, entry := range slices.Sorted(slices.Values(os.Environ())) {
@@ -59,9 +62,9 @@ func (a *app) checkVariables(cmd *cobra.Command) error {
 		case nearest == "dry-run" && cmd.Annotations[makesChanges] != "":
 			return errors.WithHintf(usagef("%s is set, and means nothing", name), "Did you mean %s?", variableOf(nearest))
 		case found:
-			a.diag.Linef("warning: %s is set, and means nothing: did you mean %s?", name, variableOf(nearest))
+			con.warnf("%s is set, and means nothing: did you mean %s?", name, variableOf(nearest))
 		default:
-			a.diag.Linef("warning: %s is set, and means nothing", name)
+			con.warnf("%s is set, and means nothing", name)
 		}
 	}
 	return nil
@@ -88,8 +91,8 @@ func checkDryRun(cmd *cobra.Command) error {
 }
 
 // typed reports whether a flag was on the command line itself.
-func (a *app) typed(cmd *cobra.Command, flag string) bool {
-	return cmd.Flags().Changed(flag) && !a.fromEnv[flag]
+func typed(cmd *cobra.Command, flag string) bool {
+	return cmd.Flags().Changed(flag) && cmd.Flags().Lookup(flag).Annotations[fromVariable] == nil
 }
 
 // require makes a flag, or its variable, a must.

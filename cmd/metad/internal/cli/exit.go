@@ -35,11 +35,11 @@ func (a *app) report(cmd *cobra.Command, err error) int {
 	switch {
 	case !a.parsed || errors.Is(err, errUsage):
 		code = exitUsage
-	case errors.Is(err, client.ErrUnknownOutcome) && a.requestID != "":
+	case errors.Is(err, client.ErrUnknownOutcome) && a.daemon.requestID != "":
 		code = exitUnknown
 		hints = []string{
 			client.Detail(err).GetHint(),
-			fmt.Sprintf("Run the same command again with --request-id %s: it is applied once at most.", a.requestID),
+			fmt.Sprintf("Run the same command again with --request-id %s: it is applied once at most.", a.daemon.requestID),
 		}
 	case errors.Is(err, client.ErrUnknownOutcome):
 		code = exitUnknown
@@ -56,11 +56,11 @@ func (a *app) report(cmd *cobra.Command, err error) int {
 		hints = append(hints, fmt.Sprintf("See '%s --help'.", cmd.CommandPath()))
 	}
 
-	a.diag.EndProgress()
-	a.diag.Linef("error: %s", message)
+	a.console.diag.EndProgress()
+	a.console.diag.Linef("error: %s", message)
 	for _, hint := range hints {
 		for line := range strings.Lines(hint) {
-			a.diag.Linef("hint: %s", sentence(strings.TrimSuffix(line, "\n")))
+			a.console.diag.Linef("hint: %s", sentence(strings.TrimSuffix(line, "\n")))
 		}
 	}
 	return code

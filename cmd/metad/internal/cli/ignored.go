@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/cockroachdb/errors"
@@ -21,12 +22,12 @@ func markAsChanging(cmd *cobra.Command) {
 // checkRepeats looks for a flag that takes one value and was given several, of which pflag keeps the
 // last. If the flag says what to change, that is refused. Otherwise it is a warning, since a wrapper or
 // a service's unit may well override a setting in that way.
-func (a *app) checkRepeats(cmd *cobra.Command) error {
-	for _, name := range repeatedFlags(cmd, a.args) {
+func checkRepeats(cmd *cobra.Command, args []string, con *console) error {
+	for _, name := range repeatedFlags(cmd, args) {
 		if cmd.Annotations[makesChanges] != "" && cmd.LocalFlags().Lookup(name) != nil {
 			return errors.WithHint(usagef("--%s takes one value, and is given several", name), "Give it once. For another value, run the command again.")
 		}
-		a.diag.Linef("warning: --%s takes one value, and is given several: the last one counts", name)
+		con.warnf("--%s takes one value, and is given several: the last one counts", name)
 	}
 	return nil
 }
@@ -48,7 +49,23 @@ func repeatedFlags(cmd *cobra.Command, args []string) (names []string) {
 	return names
 }
 
-// warnOfIdleFlag says why a flag that was given does nothing.
-func (a *app) warnOfIdleFlag(name, why string) {
-	a.diag.Linef("warning: --%s has no effect: %s", name, why)
+// without takes inherited flags away from cmd, each with a hint. To ignore one
+// in silence could leave a daemon less safe than its operator thinks.
+func without(cmd *cobra.Command, hints map[string]string) *cobra.Command {
+	flags := slices.Sorted(maps.Keys(hints))
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		for _, flag := range flags {
+			if typed(cmd, flag) {
+				return errors.WithHint(usagef("%s does not take --%s", cmd.CommandPath(), flag), hints[flag])
+			}
+		}
+		return nil
+	}
+	cmd.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		for _, flag := range flags {
+			cmd.Flag(flag).Hidden = true
+		}
+		cmd.Root().HelpFunc()(cmd, args)
+	})
+	return cmd
 }

@@ -7,9 +7,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/metad/metad/api/client"
+	metadv1 "github.com/metad/metad/api/metad/v1"
 )
 
-func (a *app) jobCommand() *cobra.Command {
+// jobCommands are metad job and those below it.
+type jobCommands struct {
+	*console
+	daemon *remote
+}
+
+func (jc jobCommands) command() *cobra.Command {
 	return parent(&cobra.Command{
 		Use:   "job",
 		Short: "Create, inspect, scale and end jobs",
@@ -18,14 +25,14 @@ func (a *app) jobCommand() *cobra.Command {
   metad job scale wordcount --parallelism 6
   metad job wait wordcount`,
 	},
-		a.createCommand(), a.updateCommand(), a.applyCommand(), a.exportCommand(),
-		a.jobListCommand(), a.showCommand(), a.checkpointsCommand(), a.waitCommand(), a.scaleCommand(),
-		a.dropCommand(), a.suspendCommand(), a.resumeCommand(), a.restartCommand(), a.rollbackCommand(),
+		jc.create(), jc.update(), jc.apply(), jc.export(),
+		jc.list(), jc.show(), jc.checkpoints(), jc.wait(), jc.scale(),
+		jc.drop(), jc.suspend(), jc.resume(), jc.restart(), jc.rollback(),
 	)
 }
 
-func (a *app) jobListCommand() *cobra.Command {
-	return a.calls(&cobra.Command{
+func (jc jobCommands) list() *cobra.Command {
+	return jc.daemon.calls(&cobra.Command{
 		Use:     "list",
 		Short:   "List the jobs",
 		Example: "  metad job list",
@@ -35,44 +42,56 @@ func (a *app) jobListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if a.wantsJSON() {
-			a.out.SummaryJSON(list)
-		} else {
-			a.out.Jobs(list.Jobs, time.Now())
-		}
+		jc.printSummary(list, func() { jc.out.Jobs(list.Jobs, time.Now()) })
 		return nil
 	})
 }
 
-func (a *app) showCommand() *cobra.Command {
-	cmd := a.takesJob(&cobra.Command{
+func (jc jobCommands) show() *cobra.Command {
+	cmd := jc.takesJob(&cobra.Command{
 		Use:   "show JOB",
 		Short: "Show a job: its state, fragments and sources, and what holds it up",
 		Example: `  metad job show wordcount
   metad job show wordcount --actors`,
 	})
 	actors := cmd.Flags().Bool("actors", false, "list every actor too, as JSON always does")
-	return a.calls(cmd, func(ctx context.Context, c *client.Client, args []string) error {
-		return a.showJob(ctx, c, args[0], *actors)
+	return jc.daemon.calls(cmd, func(ctx context.Context, c *client.Client, args []string) error {
+		return jc.showJob(ctx, c, args[0], *actors)
 	})
 }
 
-func (a *app) showJob(ctx context.Context, c *client.Client, nameOrID string, actors bool) error {
+func (jc jobCommands) showJob(ctx context.Context, c *client.Client, nameOrID string, actors bool) error {
 	job, err := c.GetJob(ctx, nameOrID)
 	if err != nil {
 		return err
 	}
-	a.print(job, func() {
+	jc.print(job, func() {
 		names := workerNames(ctx, c)
-		a.out.Job(job, names, time.Now())
+		jc.out.Job(job, names, time.Now())
 		if actors {
-			a.out.Actors(job, names)
+			jc.out.Actors(job, names)
 		}
 	})
 	return nil
 }
 
-func (a *app) takesJob(cmd *cobra.Command) *cobra.Command {
-	cmd.Args, cmd.ValidArgsFunction = operands("JOB"), a.completer(completeJob)
+func (jc jobCommands) takesJob(cmd *cobra.Command) *cobra.Command {
+	cmd.Args, cmd.ValidArgsFunction = operands("JOB"), jc.daemon.completer(completeJob)
 	return cmd
+}
+
+func (jc jobCommands) checkpoints() *cobra.Command {
+	return jc.daemon.calls(jc.takesJob(&cobra.Command{
+		Use:     "checkpoints JOB",
+		Short:   "List a job's recent checkpoints: their time, size and slowest worker",
+		Long:    "List a job's last 60 checkpoints, newest first. The leader keeps them in memory,\nso a new one starts with none.",
+		Example: "  metad job checkpoints wordcount",
+	}), func(ctx context.Context, c *client.Client, args []string) error {
+		list, err := c.Load.ListCheckpoints(ctx, &metadv1.ListCheckpointsRequest{Job: args[0]})
+		if err != nil {
+			return err
+		}
+		jc.print(list, func() { jc.out.Checkpoints(list.Checkpoints, workerNames(ctx, c)) })
+		return nil
+	})
 }

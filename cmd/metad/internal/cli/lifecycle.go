@@ -11,7 +11,7 @@ import (
 	metadv1 "github.com/metad/metad/api/metad/v1"
 )
 
-func (a *app) dropCommand() *cobra.Command {
+func (jc jobCommands) drop() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "drop JOB",
 		Short: "End a job at a checkpoint, and forget it and its state",
@@ -19,12 +19,12 @@ func (a *app) dropCommand() *cobra.Command {
   metad job drop wordcount --force`,
 	}
 	force := cmd.Flags().Bool("force", false, "take no checkpoint first; output may be left unpublished")
-	return a.changesJob(cmd, "Dropped", func(ctx context.Context, c *client.Client, job string) (*metadv1.Outcome, error) {
-		return c.Jobs.DropJob(ctx, &metadv1.DropJobRequest{Job: job, Force: *force, RequestId: a.requestID})
+	return jc.changesJob(cmd, "Dropped", func(ctx context.Context, c *client.Client, job string) (*metadv1.Outcome, error) {
+		return c.Jobs.DropJob(ctx, &metadv1.DropJobRequest{Job: job, Force: *force, RequestId: jc.daemon.requestID})
 	})
 }
 
-func (a *app) suspendCommand() *cobra.Command {
+func (jc jobCommands) suspend() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "suspend JOB",
 		Short: "Stop a job, and those joined to it, at a checkpoint",
@@ -32,12 +32,12 @@ func (a *app) suspendCommand() *cobra.Command {
   metad job suspend wordcount --force`,
 	}
 	force := cmd.Flags().Bool("force", false, "take no checkpoint first; output may stay unpublished until it is resumed")
-	return a.changesJob(cmd, "Suspended", func(ctx context.Context, c *client.Client, job string) (*metadv1.Outcome, error) {
-		return c.Jobs.SuspendJob(ctx, &metadv1.SuspendJobRequest{Job: job, Force: *force, RequestId: a.requestID})
+	return jc.changesJob(cmd, "Suspended", func(ctx context.Context, c *client.Client, job string) (*metadv1.Outcome, error) {
+		return c.Jobs.SuspendJob(ctx, &metadv1.SuspendJobRequest{Job: job, Force: *force, RequestId: jc.daemon.requestID})
 	})
 }
 
-func (a *app) resumeCommand() *cobra.Command {
+func (jc jobCommands) resume() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "resume (JOB | --all)",
 		Short: "Run a suspended job, and those joined to it, from where it stopped",
@@ -45,11 +45,11 @@ func (a *app) resumeCommand() *cobra.Command {
   metad job resume --all`,
 	}
 	all := cmd.Flags().Bool("all", false, "resume every suspended job, as after a restore")
-	a.changesJob(cmd, "Resumed", func(ctx context.Context, c *client.Client, job string) (*metadv1.Outcome, error) {
+	jc.changesJob(cmd, "Resumed", func(ctx context.Context, c *client.Client, job string) (*metadv1.Outcome, error) {
 		if *all {
-			return c.Jobs.ResumeAllJobs(ctx, &metadv1.ResumeAllJobsRequest{RequestId: a.requestID})
+			return c.Jobs.ResumeAllJobs(ctx, &metadv1.ResumeAllJobsRequest{RequestId: jc.daemon.requestID})
 		}
-		return c.Jobs.ResumeJob(ctx, &metadv1.ResumeJobRequest{Job: job, RequestId: a.requestID})
+		return c.Jobs.ResumeJob(ctx, &metadv1.ResumeJobRequest{Job: job, RequestId: jc.daemon.requestID})
 	})
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if *all {
@@ -60,26 +60,26 @@ func (a *app) resumeCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) restartCommand() *cobra.Command {
-	return a.changesJob(&cobra.Command{
+func (jc jobCommands) restart() *cobra.Command {
+	return jc.changesJob(&cobra.Command{
 		Use:     "restart JOB",
 		Short:   "Rebuild a job, and those joined to it, from the last checkpoint",
 		Example: "  metad job restart wordcount",
 	}, "Restarted", func(ctx context.Context, c *client.Client, job string) (*metadv1.Outcome, error) {
-		return c.Jobs.RestartJob(ctx, &metadv1.RestartJobRequest{Job: job, RequestId: a.requestID})
+		return c.Jobs.RestartJob(ctx, &metadv1.RestartJobRequest{Job: job, RequestId: jc.daemon.requestID})
 	})
 }
 
 // changesJob makes cmd one that takes a job, changes it, and names all the jobs that it acted on.
-func (a *app) changesJob(cmd *cobra.Command, done string, change func(context.Context, *client.Client, string) (*metadv1.Outcome, error)) *cobra.Command {
-	return a.changes(a.takesJob(cmd), func(ctx context.Context, c *client.Client, args []string) error {
+func (jc jobCommands) changesJob(cmd *cobra.Command, done string, change func(context.Context, *client.Client, string) (*metadv1.Outcome, error)) *cobra.Command {
+	return jc.daemon.changes(jc.takesJob(cmd), func(ctx context.Context, c *client.Client, args []string) error {
 		job := strings.Join(args, "") // resume --all has none
 		outcome, err := change(ctx, c, job)
 		if err != nil {
 			return err
 		}
-		a.print(outcome, func() { a.out.Linef("%s %s.", done, cmp.Or(jobNames(outcome), job, "nothing")) })
-		a.diag.Remarks(outcome)
+		jc.print(outcome, func() { jc.out.Linef("%s %s.", done, cmp.Or(jobNames(outcome), job, "nothing")) })
+		jc.diag.Remarks(outcome)
 		return nil
 	})
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/metad/metad/meta"
 )
 
-func (a *app) migrateCommand() *cobra.Command {
+func (oc offlineCommands) migrate() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "migrate (--data-dir DIR | --etcd URLS)",
 		Short: "Bring a store to this release's format, or import RisingWave's",
@@ -29,51 +29,51 @@ RisingWave's own compute nodes do not speak metad's protocol.`,
 	dryRunFlag(cmd, &dryRun)
 	dump := cmd.Flags().String("from-dump", "", "the `FILE` with etcdctl's JSON of a RisingWave store, or - for standard input")
 
-	return a.offline(cmd, func(ctx context.Context, cmd *cobra.Command, config meta.Config) error {
+	return oc.onStore(cmd, func(ctx context.Context, cmd *cobra.Command, config meta.Config) error {
 		if !cmd.Flags().Changed("from-dump") {
-			return a.printMigration(meta.Migrate(ctx, config, dryRun))
+			return oc.printMigration(meta.Migrate(ctx, config, dryRun))
 		}
 		file, err := openInput(cmd, *dump)
 		if err != nil {
 			return err
 		}
 		defer func() { _ = file.Close() }()
-		return a.printMigration(meta.Import(ctx, config, file, dryRun))
+		return oc.printMigration(meta.Import(ctx, config, file, dryRun))
 	})
 }
 
-func (a *app) printMigration(m *metadv1.Migration, err error) error {
+func (oc offlineCommands) printMigration(m *metadv1.Migration, err error) error {
 	if err != nil {
 		return err
 	}
-	a.print(m, func() {
+	oc.print(m, func() {
 		for i, step := range m.Steps {
-			a.out.Linef("Format %d to %d: %s.", int(m.FromFormat)+i, int(m.FromFormat)+i+1, step)
+			oc.out.Linef("Format %d to %d: %s.", int(m.FromFormat)+i, int(m.FromFormat)+i+1, step)
 		}
-		a.printList("Converted:", m.Converted)
-		a.printList("Left out:", m.LeftOut)
+		oc.printList("Converted:", m.Converted)
+		oc.printList("Left out:", m.LeftOut)
 		switch {
 		case len(m.Steps) == 0:
-			a.out.Linef("The store is in format %d, and no step is due.", m.ToFormat)
+			oc.out.Linef("The store is in format %d, and no step is due.", m.ToFormat)
 		case m.DryRun:
-			a.out.Linef("Dry run: nothing was changed.")
+			oc.out.Linef("Dry run: nothing was changed.")
 		case m.BackupFile != "":
-			a.out.Linef("The store is now in format %d. It was backed up to %s.", m.ToFormat, m.BackupFile)
+			oc.out.Linef("The store is now in format %d. It was backed up to %s.", m.ToFormat, m.BackupFile)
 		default:
-			a.out.Linef("The store is now in format %d, with %d records.", m.ToFormat, m.Records)
+			oc.out.Linef("The store is now in format %d, with %d records.", m.ToFormat, m.Records)
 		}
 	})
 	for _, warning := range m.Warnings {
-		a.diag.Linef("warning: %s", warning)
+		oc.warnf("%s", warning)
 	}
 	return nil
 }
 
-func (a *app) printList(title string, items []string) {
+func (oc offlineCommands) printList(title string, items []string) {
 	if len(items) > 0 {
-		a.out.Linef("%s", title)
+		oc.out.Linef("%s", title)
 	}
 	for _, item := range items {
-		a.out.Linef("  %s", item)
+		oc.out.Linef("  %s", item)
 	}
 }

@@ -17,7 +17,7 @@ import (
 // maxMovesFile is as much as one request may hold.
 const maxMovesFile = 80 << 20
 
-func (a *app) moveCommand() *cobra.Command {
+func (lc layoutCommands) move() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "move FRAGMENT [VNODES] --to WORKER | --from FILE",
 		Short: "Hand vnodes or splits to another actor, while data flows",
@@ -29,7 +29,7 @@ VNODES is a list such as 224 or 0-15,224. A FILE is what a dry run of
 		Example: `  metad move wordcount/count 0-15,224 --to w3
   metad move wordcount/read --split orders/7 --to w2 --dry-run
   metad move --from moves.json`,
-		ValidArgsFunction: a.completer(completeFragment),
+		ValidArgsFunction: lc.daemon.completer(completeFragment),
 	}
 	request, transfer := &metadv1.MoveRequest{}, &metadv1.Transfer{}
 	cmd.Flags().StringVar(&transfer.Worker, "to", "", "the `WORKER` that gets them, which must have an actor of the fragment")
@@ -38,7 +38,7 @@ VNODES is a list such as 224 or 0-15,224. A FILE is what a dry run of
 	from := cmd.Flags().String("from", "", "read the moves from a `FILE`, or - for standard input")
 	revision := cmd.Flags().Uint64("revision", 0, "refuse if the job has changed since revision `N`; overrides the file's")
 	dryRunFlag(cmd, &request.DryRun)
-	completeFlag(cmd, "to", a.completer(completeWorkers))
+	completeFlag(cmd, "to", lc.daemon.completer(completeWorkers))
 
 	cmd.PreRunE = func(cmd *cobra.Command, args []string) (err error) {
 		switch {
@@ -58,13 +58,13 @@ VNODES is a list such as 224 or 0-15,224. A FILE is what a dry run of
 		}
 		return err
 	}
-	return a.changes(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
-		request.RequestId = a.requestID
+	return lc.daemon.changes(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
+		request.RequestId = lc.daemon.requestID
 		outcome, err := c.Balance.Move(ctx, request)
 		if err != nil {
 			return err
 		}
-		a.printTransfers(ctx, c, outcome, "Moved")
+		lc.printMoves(ctx, c, outcome, "vnode or split", "Moved")
 		return nil
 	})
 }
@@ -112,13 +112,4 @@ func readMoves(name string, r io.Reader) (*metadv1.Outcome, error) {
 		return nil, errors.WithHint(errors.Newf("%s has no transfers, so there is nothing to move", name), hint)
 	}
 	return planned, nil
-}
-
-// printTransfers is printOutcome for a change that moves vnodes and splits among the actors that there are.
-func (a *app) printTransfers(ctx context.Context, c *client.Client, o *metadv1.Outcome, done string) {
-	if len(o.Fragments) == 0 && !a.wantsJSON() {
-		a.out.Linef("No vnode or split needs to move.")
-		done = "Done"
-	}
-	a.printOutcome(ctx, c, o, done+" at revision "+strconv.FormatUint(o.Revision, 10))
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/metad/metad/cmd/metad/internal/playground"
 )
 
-func (a *app) playgroundCommand() *cobra.Command {
+func (pc processCommands) playground() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "playground [FILES...]",
 		Short: "Run a whole cluster and a word count in one process",
@@ -23,14 +23,14 @@ The folder holds input, output and wordcount.yaml. Started again on the same
   metad playground --dir play /usr/share/common-licenses/*
   metad playground --rate 0 books/`,
 	}
-	config := playground.Config{Sources: sources, Operators: operators, Out: a.out}
+	config := playground.Config{Sources: sources, Operators: operators, Out: pc.out}
 	listenFlags(cmd, &config.Listen, &config.HTTP)
 	cmd.Flags().StringVar(&config.Dir, "dir", "", "keep everything in this `DIR`; by default a temporary one, removed at exit")
 	rate := cmd.Flags().Uint32("rate", 0, "each reader takes `N` lines a second; 0 is no limit (default: paced for play)")
-	logger := a.logFlags(cmd, slog.LevelError)
+	logger := pc.logFlags(cmd, slog.LevelError)
 
 	cmd.RunE = func(cmd *cobra.Command, files []string) error {
-		config.Files, config.Insecure, config.Logger = files, a.security.insecure, logger()
+		config.Files, config.Insecure, config.Logger = files, pc.security.insecure, logger()
 		if cmd.Flags().Changed("rate") {
 			config.Rate = new(int(*rate))
 		}
@@ -43,5 +43,5 @@ The folder holds input, output and wordcount.yaml. Started again on the same
 		return unlessInterrupted(playground.Run(ctx, config))
 	}
 	const open = "A playground has no TLS and no tokens. For those, run 'metad serve' and 'metad compute'."
-	return a.without(cmd, map[string]string{"addr": ownAddress, "tls-ca": open, "tls-cert": open, "tls-key": open, "token-file": open})
+	return without(cmd, map[string]string{"addr": ownAddress, "tls-ca": open, "tls-cert": open, "tls-key": open, "token-file": open})
 }

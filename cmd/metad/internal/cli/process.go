@@ -1,31 +1,25 @@
 package cli
 
 import (
+	"context"
 	"io"
-	"log/slog"
-	"maps"
 	"os"
+	"os/signal"
 	"runtime/debug"
-	"slices"
+	"syscall"
 
-	"github.com/cockroachdb/errors"
-	"github.com/spf13/cobra"
 	"google.golang.org/grpc/grpclog"
 )
 
-// logFlags gives a command that runs for long its --log-level, and returns what
-// makes its logger. Logs go to standard error, as JSON under -o json.
-func (a *app) logFlags(cmd *cobra.Command, level slog.Level) func() *slog.Logger {
-	cmd.Flags().TextVar(&level, "log-level", level, "the least `level` that is logged: debug, info, warn or error")
-	completeFlag(cmd, "log-level", cobra.FixedCompletions([]string{"debug", "info", "warn", "error"}, cobra.ShellCompDirectiveNoFileComp))
-	return func() *slog.Logger {
-		options := &slog.HandlerOptions{Level: level}
-		if a.wantsJSON() {
-			return slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), options))
-		}
-		return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), options))
-	}
+// processCommands run a daemon, a compute node or a playground until it is stopped.
+type processCommands struct {
+	*console
+	daemon   *remote
+	security *security
 }
+
+// ownAddress is the hint for --addr, given to a command that is itself the daemon.
+const ownAddress = "Its own address is --listen."
 
 // abortOnCrash makes a panic, or a lack of memory, end the process by SIGABRT. Go would exit with 2,
 // which here means bad usage, and a supervisor does not restart after that.
@@ -39,25 +33,10 @@ func hushGRPC() {
 	}
 }
 
-const ownAddress = "Its own address is --listen."
-
-// without takes inherited flags away from cmd, each with a hint. To ignore one
-// in silence could leave a daemon less safe than its operator thinks.
-func (a *app) without(cmd *cobra.Command, hints map[string]string) *cobra.Command {
-	flags := slices.Sorted(maps.Keys(hints))
-	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		for _, flag := range flags {
-			if a.typed(cmd, flag) {
-				return errors.WithHint(usagef("%s does not take --%s", cmd.CommandPath(), flag), hints[flag])
-			}
-		}
-		return nil
-	}
-	cmd.SetHelpFunc(func(cmd *cobra.Command, args []string) {
-		for _, flag := range flags {
-			cmd.Flag(flag).Hidden = true
-		}
-		cmd.Root().HelpFunc()(cmd, args)
-	})
-	return cmd
+// untilSignal returns a context that Ctrl-C or SIGTERM ends. A second signal
+// kills the process, should shutting down hang.
+func untilSignal(parent context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
 }

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/metad/metad/cmd/metad/internal/render"
 	"github.com/metad/metad/compute/engine"
 )
 
@@ -13,9 +12,9 @@ import (
 func NodeMain(program string, own engine.Config, args []string, stdout, stderr io.Writer) int {
 	abortOnCrash()
 	hushGRPC()
-	a := &app{out: render.New(stdout), diag: render.New(stderr), args: args, fromEnv: map[string]bool{}}
+	a := newApp(args, stdout, stderr)
 	root := a.rootCommand()
-	cmd := a.nodeCommand(own)
+	cmd := processCommands{a.console, a.daemon, a.security}.compute(own)
 	cmd.Use = strings.ReplaceAll(program, " ", "_")
 	cmd.Long = strings.Replace(cmd.Long, "of the reference engine", "for metad", 1)
 	cmd.Example = strings.ReplaceAll(cmd.Example, "metad compute", cmd.Use)

@@ -13,10 +13,16 @@ import (
 	"github.com/metad/metad/scale"
 )
 
+// layoutCommands move actors, vnodes and splits while data flows.
+type layoutCommands struct {
+	*console
+	daemon *remote
+}
+
 // planByUnits matches the start of an older risectl's plan, such as 3-[0,1]+[4,5].
 var planByUnits = regexp.MustCompile(`^\s*\d+[-+]\[`)
 
-func (a *app) rescheduleCommand() *cobra.Command {
+func (lc layoutCommands) reschedule() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "reschedule PLAN | --from FILE",
 		Short: "Add and remove actors, per fragment and worker, while data flows",
@@ -33,7 +39,7 @@ ids. Put it in quotes. A FILE is YAML or JSON as RisingWave's risectl reads it:
 		Example: `  metad reschedule 'wordcount/count:[w1:-2,w3:+2]'
   metad reschedule '3:[1:+1,2:-1]; 4:[1:1]' --dry-run
   metad reschedule --from plan.yaml --request-id deploy-42`,
-		ValidArgsFunction: a.completer(completePlan),
+		ValidArgsFunction: lc.daemon.completer(completePlan),
 	}
 	request := &metadv1.RescheduleRequest{}
 	from := cmd.Flags().String("from", "", "read the plan from a `FILE`, or - for standard input")
@@ -42,29 +48,29 @@ ids. Put it in quotes. A FILE is YAML or JSON as RisingWave's risectl reads it:
 	dryRunFlag(cmd, &request.DryRun)
 
 	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
-		err := a.readPlan(cmd, args, *from, request)
+		err := readPlan(cmd, args, *from, request)
 		if cmd.Flags().Changed("revision") {
 			request.Revision = revision
 		}
 		return err
 	}
-	return a.changes(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
-		request.RequestId = a.requestID
+	return lc.daemon.changes(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
+		request.RequestId = lc.daemon.requestID
 		outcome, err := c.Scale.Reschedule(ctx, request)
 		if err != nil {
 			return err
 		}
-		a.printMoves(ctx, c, outcome, "Rescheduled")
+		lc.printMoves(ctx, c, outcome, "actor", "Rescheduled")
 		return nil
 	})
 }
 
 // readPlan puts the plan from the argument, or else from the file, into request.
-func (a *app) readPlan(cmd *cobra.Command, args []string, path string, request *metadv1.RescheduleRequest) error {
+func readPlan(cmd *cobra.Command, args []string, path string, request *metadv1.RescheduleRequest) error {
 	switch {
 	case len(args) > 1:
 		return errors.WithHint(usagef("a plan is one argument, and here are %d", len(args)), "Put the whole plan in quotes.")
-	case len(args) == 1 && a.typed(cmd, "from"):
+	case len(args) == 1 && typed(cmd, "from"):
 		return usagef("give a PLAN or --from, not both")
 	case len(args) == 1:
 		request.PlanText = args[0]

@@ -1,16 +1,13 @@
 package cli
 
 import (
-	"context"
 	"io"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/cockroachdb/errors"
 	"github.com/spf13/cobra"
 
 	"github.com/metad/metad/cmd/metad/internal/render"
+	"github.com/metad/metad/compute/engine"
 )
 
 const (
@@ -18,26 +15,29 @@ const (
 	defaultHTTP = "127.0.0.1:5691"
 )
 
-// app is one run of the command line.
+// app is one run of the command line. It owns the global flags, checks the command line before any
+// command runs, and reports how the command ended.
 type app struct {
-	out, diag *render.Printer // standard output and standard error
+	console  *console
+	security *security
+	daemon   *remote
 
-	addrs     []string
-	output    string
-	requestID string
-	security  security
+	args   []string // the command line
+	parsed bool     // any error before this is bad usage
+}
 
-	args    []string        // the command line
-	fromEnv map[string]bool // the flags that a variable has set
-	parsed  bool            // any error before this is bad usage
+func newApp(args []string, stdout, stderr io.Writer) *app {
+	con, sec := &console{out: render.New(stdout), diag: render.New(stderr)}, &security{}
+	return &app{console: con, security: sec, daemon: &remote{security: sec, progress: con.diag}, args: args}
 }
 
 // Main runs the command line, and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	abortOnCrash()
 	hushGRPC()
-	a := &app{out: render.New(stdout), diag: render.New(stderr), args: args, fromEnv: map[string]bool{}}
+	a := newApp(args, stdout, stderr)
 	root := a.rootCommand()
+	a.addCommands(root)
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
@@ -50,11 +50,12 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 
 	cmd, err := execute(root, args)
 	if err == nil {
-		err = errors.WithHint(errors.Wrap(a.out.Err(), "the command succeeded, but its output was lost"), "Check where standard output goes.")
+		err = errors.WithHint(errors.Wrap(a.console.out.Err(), "the command succeeded, but its output was lost"), "Check where standard output goes.")
 	}
 	return a.report(cmd, err)
 }
 
+// rootCommand has the global flags, and no commands yet.
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "metad",
@@ -75,17 +76,27 @@ and 3 if it could not learn whether its change was made.`,
 	root.SetFlagErrorFunc(explainFlag)
 	root.SetVersionTemplate(versionLine() + "\n")
 	root.SetUsageTemplate(root.UsageTemplate() + "\nEach flag has a variable: --addr is METAD_ADDR.\n")
-	flags := root.PersistentFlags()
-	flags.StringSliceVar(&a.addrs, "addr", []string{defaultAddr}, "any of the cluster's daemons, as `HOST:PORT[,HOST:PORT...]`")
-	flags.StringVarP(&a.output, "output", "o", "table", "the `format` of results: table or json")
-	a.security.flags(flags)
-	completeFlag(root, "output", cobra.FixedCompletions([]string{"table", "json"}, cobra.ShellCompDirectiveNoFileComp))
+	a.console.flags(root)
+	a.daemon.flags(root.PersistentFlags())
+	a.security.flags(root.PersistentFlags())
+	return root
+}
 
-	addGroup(root, "Run:", a.serveCommand(), a.computeCommand(), a.playgroundCommand())
-	addGroup(root, "Manage:", a.jobCommand(), a.workerCommand(), a.rescheduleCommand(), a.rebalanceCommand(), a.moveCommand())
-	addGroup(root, "Look:", a.statusCommand(), a.topCommand(), a.slotsCommand(), a.mappingCommand(), a.locateCommand(), a.eventsCommand())
-	addGroup(root, "Keep:", a.savepointCommand(), a.backupCommand(), a.restoreCommand(), a.migrateCommand())
-	return parent(root, a.versionCommand())
+func (a *app) addCommands(root *cobra.Command) {
+	var (
+		process    = processCommands{a.console, a.daemon, a.security}
+		jobs       = jobCommands{a.console, a.daemon}
+		workers    = workerCommands{a.console, a.daemon}
+		layout     = layoutCommands{a.console, a.daemon}
+		cluster    = clusterCommands{a.console, a.daemon}
+		savepoints = savepointCommands{a.console, a.daemon}
+		offline    = offlineCommands{a.console, a.security}
+	)
+	addGroup(root, "Run:", process.serve(), process.compute(engine.Config{}), process.playground())
+	addGroup(root, "Manage:", jobs.command(), workers.command(), layout.reschedule(), layout.rebalance(), layout.move())
+	addGroup(root, "Look:", cluster.status(), cluster.top(), cluster.slots(), cluster.mapping(), cluster.locate(), cluster.events())
+	addGroup(root, "Keep:", savepoints.command(), cluster.backup(), offline.restore(), offline.migrate())
+	parent(root, versionCommand(a.console))
 }
 
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
@@ -98,29 +109,21 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 
 // prepare runs before every command.
 func (a *app) prepare(cmd *cobra.Command, _ []string) error {
-	if err := a.applyEnv(cmd); err != nil {
+	if err := applyEnv(cmd); err != nil {
 		return err
 	}
-	if a.output != "table" && a.output != "json" {
-		return errors.Newf("--output must be table or json, not %q", a.output)
+	if err := a.console.checkFormat(); err != nil {
+		return err
 	}
 	if err := checkFlags(cmd); err != nil {
 		return err
 	}
-	if err := a.checkRepeats(cmd); err != nil {
+	if err := checkRepeats(cmd, a.args, a.console); err != nil {
 		return err
 	}
-	if err := a.checkVariables(cmd); err != nil {
+	if err := checkVariables(cmd, a.console); err != nil {
 		return err
 	}
 	a.parsed = true
 	return nil
-}
-
-// untilSignal returns a context that Ctrl-C or SIGTERM ends. A second signal
-// kills the process, should shutting down hang.
-func untilSignal(parent context.Context) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
 }

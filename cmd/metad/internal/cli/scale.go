@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,8 +12,8 @@ import (
 	"github.com/metad/metad/vnode"
 )
 
-func (a *app) scaleCommand() *cobra.Command {
-	cmd := a.takesJob(&cobra.Command{
+func (jc jobCommands) scale() *cobra.Command {
+	cmd := jc.takesJob(&cobra.Command{
 		Use:   "scale JOB --parallelism N|adaptive|load",
 		Short: "Set how many actors a job's fragments have, while it runs",
 		Example: `  metad job scale wordcount --parallelism 6 --dry-run
@@ -26,11 +25,11 @@ func (a *app) scaleCommand() *cobra.Command {
 	cmd.Flags().StringVar(&request.Fragment, "fragment", "", "scale only the fragment of this `NAME`, and its no_shuffle partners")
 	dryRunFlag(cmd, &request.DryRun)
 	require(cmd, "parallelism")
-	completeFlag(cmd, "parallelism", cobra.FixedCompletions([]string{"adaptive", "load"}, cobra.ShellCompDirectiveNoFileComp))
-	completeFlag(cmd, "fragment", a.completer(completeFragmentOfJob))
+	completeChoices(cmd, "parallelism", "adaptive", "load")
+	completeFlag(cmd, "fragment", jc.daemon.completer(completeFragmentOfJob))
 
-	return a.changes(cmd, func(ctx context.Context, c *client.Client, args []string) error {
-		request.Job, request.RequestId, request.Parallelism = args[0], a.requestID, strings.ToLower(request.Parallelism)
+	return jc.daemon.changes(cmd, func(ctx context.Context, c *client.Client, args []string) error {
+		request.Job, request.RequestId, request.Parallelism = args[0], jc.daemon.requestID, strings.ToLower(request.Parallelism)
 		request.Fragment = strings.TrimPrefix(request.Fragment, request.Job+"/") // as other commands name it
 		if policy, err := catalog.ParsePolicy(request.Parallelism); err != nil || policy == catalog.Unset {
 			return usagef("--parallelism must be adaptive, load or a number from 1 to %d, not %q", vnode.MaxCount, request.Parallelism)
@@ -39,62 +38,7 @@ func (a *app) scaleCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		a.printMoves(ctx, c, outcome, "Scaled")
+		jc.printMoves(ctx, c, outcome, "actor", "Scaled")
 		return nil
 	})
-}
-
-func (a *app) rebalanceCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "rebalance [JOB...]",
-		Short: "Even out actors over the workers, or load over the actors",
-		Long: `Even out the jobs that are named, or all of them.
-
-By count, it spreads fixed jobs and single fragments over the workers, as after
-the cluster has grown, and gives actors equal numbers of vnodes and splits.
-Jobs with balance: load keep their shares, unless --by count is given.
-
-By load, it keeps the actors where they are, and moves vnodes and splits until
-the busiest is within 2% of the least it could have. A dry run prints the moves,
-which 'metad move' applies exactly.`,
-		Example: `  metad rebalance --dry-run
-  metad rebalance --include-custom
-  metad rebalance wordcount --by load`,
-		ValidArgsFunction: a.completer(func(ctx context.Context, c *client.Client, _ []string, start string) []string {
-			return completeJob(ctx, c, nil, start)
-		}),
-	}
-	request := &metadv1.RebalanceRequest{}
-	by := cmd.Flags().String("by", "", "even out `WHAT`: count or load")
-	cmd.Flags().BoolVar(&request.IncludeCustom, "include-custom", false, "also move fragments that were placed by 'metad reschedule'")
-	dryRunFlag(cmd, &request.DryRun)
-	completeFlag(cmd, "by", cobra.FixedCompletions([]string{"count", "load"}, cobra.ShellCompDirectiveNoFileComp))
-	return a.changes(cmd, func(ctx context.Context, c *client.Client, args []string) error {
-		request.Jobs, request.RequestId = args, a.requestID
-		show := a.printMoves
-		switch strings.ToLower(*by) {
-		case "":
-		case "count":
-			request.By = metadv1.Balance_BALANCE_COUNT
-		case "load":
-			request.By, show = metadv1.Balance_BALANCE_LOAD, a.printTransfers
-		default:
-			return usagef("--by must be count or load, not %q", *by)
-		}
-		outcome, err := c.Scale.Rebalance(ctx, request)
-		if err != nil {
-			return err
-		}
-		show(ctx, c, outcome, "Rebalanced")
-		return nil
-	})
-}
-
-// printMoves is printOutcome for a change whose point is to move actors.
-func (a *app) printMoves(ctx context.Context, c *client.Client, o *metadv1.Outcome, done string) {
-	if len(o.Fragments) == 0 && !a.wantsJSON() {
-		a.out.Linef("No actor needs to move.")
-		done = "Done"
-	}
-	a.printOutcome(ctx, c, o, fmt.Sprintf("%s at revision %d", done, o.Revision))
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/metad/metad/meta"
 )
 
-func (a *app) serveCommand() *cobra.Command {
+func (pc processCommands) serve() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the daemon",
@@ -29,13 +29,13 @@ Certificates and tokens are read again when their files change, and on SIGHUP.`,
 	}
 	config := &meta.Config{Version: version()}
 	serveFlags(cmd, config)
-	completeStore := a.storeFlags(cmd, config, "metad-data")
-	a.security.clientCAFlag(cmd)
-	cmd.Flags().StringVar(&a.security.peerCA, "peer-ca", "", "to pass HTTP calls on to the leader, trust the authorities in this `FILE`; by default --tls-client-ca's, or the system's")
+	store := addStoreFlags(cmd, config, "metad-data")
+	pc.security.clientCAFlag(cmd)
+	cmd.Flags().StringVar(&pc.security.peerCA, "peer-ca", "", "to pass HTTP calls on to the leader, trust the authorities in this `FILE`; by default --tls-client-ca's, or the system's")
 	autoScale := cmd.Flags().Bool("auto-scale", true, "let metad move actors unasked: to follow the cluster's size, to even them out, and to balance and size jobs by load")
 	maxSeries := cmd.Flags().Uint32("max-series", 10_000, "the most Prometheus series, `N`, that name a job, a fragment or a worker")
 	cmd.Flags().IntVar(&config.KeepBackups, "keep-backups", 3, "have engines keep the state of the last `N` backups, so that those can be restored")
-	logger := a.logFlags(cmd, slog.LevelInfo)
+	logger := pc.logFlags(cmd, slog.LevelInfo)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		for _, host := range config.HTTPHosts {
@@ -46,14 +46,14 @@ Certificates and tokens are read again when their files change, and on SIGHUP.`,
 		if config.KeepBackups < 1 || config.KeepBackups > catalog.MaxKeptBackups {
 			return usagef("--keep-backups must be 1 to %d", catalog.MaxKeptBackups)
 		}
-		config.NoAutoScale, config.Insecure, config.Logger = !*autoScale, a.security.insecure, logger()
+		config.NoAutoScale, config.Insecure, config.Logger = !*autoScale, pc.security.insecure, logger()
 		config.MaxSeries = cmp.Or(int(*maxSeries), -1) // to Config, 0 is the default
 		reloads := newReloader(config.Logger)
-		a.security.files = reloads.files
-		if config.GetTLS, err = a.security.renewedServerTLS(func(tls.Certificate) error { return nil }); err != nil {
+		pc.security.files = reloads.files
+		if config.GetTLS, err = pc.security.renewedServerTLS(func(tls.Certificate) error { return nil }); err != nil {
 			return err
 		}
-		if err := completeStore(); err != nil {
+		if err := store.complete(pc.security, pc.console); err != nil {
 			return err
 		}
 		if limit := memcap.Apply(); limit > 0 {
@@ -66,7 +66,7 @@ Certificates and tokens are read again when their files change, and on SIGHUP.`,
 			return unlessInterrupted(err)
 		}
 		defer reloads.start(ctx, daemon.Reload)()
-		a.printFields(map[string]string{"addr": daemon.Addr(), "http": daemon.HTTPAddr()},
+		pc.printFields(map[string]string{"addr": daemon.Addr(), "http": daemon.HTTPAddr()},
 			"metad serves gRPC on %s and HTTP on %s.", daemon.Addr(), daemon.HTTPAddr())
 		select {
 		case <-ctx.Done():
@@ -75,7 +75,7 @@ Certificates and tokens are read again when their files change, and on SIGHUP.`,
 			return cmp.Or(unlessInterrupted(daemon.Err()), daemon.Close())
 		}
 	}
-	return a.without(cmd, map[string]string{
+	return without(cmd, map[string]string{
 		"addr":       ownAddress,
 		"tls-ca":     "To check callers' certificates, give --tls-client-ca. To check the leader's, give --peer-ca.",
 		"token-file": "The tokens that it accepts are in --auth-file.",

@@ -12,57 +12,67 @@ import (
 	"github.com/metad/metad/meta"
 )
 
-// storeFlags gives a command the flags that name a store, and returns what completes config from them.
-func (a *app) storeFlags(cmd *cobra.Command, config *meta.Config, defaultDir string) (complete func() error) {
-	flags, files := cmd.Flags(), tlsFiles{prefix: "--etcd"}
+// storeFlags are the flags by which a command names a store.
+type storeFlags struct {
+	cmd          *cobra.Command
+	config       *meta.Config
+	tls          tlsFiles
+	passwordFile string
+}
+
+func addStoreFlags(cmd *cobra.Command, config *meta.Config, defaultDir string) *storeFlags {
+	flags, s := cmd.Flags(), &storeFlags{cmd: cmd, config: config, tls: tlsFiles{prefix: "--etcd"}}
 	flags.StringVar(&config.DataDir, "data-dir", defaultDir, "the `DIR` of the embedded etcd")
 	flags.StringSliceVar(&config.Etcd, "etcd", nil, "use the etcd at these `URLS`, not an embedded one")
 	flags.StringVar(&config.Prefix, "prefix", "/metad", "the `PREFIX` of this cluster's keys in etcd")
 	flags.Int64Var(&config.QuotaBytes, "quota-bytes", 0, "etcd's quota in `BYTES`, which status warns of; 2 GiB by default")
-	flags.StringVar(&files.ca, "etcd-ca", "", "for etcd, trust the authorities in this `FILE`, not the system's")
-	flags.StringVar(&files.cert, "etcd-cert", "", "show etcd the certificate in this `FILE`")
-	flags.StringVar(&files.key, "etcd-key", "", "the `FILE` with that certificate's key")
+	flags.StringVar(&s.tls.ca, "etcd-ca", "", "for etcd, trust the authorities in this `FILE`, not the system's")
+	flags.StringVar(&s.tls.cert, "etcd-cert", "", "show etcd the certificate in this `FILE`")
+	flags.StringVar(&s.tls.key, "etcd-key", "", "the `FILE` with that certificate's key")
 	flags.StringVar(&config.EtcdUser, "etcd-user", "", "log in to etcd with this `NAME`")
-	passwordFile := flags.String("etcd-password-file", "", "the `FILE` with that user's password, unless that is in METAD_ETCD_PASSWORD")
+	flags.StringVar(&s.passwordFile, "etcd-password-file", "", "the `FILE` with that user's password, unless that is in METAD_ETCD_PASSWORD")
+	return s
+}
 
-	return func() (err error) {
-		if err := cmp.Or(a.chooseStore(cmd, config), checkStore(config)); err != nil || len(config.Etcd) == 0 {
-			return err
-		}
-		if config.GetEtcdTLS, err = a.security.renewedTLS("--etcd-ca, --etcd-cert and --etcd-key", files.load, files.ca, files.cert, files.key); err != nil {
-			return err
-		}
-		if config.EtcdPassword, err = readSecret(*passwordFile, "--etcd-password-file", "METAD_ETCD_PASSWORD"); err != nil {
-			return err
-		}
-		err = a.checkLogin(config)
-		for _, endpoint := range config.Etcd {
-			err = cmp.Or(err, checkEndpoint(endpoint, config.GetEtcdTLS != nil))
-		}
+// complete checks the flags, and adds to the config what their files hold.
+func (s *storeFlags) complete(security *security, con *console) (err error) {
+	config := s.config
+	if err := cmp.Or(chooseStore(s.cmd, config, con), checkStore(config)); err != nil || len(config.Etcd) == 0 {
 		return err
 	}
+	if config.GetEtcdTLS, err = security.renewedTLS("--etcd-ca, --etcd-cert and --etcd-key", s.tls.load, s.tls.ca, s.tls.cert, s.tls.key); err != nil {
+		return err
+	}
+	if config.EtcdPassword, err = readSecret(s.passwordFile, "--etcd-password-file", "METAD_ETCD_PASSWORD"); err != nil {
+		return err
+	}
+	err = checkLogin(config, security.insecure)
+	for _, endpoint := range config.Etcd {
+		err = cmp.Or(err, checkEndpoint(endpoint, config.GetEtcdTLS != nil))
+	}
+	return err
 }
 
 // chooseStore clears whichever of --data-dir and --etcd is not meant.
-func (a *app) chooseStore(cmd *cobra.Command, config *meta.Config) error {
+func chooseStore(cmd *cobra.Command, config *meta.Config, con *console) error {
 	switch {
 	case len(config.Etcd) == 0:
-	case cmd.Flags().Changed("data-dir") && a.typed(cmd, "data-dir") == a.typed(cmd, "etcd"):
+	case cmd.Flags().Changed("data-dir") && typed(cmd, "data-dir") == typed(cmd, "etcd"):
 		return usagef("give --data-dir or --etcd, not both")
-	case a.typed(cmd, "data-dir"):
+	case typed(cmd, "data-dir"):
 		config.Etcd = nil
 	default:
 		config.DataDir = ""
 		return nil
 	}
 	for _, flag := range []string{"etcd-ca", "etcd-cert", "etcd-key", "etcd-user", "etcd-password-file"} {
-		if a.typed(cmd, flag) {
+		if typed(cmd, flag) {
 			return usagef("--%s needs --etcd", flag)
 		}
 	}
 	for _, flag := range []string{"compact-etcd", "lease-ttl"} {
 		if cmd.Flags().Changed(flag) {
-			a.warnOfIdleFlag(flag, "it is for an external etcd, and the store is the embedded one")
+			con.warnOfIdleFlag(flag, "it is for an external etcd, and the store is the embedded one")
 		}
 	}
 	return nil
@@ -94,7 +104,7 @@ func checkEndpoint(endpoint string, withTLS bool) error {
 	return nil
 }
 
-func (a *app) checkLogin(config *meta.Config) error {
+func checkLogin(config *meta.Config, insecure bool) error {
 	inTheOpen := func(endpoint string) bool {
 		if !strings.Contains(endpoint, "://") {
 			if config.GetEtcdTLS != nil {
@@ -108,7 +118,7 @@ func (a *app) checkLogin(config *meta.Config) error {
 	switch {
 	case (config.EtcdUser == "") != (config.EtcdPassword == ""):
 		return usagef("give both --etcd-user and a password, by --etcd-password-file or METAD_ETCD_PASSWORD, or neither")
-	case config.EtcdPassword != "" && !a.security.insecure && slices.ContainsFunc(config.Etcd, inTheOpen):
+	case config.EtcdPassword != "" && !insecure && slices.ContainsFunc(config.Etcd, inTheOpen):
 		return errors.WithHint(errors.New("the password for etcd would travel in plain text beyond loopback"),
 			"Give https URLs, or --insecure if the network is trusted.")
 	}

@@ -13,7 +13,7 @@ import (
 // watchPeriod is the time between two frames of top --watch.
 const watchPeriod = time.Second
 
-func (a *app) topCommand() *cobra.Command {
+func (cc clusterCommands) top() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "top [JOB]",
 		Short: "Show where the load is: by job and worker, or by fragment",
@@ -30,24 +30,24 @@ and any vnode that dominates. A dash is a figure that is unknown.`,
 			}
 			return operands("JOB")(cmd, args)
 		},
-		ValidArgsFunction: a.completer(completeJob),
+		ValidArgsFunction: cc.daemon.completer(completeJob),
 	}
 	watch := cmd.Flags().Bool("watch", false, "show it again every second, until Ctrl-C")
 	actors := cmd.Flags().Bool("actors", false, "list a job's actors too, as JSON always does")
 	vnodes := cmd.Flags().Bool("vnodes", false, "give a job's hottest vnodes too, or in JSON all of them")
-	return a.calls(cmd, func(ctx context.Context, c *client.Client, args []string) error {
-		if len(args) == 0 && (a.typed(cmd, "actors") || a.typed(cmd, "vnodes")) {
+	return cc.daemon.calls(cmd, func(ctx context.Context, c *client.Client, args []string) error {
+		if len(args) == 0 && (typed(cmd, "actors") || typed(cmd, "vnodes")) {
 			return usagef("--actors and --vnodes need a JOB")
 		}
-		show := func() error { return a.showClusterLoad(ctx, c, *watch) }
+		show := func() error { return cc.showClusterLoad(ctx, c, *watch) }
 		if len(args) > 0 {
 			request := &metadv1.GetJobLoadRequest{Job: args[0], Vnodes: *vnodes}
-			show = func() error { return a.showJobLoad(ctx, c, request, *actors, *watch) }
+			show = func() error { return cc.showJobLoad(ctx, c, request, *actors, *watch) }
 		}
 		if !*watch {
 			return show()
 		}
-		for a.out.Err() == nil {
+		for cc.out.Err() == nil {
 			if err := show(); err != nil {
 				return unlessInterrupted(err)
 			}
@@ -61,53 +61,37 @@ and any vnode that dominates. A dash is a figure that is unknown.`,
 	})
 }
 
-func (a *app) showClusterLoad(ctx context.Context, c *client.Client, watching bool) error {
+func (cc clusterCommands) showClusterLoad(ctx context.Context, c *client.Client, watching bool) error {
 	load, err := c.GetClusterLoad(ctx)
 	if err != nil {
 		return err
 	}
-	a.print(load, func() {
+	cc.print(load, func() {
 		if watching {
-			a.out.NextFrame(time.Now())
+			cc.out.NextFrame(time.Now())
 		}
-		a.out.ClusterLoad(load)
+		cc.out.ClusterLoad(load)
 	})
 	return nil
 }
 
-func (a *app) showJobLoad(ctx context.Context, c *client.Client, request *metadv1.GetJobLoadRequest, actors, watching bool) error {
+func (cc clusterCommands) showJobLoad(ctx context.Context, c *client.Client, request *metadv1.GetJobLoadRequest, actors, watching bool) error {
 	load, err := c.GetJobLoad(ctx, request)
 	if err != nil {
 		return err
 	}
-	a.print(load, func() {
+	cc.print(load, func() {
 		names := workerNames(ctx, c)
 		if watching {
-			a.out.NextFrame(time.Now())
+			cc.out.NextFrame(time.Now())
 		}
-		a.out.JobLoad(load, names)
+		cc.out.JobLoad(load, names)
 		if actors {
-			a.out.ActorLoads(load, names)
+			cc.out.ActorLoads(load, names)
 		}
 		if request.Vnodes {
-			a.out.HotVNodes(load, names)
+			cc.out.HotVNodes(load, names)
 		}
 	})
 	return nil
-}
-
-func (a *app) checkpointsCommand() *cobra.Command {
-	return a.calls(a.takesJob(&cobra.Command{
-		Use:     "checkpoints JOB",
-		Short:   "List a job's recent checkpoints: their time, size and slowest worker",
-		Long:    "List a job's last 60 checkpoints, newest first. The leader keeps them in memory,\nso a new one starts with none.",
-		Example: "  metad job checkpoints wordcount",
-	}), func(ctx context.Context, c *client.Client, args []string) error {
-		list, err := c.Load.ListCheckpoints(ctx, &metadv1.ListCheckpointsRequest{Job: args[0]})
-		if err != nil {
-			return err
-		}
-		a.print(list, func() { a.out.Checkpoints(list.Checkpoints, workerNames(ctx, c)) })
-		return nil
-	})
 }

@@ -26,7 +26,7 @@ func versionLine() string {
 	return fmt.Sprintf("metad %s, %s, %s", version(), runtime.Version(), platform)
 }
 
-func (a *app) versionCommand() *cobra.Command {
+func versionCommand(con *console) *cobra.Command {
 	return &cobra.Command{
 		Use:               "version",
 		Short:             "Print the version of this binary",
@@ -34,10 +34,10 @@ func (a *app) versionCommand() *cobra.Command {
 		Args:              operands(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		Run: func(cmd *cobra.Command, _ []string) {
-			if a.typed(cmd, "addr") {
-				a.warnOfIdleFlag("addr", "this is the version of the command, and no daemon is asked")
+			if typed(cmd, "addr") {
+				con.warnOfIdleFlag("addr", "this is the version of the command, and no daemon is asked")
 			}
-			a.printFields(map[string]string{"version": version(), "go": runtime.Version(), "platform": platform}, "%s", versionLine())
+			con.printFields(map[string]string{"version": version(), "go": runtime.Version(), "platform": platform}, "%s", versionLine())
 		},
 	}
 }

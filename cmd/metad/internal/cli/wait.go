@@ -15,8 +15,8 @@ import (
 
 var jobStates = []string{"creating", "running", "recovering", "suspended", "finished"}
 
-func (a *app) waitCommand() *cobra.Command {
-	cmd := a.takesJob(&cobra.Command{
+func (jc jobCommands) wait() *cobra.Command {
+	cmd := jc.takesJob(&cobra.Command{
 		Use:   "wait JOB",
 		Short: "Wait until a job has finished, or is in another state",
 		Long:  "Wait until a job is in a state. By default that is finished: its sources have\nended, and all its output is published.",
@@ -24,37 +24,33 @@ func (a *app) waitCommand() *cobra.Command {
   metad job wait wordcount --state running --timeout 30s`,
 	})
 	state := cmd.Flags().String("state", "finished", "the `STATE` to wait for: "+strings.Join(jobStates, ", "))
-	completeFlag(cmd, "state", cobra.FixedCompletions(jobStates, cobra.ShellCompDirectiveNoFileComp))
+	completeChoices(cmd, "state", jobStates...)
 	var timeout time.Duration
 	durationFlag(cmd, &timeout, "timeout", 0, "how long to wait; no limit by default")
 
-	return a.calls(cmd, func(ctx context.Context, c *client.Client, args []string) error {
+	return jc.daemon.calls(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		const prefix = "JOB_STATE_"
 		want := metadv1.JobState_value[prefix+strings.TrimPrefix(strings.ToUpper(*state), prefix)]
 		if want == 0 {
 			return usagef("--state must be one of %s, not %q", strings.Join(jobStates, ", "), *state)
 		}
-		job, err := a.awaitJob(ctx, c, args[0], metadv1.JobState(want), timeout)
+		job, err := jc.awaitJob(ctx, c, args[0], metadv1.JobState(want), timeout)
 		if err != nil {
 			return err
 		}
-		if a.wantsJSON() {
-			a.out.SummaryJSON(job)
-		} else {
-			a.out.Linef("Job %s is %s.", job.Name, render.State(job.State))
-		}
+		jc.printSummary(job, func() { jc.out.Linef("Job %s is %s.", job.Name, render.State(job.State)) })
 		return nil
 	})
 }
 
-func (a *app) awaitJob(ctx context.Context, c *client.Client, name string, want metadv1.JobState, timeout time.Duration) (*metadv1.Job, error) {
+func (jc jobCommands) awaitJob(ctx context.Context, c *client.Client, name string, want metadv1.JobState, timeout time.Duration) (*metadv1.Job, error) {
 	ctx, cancel := withTimeout(ctx, timeout)
 	defer cancel()
-	defer a.diag.EndProgress()
+	defer jc.diag.EndProgress()
 	var last *metadv1.Job
 	job, err := c.WaitJob(ctx, name, want, func(j *metadv1.Job) {
-		if last = j; a.diag.IsTerminal() {
-			a.diag.JobProgress(j)
+		if last = j; jc.diag.IsTerminal() {
+			jc.diag.JobProgress(j)
 		}
 	})
 	if !errors.Is(err, context.DeadlineExceeded) {

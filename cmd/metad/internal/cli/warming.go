@@ -21,16 +21,16 @@ const (
 )
 
 // warmingBar has every request for a change draw a bar on a terminal, while state is being copied.
-func (a *app) warmingBar() grpc.DialOption {
+func warmingBar(to *render.Printer) grpc.DialOption {
 	var drawing sync.Mutex // of several calls at once, one draws
 	return grpc.WithChainUnaryInterceptor(func(
 		ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
 	) error {
-		if _, changes := reply.(*metadv1.Outcome); changes && a.diag.IsTerminal() && drawing.TryLock() {
+		if _, changes := reply.(*metadv1.Outcome); changes && to.IsTerminal() && drawing.TryLock() {
 			defer drawing.Unlock()
 			watching, stop := context.WithCancel(ctx)
 			var watcher sync.WaitGroup
-			watcher.Go(func() { a.drawWarming(watching, metadv1.NewJobServiceClient(conn)) })
+			watcher.Go(func() { drawWarming(watching, to, metadv1.NewJobServiceClient(conn)) })
 			defer watcher.Wait()
 			defer stop()
 		}
@@ -39,8 +39,8 @@ func (a *app) warmingBar() grpc.DialOption {
 }
 
 // drawWarming redraws the bar until ctx ends. It only adorns, so it ignores errors.
-func (a *app) drawWarming(ctx context.Context, service metadv1.JobServiceClient) {
-	defer a.diag.EndProgress()
+func drawWarming(ctx context.Context, to *render.Printer, service metadv1.JobServiceClient) {
+	defer to.EndProgress()
 	for ticks := time.Tick(warmingPoll); ; {
 		select {
 		case <-ticks:
@@ -54,8 +54,8 @@ func (a *app) drawWarming(ctx context.Context, service metadv1.JobServiceClient)
 			page, err = pages.Recv()
 			jobs = append(jobs, page.GetJobs()...)
 		}
-		if !a.diag.WarmProgress(jobs) {
-			a.diag.EndProgress()
+		if !to.WarmProgress(jobs) {
+			to.EndProgress()
 		}
 	}
 }
