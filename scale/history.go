@@ -80,6 +80,9 @@ func (t *trends) add(f *catalog.Fragment, figures *FragmentLoad, staleAt time.Ti
 		}
 	}
 	figures.vnodeShares, figures.splitShares = t.vnodes.latest, t.splits.latest
+	if figures.vnodeShares.means != nil { // planners go by the estimate, and a large cluster has millions of these
+		figures.VNodes, figures.VNodeBytes = nil, nil
+	}
 }
 
 // sample adds the loads if every actor has reported since the last sample, and reports whether it did.

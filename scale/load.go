@@ -36,7 +36,7 @@ type FragmentLoad struct {
 	// LagInBytes says that lag counts bytes, and not records.
 	LagInBytes bool
 	// VNodes is each vnode's load for each second, and VNodeBytes the size of its state. Each is nil
-	// unless every actor reports it.
+	// unless every actor reports it. A [LoadHistory] replaces both by its estimates.
 	VNodes, VNodeBytes []float32
 	// Splits are those that were reported, in id order.
 	Splits []SplitLoad
