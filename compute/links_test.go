@@ -215,6 +215,25 @@ func TestALinkIsBlamedOnlyOnceALeaderCouldHaveFoundThePeerDead(t *testing.T) {
 	})
 }
 
+func TestAPauseGivesAPeerItsFullPatienceAgain(t *testing.T) {
+	withRig(t, nil, func(r *rig) {
+		r.start("1", "1,2")
+		r.setFault(2, refuses)
+		time.Sleep(workerTimeout)
+		woke := make(chan struct{})
+		r.setFault(2, func(ctx context.Context) error {
+			time.Sleep(workerTimeout) // To the pinger, this is a pause of its process.
+			r.setFault(2, refuses)
+			close(woke)
+			return refuses(ctx)
+		})
+		<-woke
+		report, after := r.report()
+		require.Len(r, report.GetFailures(), 1)
+		r.requireTimeouts(after, 1.5, 1.6)
+	})
+}
+
 func TestAPeerIsPingedOnceForAllJobsAndOnlyWhileOneSendsToIt(t *testing.T) {
 	withRig(t, nil, func(r *rig) {
 		r.start("1", "2,3")

@@ -45,6 +45,7 @@ type pingTimes struct {
 	interval                     time.Duration // Between the pings of a healthy link.
 	attempt                      time.Duration // For one ping.
 	preparePatience, runPatience time.Duration
+	frozen                       time.Duration // A try that takes longer shows that this process was paused.
 }
 
 func pingTimesFor(silence time.Duration) pingTimes {
@@ -52,6 +53,7 @@ func pingTimesFor(silence time.Duration) pingTimes {
 	return pingTimes{
 		interval: timeout / 5, attempt: min(timeout*2/5, maxPreparePatience/2),
 		preparePatience: min(timeout*5/4, maxPreparePatience), runPatience: timeout * 3 / 2,
+		frozen: timeout / 2,
 	}
 }
 
@@ -95,7 +97,8 @@ func (p *pinger) patienceFor(peer Peer) time.Duration {
 }
 
 // reach pings a peer until it answers, ctx ends, or it has been silent for as long as patience.
-// Only time under one leader counts, since each new leader gives a dead worker a full timeout.
+// Only time under one leader counts, since each new leader gives a dead worker a full timeout. So does
+// a leader that wakes from a pause, and it may have been paused along with this process.
 func (p *pinger) reach(ctx context.Context, peer Peer, patience time.Duration) error {
 	term, times := p.leader()
 	for left := patience; ; {
@@ -108,8 +111,9 @@ func (p *pinger) reach(ctx context.Context, peer Peer, patience time.Duration) e
 		if !sleep(ctx, pingPause) {
 			return ctx.Err()
 		}
-		left -= min(time.Since(began), times.attempt+pingPause) // Any more is a pause of this process.
-		if now, _ := p.leader(); now == 0 || now != term {
+		took := time.Since(began)
+		left -= min(took, times.attempt+pingPause) // Any more is a pause of this process.
+		if now, _ := p.leader(); now == 0 || now != term || took > times.frozen {
 			term, left = now, patience
 		}
 		if left <= 0 {
