@@ -14,6 +14,7 @@ type timing struct {
 	attempt time.Duration // for the first answer to a call; doubled after each round of the members
 	ask     time.Duration // for any answer, when the caller loses nothing by trying again
 	write   time.Duration // for any answer, when giving up ends the leadership
+	resign  time.Duration // for a lease to be given back, after which it is left to expire
 	poll    time.Duration // between looks at the election key and at etcd's size
 }
 
@@ -21,6 +22,7 @@ var defaultTiming = timing{
 	attempt: 2 * time.Second,
 	ask:     5 * time.Second,
 	write:   30 * time.Second,
+	resign:  time.Second,
 	poll:    time.Second,
 }
 
@@ -78,6 +80,9 @@ func (s *Store) retry(ctx context.Context, p policy, call func(context.Context, 
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
+	}
+	if last == nil { // this process was paused for all its patience, before the first try
+		return s.name(patient.Err())
 	}
 	return last
 }

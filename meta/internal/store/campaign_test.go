@@ -163,7 +163,9 @@ func TestResignNeedsNoEtcd(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 1, 0)
 	var w wire
-	s := c.open(w.options()...)
+	times := testTiming
+	times.resign = defaultTiming.resign
+	s := openStore(t, c.config(), times, w.options()...)
 	l := lead(t, s)
 	requireRecords(t, l)
 	w.set(func(context.Context, any, func() error) error { return errBroken })
@@ -180,10 +182,10 @@ func TestResignNeedsNoEtcd(t *testing.T) {
 func TestLeaseIsHeldWhileAliveAndRunsOutAfter(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 1, 0)
-	cfg := c.config()
-	cfg.LeaseTTL = 2 * time.Second
+	cfg, times := c.config(), testTiming
+	cfg.LeaseTTL, times.resign = shortLease, time.Millisecond // it ends cut off from etcd
 	var w wire
-	l := lead(t, openStore(t, cfg, testTiming, w.options()...))
+	l := lead(t, openStore(t, cfg, times, w.options()...))
 	select {
 	case <-l.Done():
 		require.NoError(t, l.Err())

@@ -284,6 +284,13 @@ func TestCommitGivesUpAndSaysWhy(t *testing.T) {
 	require.ErrorIs(t, l.Err(), ErrNoQuorum)
 }
 
+func TestACallThatIsNeverTriedIsNoSuccess(t *testing.T) {
+	t.Parallel()
+	s := openStore(t, Config{DataDir: t.TempDir()}, testTiming)
+	err := s.retry(t.Context(), policy{patience: 0}, func(context.Context, member) error { return errKilled })
+	require.ErrorIs(t, err, ErrNoQuorum)
+}
+
 func TestLoadOutlivesACompaction(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 1, 0)

@@ -11,10 +11,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
-const (
-	renewalsPerTTL = 8
-	resignTimeout  = time.Second
-)
+const renewalsPerTTL = 8
 
 // A Leadership is one daemon's right to write, from its election until it ends. It never resumes:
 // the daemon campaigns for a new one. Its methods are safe for concurrent use.
@@ -97,7 +94,7 @@ func (l *Leadership) holdLease(renewed time.Time, ttl time.Duration) {
 		}
 	}
 
-	ctx, cancel := context.WithTimeout(context.Background(), resignTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), l.store.timing.resign)
 	defer cancel()
 	if err := l.store.revoke(ctx, l.lease); err != nil {
 		l.store.log.Warn("could not give back the leader's lease; it will expire", "error", err.Error())

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -22,7 +21,7 @@ func awaitDaemons(t *testing.T, s *Store, want ...Daemon) {
 func TestOnlyAStoreWithNoDaemonCanBeSeized(t *testing.T) {
 	c := startCluster(t, 1, 0)
 	cfg := c.config()
-	cfg.LeaseTTL = 2 * time.Second
+	cfg.LeaseTTL = shortLease
 	standby, command := openStore(t, cfg, testTiming), c.open()
 	ctx, leave := context.WithCancel(t.Context())
 	var attending sync.WaitGroup

@@ -47,7 +47,7 @@ func (s *Store) attend(ctx context.Context, d Daemon) error {
 			return err
 		})
 	}
-	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), resignTimeout)
+	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.timing.resign)
 	defer cancel()
 	_ = s.revoke(leaving, grant.ID) // or else it expires
 	return err

@@ -25,10 +25,12 @@ const (
 	mib = 1 << 20
 	// waitLimit is enough for a loaded machine and the race detector. A test that passes waits far less.
 	waitLimit = 2 * time.Minute
+	// shortLease is for a test that waits for a lease to run out. It outlasts a stall of a busy machine.
+	shortLease = 8 * time.Second
 )
 
 // testTiming is patient enough for a busy machine. A test that waits for a timeout shortens it.
-var testTiming = timing{attempt: 5 * time.Second, ask: 20 * time.Second, write: 30 * time.Second, poll: 50 * time.Millisecond}
+var testTiming = timing{attempt: 15 * time.Second, ask: time.Minute, write: time.Minute, resign: 15 * time.Second, poll: 50 * time.Millisecond}
 
 var (
 	errBroken = status.Error(codes.Unavailable, "the connection broke")
