@@ -16,6 +16,7 @@ import (
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/compute"
 	"github.com/metad/metad/meta"
+	"github.com/metad/metad/test/internal/await"
 	"github.com/metad/metad/workerslot"
 )
 
@@ -66,8 +67,10 @@ func (j *measuredJob) Load(f compute.Fragment, a workerslot.Actor) compute.Actor
 }
 
 // startMeasured is startWordcount with workers that report load.
-func startMeasured(tb testing.TB) *cluster {
-	c := startCluster(tb, meta.Config{CheckpointInterval: 250 * time.Millisecond, LoadInterval: loadInterval})
+func startMeasured(tb testing.TB) *cluster { return startMeasuredEvery(tb, loadInterval) }
+
+func startMeasuredEvery(tb testing.TB, interval time.Duration) *cluster {
+	c := startCluster(tb, meta.Config{CheckpointInterval: 250 * time.Millisecond, LoadInterval: interval})
 	c.engine.measured.Store(true)
 	return c.runWordcount()
 }
@@ -143,8 +146,12 @@ func TestBadFiguresAreCountedAndUnknown(t *testing.T) {
 		require.NotNil(t, load.Fragments[1].Busy)
 		require.Empty(t, load.Bottlenecks)
 	})
-	series := c.scrape()
-	require.GreaterOrEqual(t, series[`metad_load_reports_ignored_total{reason="invalid"}`], 12.0)
+	// A figure is unknown as soon as one worker has lied or is late, so the others may be yet to report.
+	var series map[string]float64
+	await.That(t, "the report of each counting actor is ignored", func() bool {
+		series = c.scrape()
+		return series[`metad_load_reports_ignored_total{reason="invalid"}`] >= 12
+	})
 	require.NotContains(t, series, `metad_fragment_busy_ratio{fragment="count",job_name="wordcount"}`)
 	require.Zero(t, series[`metad_job_restarts_total{job_name="wordcount"}`])
 }

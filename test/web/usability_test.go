@@ -218,7 +218,8 @@ func TestASavepointIsTakenAndListed(t *testing.T) {
 
 func TestARebalanceByLoadMovesWhatItsPreviewShowed(t *testing.T) {
 	t.Parallel()
-	b, c := newTab(t), startMeasured(t)
+	// A preview is made once, from reports of the last three intervals. Those must outlast a stall.
+	b, c := newTab(t), startMeasuredEvery(t, 3*time.Second)
 	c.awaitLoad(func(t *assert.CollectT, load *metadv1.JobLoad) { require.NotEmpty(t, load.Fragments[2].HotVnodes) })
 	b.open(c.url + "/#/jobs/wordcount")
 	b.click(`[aria-label="Rebalance wordcount"]`)
