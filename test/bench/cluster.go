@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -44,7 +45,7 @@ func (b *bench) startCluster(config DaemonConfig) *cluster {
 		c.store = b.startStore()
 		c.config.Etcd = c.store.Endpoints()
 	}
-	c.config.Listen = freePort
+	c.config.Listen, c.config.WorkerTimeout, c.config.LeaseTTL = b.claimAddr(), cmp.Or(config.WorkerTimeout, b.grace), b.grace
 	c.startDaemon()
 	c.Client = must(client.New([]string{c.config.Listen}))
 	b.atEnd(func() { _ = c.Close() })
@@ -93,7 +94,7 @@ func (c *cluster) awaitWorkers(n int) {
 // startDaemon starts a new process at the cluster's address.
 func (c *cluster) startDaemon() {
 	c.daemon = c.spawn()
-	c.config.Listen = call[string](c.daemon, "Daemon.Start", c.config)
+	call[None](c.daemon, "Daemon.Start", c.config)
 }
 
 func (c *cluster) stopDaemon() {

@@ -72,7 +72,10 @@ type size struct {
 	round time.Duration
 	// timeout is the worker timeout where a worker is to be lost; 0 is the default.
 	timeout time.Duration
-	soak    time.Duration
+	// grace is the worker timeout elsewhere, and the leader's lease; 0 is their defaults. The test shares
+	// its machine, where any of a row's processes may stall for seconds.
+	grace time.Duration
+	soak  time.Duration
 	// loadInterval is how often workers report, in the rows about load.
 	loadInterval time.Duration
 	// curve is a file with the autoscale row's input, of which it plays so many days. Without one it makes a curve.
@@ -88,8 +91,8 @@ var sizes = map[string]size{
 	},
 	"tiny": {
 		parallelism: 4, workers: 8, jobs: 6, many: 5, few: 1, wide: 50, splits: 2000, words: 20_000,
-		keys: 10_000, moved: 8e6, interval: 200 * time.Millisecond, round: 300 * time.Millisecond, timeout: time.Second, soak: time.Second,
-		loadInterval: 200 * time.Millisecond, days: 1,
+		keys: 10_000, moved: 8e6, interval: 200 * time.Millisecond, round: 300 * time.Millisecond, soak: time.Second,
+		timeout: 10 * time.Second, grace: time.Minute, loadInterval: 200 * time.Millisecond, days: 1,
 	},
 }
 

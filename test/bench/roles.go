@@ -41,19 +41,16 @@ type DaemonConfig struct {
 	Listen, DataDir                   string
 	Etcd                              []string
 	CheckpointInterval, WorkerTimeout time.Duration
-	LoadInterval                      time.Duration
+	LoadInterval, LeaseTTL            time.Duration
 	NoAutoScale                       bool
 }
 
-// Start gives the gRPC address.
-func (d *Daemon) Start(cfg DaemonConfig, addr *string) (err error) {
+// Start returns once the daemon listens.
+func (d *Daemon) Start(cfg DaemonConfig, _ *None) (err error) {
 	d.daemon, err = meta.Start(context.Background(), meta.Config{
 		Listen: cfg.Listen, HTTP: freePort, DataDir: cfg.DataDir, Etcd: cfg.Etcd, NoAutoScale: cfg.NoAutoScale,
-		CheckpointInterval: cfg.CheckpointInterval, WorkerTimeout: cfg.WorkerTimeout, LoadInterval: cfg.LoadInterval,
+		CheckpointInterval: cfg.CheckpointInterval, WorkerTimeout: cfg.WorkerTimeout, LoadInterval: cfg.LoadInterval, LeaseTTL: cfg.LeaseTTL,
 	})
-	if err == nil {
-		*addr = d.daemon.Addr()
-	}
 	return err
 }
 

@@ -75,7 +75,10 @@ func measureCheckpoint(b *bench) {
 	stop()
 	nextRound()
 	var down, up int
-	writes := c.store.transactions(func() { down, up = c.fleet.traffic(func() { nextRound() }) })
+	var writes []Transaction
+	for len(writes) == 0 { // A look that is late may begin after its round's write.
+		writes = c.store.transactions(func() { down, up = c.fleet.traffic(func() { nextRound() }) })
+	}
 	c.checkUndisturbed()
 
 	for _, kill := range c.fleet.kill {

@@ -91,7 +91,12 @@ func (c *counting) worstLateness(do func()) float64 {
 	c.arrivals()
 	do()
 	c.awaitCheckpoint()
-	return c.arrivals().Worst.Seconds()
+	var arrived Arrivals
+	c.await(poll, func() bool { // After a restart, that checkpoint may come before any new record.
+		arrived = c.arrivals()
+		return arrived.Records > 0
+	})
+	return arrived.Worst.Seconds()
 }
 
 func (c *counting) reschedule(plan string) {

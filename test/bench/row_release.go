@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"net"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -21,12 +20,14 @@ func (b *bench) startReleased(interval time.Duration) *cluster {
 		check(cmd.Start())
 		b.atEnd(func() { _ = cmd.Wait() }) // the row's context has killed it by then
 	}
-	listener := must(net.Listen("tcp", freePort))
-	addr := listener.Addr().String()
-	check(listener.Close())
+	addr := b.claimAddr()
 
 	c := &cluster{bench: b, store: b.startStore()}
-	start("serve", "--listen="+addr, "--http="+freePort, "--etcd="+strings.Join(c.store.Endpoints(), ","), "--checkpoint-interval="+interval.String())
+	serve := []string{"serve", "--listen=" + addr, "--http=" + freePort, "--etcd=" + strings.Join(c.store.Endpoints(), ","), "--checkpoint-interval=" + interval.String()}
+	if b.grace > 0 {
+		serve = append(serve, "--worker-timeout="+b.grace.String(), "--lease-ttl="+b.grace.String())
+	}
+	start(serve...)
 	for i := range 3 {
 		start("compute", "--addr="+addr, "--name="+workerName(i), "--parallelism=4", "--state-dir="+filepath.Join(dir, "state"), "--files-root="+dir)
 	}

@@ -40,11 +40,11 @@ func (s *store) written() int64 {
 	return must(s.Get(s.b.ctx, daemonPrefix+"_sequence")).Kvs[0].ModRevision
 }
 
-// transactions returns what the daemon writes during do, which must be something.
+// transactions returns what the daemon writes during do.
 func (s *store) transactions(do func()) (all []Transaction) {
 	first := s.written() + 1
 	do()
-	last, revision := s.written(), int64(0)
+	last, revision := s.written(), first-1
 	watcher := clientv3.NewWatcher(s.Client)
 	defer func() { _ = watcher.Close() }()
 	history := watcher.Watch(s.b.ctx, daemonPrefix, clientv3.WithPrefix(), clientv3.WithRev(first))
