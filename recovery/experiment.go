@@ -42,6 +42,7 @@ func (h Home) After(plan scale.Plan) Home {
 // PlanWithout is [Plan], but it starts from the dataflow's home, and also moves the actors of these workers.
 func PlanWithout(c scale.Cluster, dataflow []catalog.JobID, home Home, workers []workerslot.WorkerID) (scale.Plan, error) {
 	draft := scale.NewDraft(supposing(c, workers, func(w *catalog.Worker) { w.Lost = true }))
+	draft.ForRestart()
 	groups := draft.Groups(dataflow...)
 	for _, g := range groups {
 		g.Restore(home.countsOf)

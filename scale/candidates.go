@@ -1,8 +1,6 @@
 package scale
 
-import "fmt"
-
-// candidates are the workers that a group may add actors to. Groups with equal placements share them.
+// candidates are the workers that a group may add actors to. Groups with equal constraints share them.
 type candidates struct {
 	// positions is by the nodes' indexes, and zoneSlots by the zones'.
 	positions      []position
@@ -21,14 +19,7 @@ type position struct {
 }
 
 func (g *Group) candidates() *candidates {
-	var key string
-	if g.murmur2 != nil {
-		key = "murmur2"
-	}
-	for _, job := range g.placed {
-		key += fmt.Sprintf("%q", job.Placement)
-	}
-	d := g.draft
+	d, key := g.draft, g.asks.key()
 	if d.byPlacement[key] == nil {
 		d.byPlacement[key] = newCandidates(g)
 	}

@@ -2,7 +2,6 @@ package scale
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -61,7 +60,7 @@ func (g *Group) checkGain(f *catalog.Fragment, n *node) error {
 		return catalog.Refuse(kind, hint, "worker %s %s, so it cannot take new actors of %s", n.Name, reason, name)
 	}
 	const uncordon = "choose another worker, or first run: metad worker uncordon "
-	switch job := g.excludedBy(n.Worker); {
+	switch job, unmet := g.asks.excludedBy(n.Worker), g.asks.unmetBy(n.Worker); {
 	case n.Lost:
 		return refuse(catalog.ErrForbidden, "choose another worker, or start this one again", "is lost")
 	case n.Draining() && !slices.Contains(g.lastHosts, n):
@@ -71,8 +70,8 @@ func (g *Group) checkGain(f *catalog.Fragment, n *node) error {
 	case job != nil:
 		return refuse(catalog.ErrForbidden, "choose a worker with those labels, or change the placement with: metad job update",
 			"does not match "+placement(job))
-	case g.lacksHash(n.Worker):
-		return refuse(catalog.ErrForbidden, "choose another worker, or "+hashHint, "does not know the hash murmur2 of job "+g.murmur2.Name)
+	case unmet != nil:
+		return refuse(catalog.ErrForbidden, "choose another worker, or "+unmet.hint(), fmt.Sprintf(unmet.oneLacks, unmet.job.Name))
 	case n.room() < 0:
 		return refuse(catalog.ErrNoRoom, "choose another worker, or move other actors off this one",
 			fmt.Sprintf("has max_actors %d and would have %d", n.MaxActors, n.actors))
@@ -98,38 +97,26 @@ func (g *Group) refuseRoom() error {
 // obstacle says why Fill found no worker, and what would help.
 func (g *Group) obstacle() (reason, hint string) {
 	nodes := g.draft.allNodes()
+	lacking, upgrade := g.asks.lacking(nodes)
 	switch {
 	case slices.ContainsFunc(nodes, g.mayUse):
 		reason = "max_actors leaves no room on the workers that it may use"
 		if g.cost() > 1 {
 			reason += fmt.Sprintf(" (its %d no_shuffle partners need their places side by side)", g.cost())
 		}
+		if lacking != "" {
+			reason += "; " + lacking
+		}
 		return reason, "start another worker, raise a worker's --max-actors, or scale a job down"
-	case g.hashObstacle() != "":
-		return g.hashObstacle(), hashHint
+	case lacking != "":
+		return lacking, upgrade
 	case slices.ContainsFunc(nodes, func(n *node) bool { return n.Schedulable() }):
-		return "no schedulable worker matches " + g.placements(),
+		return "no schedulable worker matches " + g.asks.placements(),
 			"start or uncordon a worker with those labels, or change the placement with: metad job update"
 	default:
 		return "there is no other worker that is not lost, cordoned or draining",
 			"start a worker with: metad compute, or run: metad worker uncordon NAME"
 	}
-}
-
-func (g *Group) placements() string {
-	all := make([]string, len(g.placed))
-	for i, job := range g.placed {
-		all[i] = placement(job)
-	}
-	return strings.Join(all, " and ")
-}
-
-func placement(job *catalog.Job) string {
-	var labels []string
-	for _, key := range slices.Sorted(maps.Keys(job.Placement)) {
-		labels = append(labels, key+"="+job.Placement[key])
-	}
-	return fmt.Sprintf("the placement %s of job %s", strings.Join(labels, ","), job.Name)
 }
 
 func actors(n int) string {

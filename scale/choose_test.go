@@ -29,7 +29,8 @@ func TestHeapsFindTheBestWorker(t *testing.T) {
 			Fragments: []catalog.FragmentSpec{{Name: "x"}, {Name: "y"}, {Name: "z"}},
 		}, c.Next)
 		require.NoError(t, err)
-		d, groups := define(c, job, next)
+		d := NewDraft(c)
+		groups := d.define(job, next)
 		for _, g := range groups {
 			require.NoError(t, g.obey())
 		}

@@ -9,7 +9,9 @@ import (
 // Create places a new job, which is the last of the plan's. A fragment that is joined by no_shuffle
 // to another job's gets that one's layout. If it joins two groups that are laid out differently,
 // the one with the older fragment stays, and the other takes its layout.
-func Create(c Cluster, spec catalog.Spec) (Plan, error) {
+func Create(c Cluster, spec catalog.Spec) (Plan, error) { return create(c, spec, false) }
+
+func create(c Cluster, spec catalog.Spec, fromSavepoint bool) (Plan, error) {
 	job, next, err := c.Catalog.Build(spec, c.Next)
 	if err != nil {
 		return Plan{}, err
@@ -17,8 +19,9 @@ func Create(c Cluster, spec catalog.Spec) (Plan, error) {
 	if err := checkSenders(c.Catalog, job); err != nil {
 		return Plan{}, err
 	}
-	d, groups := define(c, job, next)
-	groups = slices.DeleteFunc(groups, func(g *Group) bool { return g.leader.Layout != nil })
+	d := NewDraft(c)
+	d.loadsOrigins[job.ID] = fromSavepoint
+	groups := slices.DeleteFunc(d.define(job, next), func(g *Group) bool { return g.leader.Layout != nil })
 	for _, g := range groups {
 		if err := g.obey(); err != nil {
 			return Plan{}, err
@@ -40,10 +43,10 @@ func (g *Group) checkSlots() error {
 		return nil
 	}
 	hint, cause := "lower the parallelism, or start or uncordon workers", ""
-	if obstacle := g.hashObstacle(); obstacle != "" {
-		hint, cause = hashHint, ", since "+obstacle
+	if lacking, upgrade := g.asks.lacking(g.draft.allNodes()); lacking != "" {
+		hint, cause = upgrade, ", since "+lacking
 	} else if slices.ContainsFunc(g.draft.allNodes(), func(n *node) bool { return n.Schedulable() && !g.mayUse(n) }) {
-		hint, cause = hint+" with those labels", ", on the workers that match "+g.placements()
+		hint, cause = hint+" with those labels", ", on the workers that match "+g.asks.placements()
 	} else if slots == 0 {
 		_, hint = g.obstacle()
 	}
@@ -51,17 +54,16 @@ func (g *Group) checkSlots() error {
 		"not enough parallelism to schedule, required: %d, available: %d%s", g.need, slots, cause)
 }
 
-// define opens a draft in which a job has its next definition, and returns the job's groups.
-func define(c Cluster, job *catalog.Job, next catalog.IDs) (*Draft, []*Group) {
-	d := NewDraft(c)
-	d.catalog, d.next = c.Catalog.Clone(), next
+// define gives a job its next definition in a new draft, and returns the job's groups.
+func (d *Draft) define(job *catalog.Job, next catalog.IDs) []*Group {
+	d.catalog, d.next = d.catalog.Clone(), next
 	d.catalog.PutJob(job)
 	d.edited[job.ID] = job
 	groups := d.groupsIn(job)
 	for _, g := range groups {
 		g.join()
 	}
-	return d, groups
+	return groups
 }
 
 // join counts the members that are not yet the leader's partners as if they were.

@@ -8,8 +8,9 @@
 //   - Counts follow the workers' weights. What is left over goes to the least loaded workers,
 //     spread over their "zone" labels; in a large cluster, those that host the job are favoured.
 //     What is placed stays if it can.
-//   - No plan adds an actor to a worker that is lost or cordoned, that a placement rules out, or that
-//     would end above its max_actors. The one exception is in [Settle], among draining workers.
+//   - No plan adds an actor to a worker that is lost or cordoned, that a placement rules out, that lacks a
+//     capability that the job needs, or that would end above its max_actors. The one exception is in
+//     [Settle], among draining workers.
 //   - Each split has one actor. It moves only if that actor goes, or to an actor that the plan adds.
 //   - Work follows the jobs that a request names. Only the choice of a worker looks at all workers.
 //

@@ -23,6 +23,11 @@ type Draft struct {
 	balances []Balance
 	// evenCounts gives groups that are balanced by load equal counts of vnodes, like the rest.
 	evenCounts bool
+	// restarts says that the jobs will start from their committed epochs.
+	restarts bool
+	// loadsOrigins says whether a job will start from a savepoint. A rollback and a clone set it, since
+	// their jobs get their origins only after the plan.
+	loadsOrigins map[catalog.JobID]bool
 
 	groups      []*Group
 	groupOf     map[catalog.FragmentID]*Group
@@ -35,14 +40,15 @@ type Draft struct {
 // NewDraft returns a draft that changes nothing yet.
 func NewDraft(c Cluster) *Draft {
 	return &Draft{
-		cluster:     c,
-		catalog:     c.Catalog,
-		next:        c.Next,
-		edited:      map[catalog.JobID]*catalog.Job{},
-		groupOf:     map[catalog.FragmentID]*Group{},
-		nodes:       map[workerslot.WorkerID]*node{},
-		zones:       map[string]*zone{},
-		byPlacement: map[string]*candidates{},
+		cluster:      c,
+		catalog:      c.Catalog,
+		next:         c.Next,
+		edited:       map[catalog.JobID]*catalog.Job{},
+		loadsOrigins: map[catalog.JobID]bool{},
+		groupOf:      map[catalog.FragmentID]*Group{},
+		nodes:        map[workerslot.WorkerID]*node{},
+		zones:        map[string]*zone{},
+		byPlacement:  map[string]*candidates{},
 	}
 }
 

@@ -3,7 +3,6 @@ package scale
 import (
 	"cmp"
 	"maps"
-	"slices"
 
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/workerslot"
@@ -16,10 +15,7 @@ type Group struct {
 	members []*catalog.Fragment
 	roots   []catalog.FragmentID
 	decider *catalog.Job
-	// placed are the members' jobs that have a placement.
-	placed []*catalog.Job
-	// murmur2 is a job for whose sake the group's workers must know that hash, or nil.
-	murmur2 *catalog.Job
+	asks    constraints
 	policy  catalog.Policy
 	// leader is the member whose layout the others follow.
 	leader *catalog.Fragment
@@ -46,13 +42,9 @@ type Group struct {
 // open adds a group to the draft. It starts as it is, and aims to keep its size.
 func (d *Draft) open(group catalog.Group) *Group {
 	g := &Group{draft: d, roots: group.Roots, decider: d.catalog.JobOf(group.Roots[0]), policy: group.Policy}
+	g.asks = d.constraintsOf(group.Members)
 	for _, id := range group.Members {
-		job := d.catalog.JobOf(id)
-		if len(job.Placement) > 0 && !slices.Contains(g.placed, job) {
-			g.placed = append(g.placed, job)
-		}
-		g.murmur2 = cmp.Or(g.murmur2, d.catalog.Murmur2Job(id))
-		f := job.Fragment(id)
+		f := d.catalog.JobOf(id).Fragment(id)
 		if g.leader == nil || g.leader.Layout == nil && f.Layout != nil {
 			g.leader = f
 		}
@@ -97,17 +89,9 @@ func (g *Group) Aim(actors int) {
 // The group must keep its size.
 func (g *Group) KeepActors() { g.keepActors = true }
 
-// Admits reports whether a worker has the labels that all the members' jobs ask for, and knows their hash.
-func (g *Group) Admits(w *catalog.Worker) bool { return g.excludedBy(w) == nil && !g.lacksHash(w) }
-
-// excludedBy returns a job whose placement rules the worker out, or nil.
-func (g *Group) excludedBy(w *catalog.Worker) *catalog.Job {
-	for _, job := range g.placed {
-		if !w.Labels.Match(job.Placement) {
-			return job
-		}
-	}
-	return nil
+// Admits reports whether a worker has the labels and the capabilities that all the members' jobs need.
+func (g *Group) Admits(w *catalog.Worker) bool {
+	return g.asks.excludedBy(w) == nil && g.asks.unmetBy(w) == nil
 }
 
 // mayUse reports whether the group may add actors to a node that has room.

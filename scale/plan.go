@@ -15,6 +15,8 @@ type Cluster struct {
 	Next catalog.IDs
 	// Load is nil if it is unknown or stale.
 	Load *Load
+	// LacksOrigin has the workers that are known to lack the capability "origin", which the catalog does not store.
+	LacksOrigin map[workerslot.WorkerID]bool
 }
 
 // A Plan is a checked change to some jobs. One without jobs has nothing to do.

@@ -10,7 +10,7 @@ import (
 
 // Rollback gives the jobs of a savepoint, one of which is named, the definitions that they have there.
 // [Restore] then gives them its state. Fragments are matched by name, and keep the ids and the actors
-// that they have now, as far as the saved parallelism and placement allow.
+// that they have now, as far as the saved parallelism and placement allow, and their workers can load an origin.
 //
 // It refuses if some other job would miss records or get them twice, or if one of the jobs needs
 // another that is gone. A finished job runs again. It reports whether any fragment or edge changes.
@@ -106,7 +106,7 @@ func (r *rollback) redefine() error {
 		if err != nil {
 			return err
 		}
-		r.edited[job.ID] = job
+		r.edited[job.ID], r.loadsOrigins[job.ID] = job, true
 	}
 	for _, saved := range r.jobs {
 		job := r.edited[saved.ID]

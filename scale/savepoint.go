@@ -57,7 +57,7 @@ func Clone(c Cluster, spec catalog.Spec, savepoint string, saved *catalog.Job, a
 		return Plan{}, catalog.Refuse(catalog.ErrForbidden, "state is kept by vnode: give the same hash, or leave it out",
 			"hash: job %s has %s in savepoint %s, and cannot change to %s", saved.Name, saved.Hash, savepoint, spec.Hash)
 	}
-	plan, err := Create(c, spec)
+	plan, err := create(c, spec, true)
 	if err != nil {
 		return Plan{}, err
 	}

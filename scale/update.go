@@ -37,7 +37,8 @@ func Update(c Cluster, spec catalog.Spec, allowStateLoss bool) (plan Plan, resta
 	if err := checkSenders(c.Catalog, job); err != nil {
 		return Plan{}, false, err
 	}
-	d, groups := define(c, job, next)
+	d := NewDraft(c)
+	groups := d.define(job, next)
 	for _, g := range groups {
 		if err := g.update(!maps.Equal(old.Placement, job.Placement)); err != nil {
 			return Plan{}, false, err

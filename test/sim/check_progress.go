@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/recovery"
 	"github.com/metad/metad/scale"
@@ -118,11 +117,11 @@ func (p progress) isBad(id catalog.JobID) bool {
 
 // isOwed reports whether a job is good, should be running, and has room without one of the defective workers.
 func (p progress) isOwed(j *catalog.Job) bool {
-	if j.State != catalog.Running || p.isBad(j.ID) || p.awaitsOrigins(j) {
+	if j.State != catalog.Running || p.isBad(j.ID) {
 		return false
 	}
 	return slices.ContainsFunc([]string{p.defect.worker, p.defect.peer}, func(name string) bool {
-		cluster := planOn(p.store.catalog)
+		cluster := p.planOn(p.store.catalog)
 		if w := cluster.Catalog.WorkerNamed(name); w != nil {
 			lost := *w
 			lost.Lost = true
@@ -133,21 +132,6 @@ func (p progress) isOwed(j *catalog.Job) bool {
 		_, err := recovery.Plan(cluster, cluster.Catalog.Dataflow(j.ID))
 		return err == nil
 	})
-}
-
-// awaitsOrigins reports whether a job's dataflow starts from a savepoint that some worker cannot load. That
-// worker is then a second bad one, and the guarantee is for one.
-func (p progress) awaitsOrigins(j *catalog.Job) bool {
-	c := p.store.catalog
-	if !slices.ContainsFunc(c.Dataflow(j.ID), func(id catalog.JobID) bool { return len(c.Job(id).Origins()) > 0 }) {
-		return false
-	}
-	for w := range c.Workers() {
-		if process := p.process(w.Name); process != nil && !slices.Contains(process.spec.Capabilities, metadv1.CapabilityOrigin) {
-			return true
-		}
-	}
-	return false
 }
 
 // checkAvoidance holds a write that avoids one more worker to the limit of half.
@@ -174,12 +158,12 @@ func (a *audit) checkAvoidance(w *write) {
 }
 
 // offAvoided returns the cluster with those workers cordoned that a job is, or may still be, kept off.
-func offAvoided(c *catalog.Catalog, j *catalog.Job) scale.Cluster {
+func (r rest) offAvoided(c *catalog.Catalog, j *catalog.Job) scale.Cluster {
 	var avoided []workerslot.WorkerID
 	for w := range c.Workers() {
 		if recovery.Covers(c, w.Avoidance, []catalog.JobID{j.ID}) {
 			avoided = append(avoided, w.ID)
 		}
 	}
-	return recovery.Cordoned(planOn(c), avoided)
+	return recovery.Cordoned(r.planOn(c), avoided)
 }

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
+	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/compute/protocol"
 	"github.com/metad/metad/recovery"
@@ -77,8 +77,15 @@ func (r rest) unrest() string {
 	return ""
 }
 
-func planOn(c *catalog.Catalog) scale.Cluster {
-	return scale.Cluster{Catalog: c.Clone(), Next: c.Header().Reserved}
+// planOn returns a cluster for the checkers' own plans. It asks the processes what the catalog does not store.
+func (w *world) planOn(c *catalog.Catalog) scale.Cluster {
+	lacksOrigin := map[workerslot.WorkerID]bool{}
+	for worker := range c.Workers() {
+		if p := w.process(worker.Name); p != nil && !slices.Contains(p.spec.Capabilities, metadv1.CapabilityOrigin) {
+			lacksOrigin[worker.ID] = true
+		}
+	}
+	return scale.Cluster{Catalog: c.Clone(), Next: c.Header().Reserved, LacksOrigin: lacksOrigin}
 }
 
 func (r rest) jobUnrest(c *catalog.Catalog, j *catalog.Job) string {
@@ -88,10 +95,8 @@ func (r rest) jobUnrest(c *catalog.Catalog, j *catalog.Job) string {
 		return "is stopped, yet shows trouble"
 	case j.State != catalog.Running:
 		return ""
-	case status.Recovering && strings.Contains(status.Error, `capability "origin"`):
-		return "" // it says that it needs other workers
 	case status.Recovering:
-		if _, err := recovery.Plan(planOn(c), c.Dataflow(j.ID)); err == nil || status.Error == "" {
+		if _, err := recovery.Plan(r.planOn(c), c.Dataflow(j.ID)); err == nil || status.Error == "" {
 			return "is recovering: " + status.Error
 		}
 		return "" // there is no room for it, and it says so
@@ -207,6 +212,6 @@ func (r rest) runningActors(c *catalog.Catalog, id workerslot.WorkerID) (actors 
 // unsettled reports whether a job could still leave a draining worker, or follow the cluster.
 func (r rest) unsettled(c *catalog.Catalog, j *catalog.Job) bool {
 	follows := r.config.AutoScale && j.State == catalog.Running && !r.status(j.ID).Recovering
-	plan, _ := scale.Settle(offAvoided(c, j), j.ID, follows)
+	plan, _ := scale.Settle(r.offAvoided(c, j), j.ID, follows)
 	return len(plan.Jobs) > 0
 }

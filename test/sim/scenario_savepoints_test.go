@@ -161,20 +161,6 @@ func TestACloneSaysWhatItLeavesBehind(t *testing.T) {
 		"the savepoint has no state for these fragments, which start empty: f2")
 }
 
-func TestAWorkerThatCannotLoadAnOriginIsNeverGivenOne(t *testing.T) {
-	s := savedScene(t)
-	s.join(protocol.Config{Name: "old", Parallelism: 2})
-	refused := s.await(s.ask(&metadv1.CreateJobRequest{Spec: chain("copy", "6", 2), FromSavepoint: "p"}))
-	require.ErrorContains(t, refused.err, "cannot start from a savepoint: old")
-
-	s.must(&metadv1.SuspendJobRequest{Job: "a"})
-	s.must(rollBack("a"))
-	s.process("w1").exit()
-	s.process("w2").exit()
-	s.run(2 * workerTimeout)
-	require.ErrorContains(t, s.await(s.ask(&metadv1.ResumeJobRequest{Job: "a"})).err, `capability "origin"`)
-}
-
 func TestANewLeaderTakesBackAPinThatTheLastOneFreed(t *testing.T) {
 	s := savedScene(t)
 	s.run(interval / 2)

@@ -127,7 +127,9 @@ func (c *Commands) apply(t *requests.Task, kind string, proposal *planning.Propo
 		if proposal.Plan.Capped {
 			c.Control.NoteCapped(j.ID)
 		}
-		if proposal.Late { // the controller may have missed the job when some worker came or went
+		// The controller may have missed the job when some worker came or went. And a job that starts from
+		// a savepoint can use the workers that lack the capability "origin" once it runs.
+		if proposal.Late || proposal.Saved != nil {
 			c.Control.Review(j.ID)
 		}
 	}

@@ -38,9 +38,7 @@ func (c *Commands) createJob(t *requests.Task, r *metadv1.CreateJobRequest) erro
 			return t.AwaitRestart(f)
 		}
 	}
-	if err := c.restoreClone(t, proposal); err != nil {
-		return err
-	}
+	c.restoreClone(t, proposal)
 	c.apply(t, "job_created", proposal)
 	return nil
 }

@@ -23,16 +23,11 @@ func (c *Commands) creation(t *requests.Task, r *metadv1.CreateJobRequest) (plan
 }
 
 // restoreClone gives the job of an accepted proposal the savepoint's state, if it is to have one.
-func (c *Commands) restoreClone(t *requests.Task, p *planning.Proposal) error {
-	if p.Saved == nil {
-		return nil
-	}
-	clone := &p.Plan.Jobs[len(p.Plan.Jobs)-1]
-	err := c.checkOrigins(*clone)
-	if err == nil && !t.DryRun {
+func (c *Commands) restoreClone(t *requests.Task, p *planning.Proposal) {
+	if p.Saved != nil && !t.DryRun {
+		clone := &p.Plan.Jobs[len(p.Plan.Jobs)-1]
 		*clone = scale.Restore(c.Journal.Cluster(), *clone, p.Saved, 0)
 	}
-	return err
 }
 
 // rollbackJob is begun twice for a dataflow that is running: once to stop it, and then to replace its
@@ -79,9 +74,6 @@ func (c *Commands) rollbackJob(t *requests.Task, r *metadv1.RollbackJobRequest) 
 func (c *Commands) proposeRollback(t *requests.Task, intent planning.Rollback, force bool) (*planning.Proposal, error) {
 	proposal, err := c.Planner.Plan(t, intent)
 	if err != nil {
-		return nil, err
-	}
-	if err := c.checkOrigins(proposal.Plan.Jobs...); err != nil {
 		return nil, err
 	}
 	for _, id := range proposal.Affected {

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	metadv1 "github.com/metad/metad/api/metad/v1"
 	"github.com/metad/metad/catalog"
 	"github.com/metad/metad/meta/coordinator/internal/flow"
-	"github.com/metad/metad/meta/coordinator/internal/quote"
 	"github.com/metad/metad/meta/coordinator/internal/requests"
 )
 
@@ -105,23 +103,4 @@ func (c *Commands) borrow(t *requests.Task, name string) (*catalog.Savepoint, er
 		c.loans = append(slices.DeleteFunc(c.loans, func(l loan) bool { return l.task == t || l.task.Over() }), loan{t, s})
 	}
 	return s, err
-}
-
-// checkOrigins refuses if workers that are to run these jobs could not load a savepoint's state. Of
-// those that are not attached, their answers to the Prepare will tell.
-func (c *Commands) checkOrigins(jobs ...*catalog.Job) error {
-	var unable []string
-	for _, j := range jobs {
-		for _, w := range j.Hosts() {
-			if s := c.Members.Session(w); s != nil && !s.Has(metadv1.CapabilityOrigin) {
-				unable = append(unable, c.Members.Name(w))
-			}
-		}
-	}
-	if len(unable) == 0 {
-		return nil
-	}
-	slices.Sort(unable)
-	return catalog.Refuse(catalog.ErrForbidden, "upgrade those workers, or keep the job off them with: metad worker drain",
-		`these workers lack the capability "origin", and so cannot start from a savepoint: %s`, quote.Clip(strings.Join(slices.Compact(unable), ", ")))
 }

@@ -66,8 +66,8 @@ func (c cutoff) complete(r *round) {
 func (c cutoff) abort(_ *round, err error) { c.sequel.End(err) }
 
 // checkOrigins turns a worker's consent to a Prepare into a refusal, if it would have to load an origin
-// and cannot. It would otherwise start from nothing. Requests are checked sooner, but a recovery may
-// move a job to such a worker before its first checkpoint.
+// and cannot. It would otherwise start from nothing. The planners keep jobs off such a worker, but
+// only once it has said hello to this leader.
 func (r *round) checkOrigins(j *Job, from *wire.Session, prepared *metadv1.Prepared) *metadv1.Prepared {
 	if _, isChange := r.op.(*change); isChange && j.creating == nil {
 		return prepared // those that join a running job load a later epoch

@@ -30,10 +30,11 @@ func (s *Set) Try(flows []*Dataflow, plan scale.Plan, sequel Sequel) {
 
 // trialWorkers returns those of a job's hosts that could run it now, or else one worker that could take their place.
 func (s *Set) trialWorkers(after *catalog.Catalog, j *catalog.Job) []workerslot.WorkerID {
-	// A host may have come back as a process that does not know the hash.
+	// A host may have come back as a process that lacks a capability.
 	murmur2 := slices.ContainsFunc(j.Fragments, func(f *catalog.Fragment) bool { return after.Murmur2Job(f.ID) != nil })
+	fromSavepoint, lacksOrigin := len(j.Origins()) > 0, s.journal.Cluster().LacksOrigin
 	unfit := func(id workerslot.WorkerID) bool {
-		return s.members.IsLost(id) || murmur2 && !s.head.Worker(id).Murmur2
+		return s.members.IsLost(id) || murmur2 && !s.head.Worker(id).Murmur2 || fromSavepoint && lacksOrigin[id]
 	}
 	if hosts := slices.DeleteFunc(j.Hosts(), unfit); len(hosts) > 0 {
 		return hosts

@@ -37,9 +37,11 @@ type Journal struct {
 	stamps uint64      // how many this term has given out
 	next   catalog.IDs // never above the head's Reserved
 	// held counts the actors that changes are about to add to each worker, beyond those in the head.
-	held    workerslot.Counts
-	load    *scale.Load
-	version uint64
+	held workerslot.Counts
+	load *scale.Load
+	// lacksOrigin has the workers whose last Hello in this term did not list the capability "origin".
+	lacksOrigin map[workerslot.WorkerID]bool
+	version     uint64
 }
 
 // New begins the term after the catalog's last, and takes the catalog over. The first batch stores
@@ -49,7 +51,10 @@ func New(stored *catalog.Catalog, clusterID string, c *clock.Clock) *Journal {
 	header.ClusterID = cmp.Or(header.ClusterID, clusterID)
 	header.Term++
 	stored.SetHeader(header)
-	return &Journal{clock: c, head: stored, durable: durable, next: header.Reserved, held: workerslot.Counts{}}
+	return &Journal{
+		clock: c, head: stored, durable: durable, next: header.Reserved,
+		held: workerslot.Counts{}, lacksOrigin: map[workerslot.WorkerID]bool{},
+	}
 }
 
 // Head returns the catalog that decisions read and edit.

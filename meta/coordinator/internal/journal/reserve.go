@@ -26,7 +26,17 @@ func (j *Journal) LowOnStamps() bool { return j.stamps > stampsPerTerm/2 }
 
 // Cluster returns what a planner needs. It shares the head, so it is good only within this step.
 func (j *Journal) Cluster() scale.Cluster {
-	return scale.Cluster{Catalog: j.head, Prepared: j.held, Next: j.next, Load: j.Load()}
+	return scale.Cluster{Catalog: j.head, Prepared: j.held, Next: j.next, Load: j.Load(), LacksOrigin: j.lacksOrigin}
+}
+
+// SetLacksOrigin tells the planners whether a worker lacks the capability "origin". That is not stored, so
+// until a worker has said hello in this term they suppose that it has it.
+func (j *Journal) SetLacksOrigin(w workerslot.WorkerID, lacks bool) {
+	if lacks {
+		j.lacksOrigin[w] = true
+	} else {
+		delete(j.lacksOrigin, w)
+	}
 }
 
 // TakeIDs uses up the ids below next. Workers may learn them only once the head is durable.

@@ -155,6 +155,7 @@ func (r *Registry) Register(a *Arrival) bool {
 	}
 	r.HangUp(w.ID, nil)
 	a.Session = r.outbox.Open(a.stream, w.ID, a.Hello.GetCapabilities())
+	r.journal.SetLacksOrigin(w.ID, !a.Session.Has(metadv1.CapabilityOrigin))
 	*r.members[w.ID] = member{greeted: true, session: a.Session, heard: r.clock.Now(), storage: a.Hello.GetStorageId()}
 	r.sessions[a.stream] = a.Session
 	r.version++

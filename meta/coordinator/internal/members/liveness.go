@@ -84,6 +84,7 @@ func (r *Registry) Expire(w *catalog.Worker) {
 func (r *Registry) Remove(w *catalog.Worker, dismissal *metadv1.Dismissal) {
 	r.HangUp(w.ID, dismissal)
 	delete(r.members, w.ID)
+	r.journal.SetLacksOrigin(w.ID, false)
 	r.outbox.Withdraw(w.ID)
 	r.journal.Head().DeleteWorker(w.ID)
 }

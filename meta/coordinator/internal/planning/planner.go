@@ -1,6 +1,7 @@
 package planning
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/cockroachdb/errors"
@@ -155,7 +156,7 @@ func (p *Planner) Plan(t *requests.Task, intent Intent) (*Proposal, error) {
 // snapshot returns a cluster that later edits leave alone. It costs little, however large that is.
 func (p *Planner) snapshot() scale.Cluster {
 	c := p.journal.Cluster()
-	c.Catalog, c.Prepared = c.Catalog.Clone(), p.journal.HeldRoom()
+	c.Catalog, c.Prepared, c.LacksOrigin = c.Catalog.Clone(), p.journal.HeldRoom(), maps.Clone(c.LacksOrigin)
 	return c
 }
 
