@@ -140,7 +140,7 @@ func (g *Group) assign(m measured, owners []int) error {
 		return errors.Wrapf(err, "laying out %s", g.name())
 	}
 	g.draft.balances = append(g.draft.balances, m.balance(g.roots[0], false, owners))
-	return g.follow(lead, nil)
+	return newLayouter(g).follow(lead)
 }
 
 // assignSplits is assign for the splits of a source, as the draft has it.

@@ -124,7 +124,7 @@ func (d *Draft) layOut() (capped bool, err error) {
 		if err := g.check(); err != nil {
 			return false, err
 		}
-		if err := g.layOut(); err != nil {
+		if err := newLayouter(g).layOut(); err != nil {
 			return false, err
 		}
 		if g.capped {

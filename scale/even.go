@@ -42,7 +42,7 @@ func (g *Group) evenVNodes() error {
 	if err != nil {
 		return err
 	}
-	return g.follow(lead, nil)
+	return newLayouter(g).follow(lead)
 }
 
 // readsOneEach reports whether no actor of a source has two splits. Which actors have none then makes

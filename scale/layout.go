@@ -11,75 +11,90 @@ import (
 	"github.com/metad/metad/workerslot"
 )
 
-// layOut gives the group's members the layouts that its counts ask for.
-func (g *Group) layOut() error {
-	var moves map[vnode.ID]workerslot.WorkerID
+// A layouter derives a group's layouts, once its counts are final.
+type layouter struct {
+	group *Group
+	draft *Draft
+	// moves is set if the group keeps its actors. It has the next worker of each that moves, by its first vnode.
+	moves map[vnode.ID]workerslot.WorkerID
+}
+
+func newLayouter(g *Group) layouter {
+	l := layouter{group: g, draft: g.draft}
 	if g.keepActors {
-		moves = g.relocations()
+		l.moves = relocations(g.leader.Layout, g.counts)
 	}
-	lead, err := g.lead(moves)
+	return l
+}
+
+// layOut gives the group's members the layouts that its counts ask for.
+func (l layouter) layOut() error {
+	g, d := l.group, l.draft
+	lead, err := l.lead()
 	if err != nil {
 		return errors.Wrapf(err, "laying out %s", g.name())
 	}
-	if err := g.follow(lead, moves); err != nil {
+	if err := l.follow(lead); err != nil {
 		return err
 	}
 	// The splits have been shared out by count, which is only a start where their load is known.
 	for _, f := range g.sources() {
-		if g.byLoad() && !g.draft.evenCounts && !g.keepActors {
-			if m := g.draft.measureSplits(f); m.Loads != nil {
-				g.draft.giveSplits(f, m.Solve())
+		if g.byLoad() && !d.evenCounts && !g.keepActors {
+			if m := d.measureSplits(f); m.Loads != nil {
+				d.giveSplits(f, m.Solve())
 			}
 		}
 	}
 	return nil
 }
 
-// follow gives the leader its next layout, and the other members the same. Moves is for keepActors.
-func (g *Group) follow(lead *workerslot.Layout, moves map[vnode.ID]workerslot.WorkerID) (err error) {
-	g.draft.setLayout(g.leader.ID, lead)
+// follow gives the leader its next layout, and the other members the same.
+func (l layouter) follow(lead *workerslot.Layout) (err error) {
+	g, d := l.group, l.draft
+	d.setLayout(g.leader.ID, lead)
 	for _, f := range g.members {
 		var layout *workerslot.Layout
 		switch {
 		case f == g.leader:
 			continue
 		case g.keepActors:
-			layout = f.Layout.Relocate(moves)
+			layout = f.Layout.Relocate(l.moves)
 		case g.joined && f.Layout != nil && !g.follows(f):
-			layout, err = align(f.Layout, lead, g.draft.next.Actor)
+			layout, err = align(f.Layout, lead, d.next.Actor)
 		default:
-			layout, err = f.Layout.Follow(g.leader.Layout, lead, g.draft.next.Actor)
+			layout, err = f.Layout.Follow(g.leader.Layout, lead, d.next.Actor)
 		}
 		if err != nil {
-			return errors.Wrapf(err, "laying out %s", g.draft.catalog.FragmentName(f.ID))
+			return errors.Wrapf(err, "laying out %s", d.catalog.FragmentName(f.ID))
 		}
-		g.draft.setLayout(f.ID, layout)
+		d.setLayout(f.ID, layout)
 	}
 	return nil
 }
 
 // lead returns the leader's next layout.
-func (g *Group) lead(moves map[vnode.ID]workerslot.WorkerID) (*workerslot.Layout, error) {
+func (l layouter) lead() (*workerslot.Layout, error) {
+	g, d := l.group, l.draft
 	switch before := g.leader.Layout; {
 	case before == nil:
-		return workerslot.Spread(g.decider.VNodes, g.counts, g.draft.next.Actor)
+		return workerslot.Spread(g.decider.VNodes, g.counts, d.next.Actor)
 	case g.keepActors:
-		return before.Relocate(moves), nil
+		return before.Relocate(l.moves), nil
 	case g.joined && maps.Equal(g.counts, g.before):
 		return before, nil
-	case g.byLoad() && !g.draft.evenCounts:
+	case g.byLoad() && !d.evenCounts:
 		m := g.measureVNodes()
-		return before.Reshape(g.counts, g.draft.next.Actor, m.Loads, m.Bytes)
+		return before.Reshape(g.counts, d.next.Actor, m.Loads, m.Bytes)
 	default:
-		return before.Rebalance(g.counts, g.draft.next.Actor)
+		return before.Rebalance(g.counts, d.next.Actor)
 	}
 }
 
 // relocations sends the actors that a worker has too many of to the workers with too few.
-func (g *Group) relocations() map[vnode.ID]workerslot.WorkerID {
-	places := maps.Clone(g.counts)
+func relocations(before *workerslot.Layout, counts workerslot.Counts) map[vnode.ID]workerslot.WorkerID {
+	places := maps.Clone(counts)
 	var surplus []workerslot.Actor
-	for _, a := range g.leader.Layout.Actors() {
+	for _, a := range before.Actors() {
 		if places[a.Worker] > 0 {
 			places[a.Worker]--
 		} else {
