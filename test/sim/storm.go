@@ -18,7 +18,8 @@ const (
 // A storm is a world in which one seed chooses the requests and the faults.
 type storm struct {
 	*world
-	over bool
+	requester requester
+	over      bool
 	// capped says whether workers may have a max_actors.
 	capped bool
 	// mixed says whether workers may lack capabilities, as during a rolling upgrade.
@@ -39,7 +40,7 @@ func simulate(seed uint64, cheat cheat, trace io.Writer) (w *world) {
 			w.audit.failf("nothing panics", "%v\n%s", p, debug.Stack())
 		}
 	}()
-	s := &storm{world: w, capped: w.oneIn(3), mixed: w.oneIn(2)}
+	s := &storm{world: w, requester: requester{w}, capped: w.oneIn(3), mixed: w.oneIn(2)}
 	if seed%3 == 0 {
 		w.measureEvery(80 * ms)
 		s.every(600*ms, s.loadActs())
@@ -49,7 +50,7 @@ func simulate(seed uint64, cheat cheat, trace io.Writer) (w *world) {
 	}
 	w.run(20 * ms)
 	for range w.between(1, 3) {
-		w.ask(s.create())
+		w.ask(s.requester.create())
 	}
 	w.weather = w.drawWeather()
 	s.every(pick(w.dice, 250*ms, 600*ms), s.requests())

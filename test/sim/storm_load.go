@@ -17,38 +17,38 @@ func (s *storm) loadActs() []func() {
 				s.meter.reporters[w.Name] = pick(s.dice, truthful, truthful, truthful, silent, inflating, wild, nonsensical)
 			}
 		},
-		func() { s.askOrRestock(s.move) },
-		func() { s.askOrRestock(s.rebalanceBy) },
+		func() { s.askOrRestock(s.requester.move) },
+		func() { s.askOrRestock(s.requester.rebalanceBy) },
 	}
 }
 
-func (s *storm) rebalanceBy() coordinator.Request {
+func (r requester) rebalanceBy() coordinator.Request {
 	request := &metadv1.RebalanceRequest{
-		By: pick(s.dice, metadv1.Balance_BALANCE_LOAD, metadv1.Balance_BALANCE_LOAD, metadv1.Balance_BALANCE_COUNT), DryRun: s.oneIn(6),
+		By: pick(r.dice, metadv1.Balance_BALANCE_LOAD, metadv1.Balance_BALANCE_LOAD, metadv1.Balance_BALANCE_COUNT), DryRun: r.oneIn(6),
 	}
-	if s.oneIn(2) {
-		request.Jobs = []string{s.anyJob().Name}
+	if r.oneIn(2) {
+		request.Jobs = []string{r.anyJob().Name}
 	}
 	return request
 }
 
-func (s *storm) move() coordinator.Request {
-	request, j := &metadv1.MoveRequest{DryRun: s.oneIn(12)}, s.anyJob()
-	for range s.between(1, 2) {
-		f := pick(s.dice, j.Fragments...)
+func (r requester) move() coordinator.Request {
+	request, j := &metadv1.MoveRequest{DryRun: r.oneIn(12)}, r.anyJob()
+	for range r.between(1, 2) {
+		f := pick(r.dice, j.Fragments...)
 		if f == nil {
 			continue
 		}
-		to, v := pick(s.dice, f.Layout.Actors()...), uint32(s.IntN(j.VNodes))
-		t := &metadv1.Transfer{Fragment: j.Name + "/" + f.Name, ActorId: pick(s.dice, 0, uint32(to.ID))}
-		if w := s.store.catalog.Worker(to.Worker); w != nil {
+		to, v := pick(r.dice, f.Layout.Actors()...), uint32(r.IntN(j.VNodes))
+		t := &metadv1.Transfer{Fragment: j.Name + "/" + f.Name, ActorId: pick(r.dice, 0, uint32(to.ID))}
+		if w := r.store.catalog.Worker(to.Worker); w != nil {
 			t.Worker = w.Name
 		}
 		if f.Source != nil && len(f.Source.Splits) > 0 {
-			t.Splits = []string{string(pick(s.dice, f.Source.Splits...).ID)}
+			t.Splits = []string{string(pick(r.dice, f.Source.Splits...).ID)}
 		}
-		if len(t.Splits) == 0 || s.oneIn(3) {
-			t.Vnodes = []*metadv1.VnodeRange{{First: v, Last: v + s.Uint32N(2)}}
+		if len(t.Splits) == 0 || r.oneIn(3) {
+			t.Vnodes = []*metadv1.VnodeRange{{First: v, Last: v + r.Uint32N(2)}}
 		}
 		request.Transfers = append(request.Transfers, t)
 	}

@@ -16,57 +16,57 @@ const maxSavepoints = 3
 
 // savepointActs returns what clients do with savepoints and backups.
 func (s *storm) savepointActs() []func() {
-	acts := []func(){s.backUp}
-	for _, draw := range []func() coordinator.Request{s.save, s.save, s.rollBack, s.rollBack, s.rollBack, s.clone, s.deleteSavepoint, s.resumeAll} {
+	acts, r := []func(){s.backUp}, s.requester
+	for _, draw := range []func() coordinator.Request{r.save, r.save, r.rollBack, r.rollBack, r.rollBack, r.clone, r.deleteSavepoint, r.resumeAll} {
 		acts = append(acts, func() { s.ask(draw()) })
 	}
 	return acts
 }
 
-func (s *storm) anySavepoint() *catalog.Savepoint {
-	return pick(s.dice, slices.Collect(s.store.catalog.Savepoints())...)
+func (r requester) anySavepoint() *catalog.Savepoint {
+	return pick(r.dice, slices.Collect(r.store.catalog.Savepoints())...)
 }
 
-func (s *storm) save() coordinator.Request {
-	return &metadv1.CreateSavepointRequest{Job: s.anyJob().Name, Name: fmt.Sprint("p", s.between(1, maxSavepoints))}
+func (r requester) save() coordinator.Request {
+	return &metadv1.CreateSavepointRequest{Job: r.anyJob().Name, Name: fmt.Sprint("p", r.between(1, maxSavepoints))}
 }
 
-func (s *storm) deleteSavepoint() coordinator.Request {
-	return &metadv1.DeleteSavepointRequest{Name: fmt.Sprint("p", s.between(1, maxSavepoints))}
+func (r requester) deleteSavepoint() coordinator.Request {
+	return &metadv1.DeleteSavepointRequest{Name: fmt.Sprint("p", r.between(1, maxSavepoints))}
 }
 
-func (s *storm) resumeAll() coordinator.Request { return &metadv1.ResumeAllJobsRequest{} }
+func (r requester) resumeAll() coordinator.Request { return &metadv1.ResumeAllJobsRequest{} }
 
-func (s *storm) rollBack() coordinator.Request {
-	savepoint := s.anySavepoint()
+func (r requester) rollBack() coordinator.Request {
+	savepoint := r.anySavepoint()
 	if savepoint == nil {
-		return s.save()
+		return r.save()
 	}
-	if s.oneIn(5) { // to race with the rollback
-		s.after(s.upTo(10*ms), func() { s.ask(&metadv1.DeleteSavepointRequest{Name: savepoint.Name}) })
+	if r.oneIn(5) { // to race with the rollback
+		r.after(r.upTo(10*ms), func() { r.ask(&metadv1.DeleteSavepointRequest{Name: savepoint.Name}) })
 	}
-	return &metadv1.RollbackJobRequest{Job: pick(s.dice, savepoint.JobNames()...), Savepoint: savepoint.Name, Force: s.oneIn(4), DryRun: s.oneIn(12)}
+	return &metadv1.RollbackJobRequest{Job: pick(r.dice, savepoint.JobNames()...), Savepoint: savepoint.Name, Force: r.oneIn(4), DryRun: r.oneIn(12)}
 }
 
 // clone creates a job from a savepoint, with some definition that the saved job has had.
-func (s *storm) clone() coordinator.Request {
-	savepoint := s.anySavepoint()
+func (r requester) clone() coordinator.Request {
+	savepoint := r.anySavepoint()
 	if savepoint == nil {
-		return s.save()
+		return r.save()
 	}
-	saved := pick(s.dice, savepoint.JobNames()...)
+	saved := pick(r.dice, savepoint.JobNames()...)
 	var specs []*metadv1.JobSpec
-	for _, c := range s.calls {
+	for _, c := range r.calls {
 		if defined, ok := c.request.(defining); ok && defined.GetSpec().GetName() == saved {
 			specs = append(specs, defined.GetSpec())
 		}
 	}
-	spec := proto.CloneOf(pick(s.dice, specs...))
-	spec.Name, spec.Parallelism = s.anyJobName(), s.anyPolicy()
-	if s.oneIn(3) { // to race with the creation
-		s.after(s.upTo(10*ms), func() { s.ask(&metadv1.DeleteSavepointRequest{Name: savepoint.Name}) })
+	spec := proto.CloneOf(pick(r.dice, specs...))
+	spec.Name, spec.Parallelism = r.anyJobName(), r.anyPolicy()
+	if r.oneIn(3) { // to race with the creation
+		r.after(r.upTo(10*ms), func() { r.ask(&metadv1.DeleteSavepointRequest{Name: savepoint.Name}) })
 	}
-	return &metadv1.CreateJobRequest{Spec: spec, FromSavepoint: savepoint.Name + "/" + saved, AllowStateLoss: !s.oneIn(4)}
+	return &metadv1.CreateJobRequest{Spec: spec, FromSavepoint: savepoint.Name + "/" + saved, AllowStateLoss: !r.oneIn(4)}
 }
 
 // backUp has the leader pin a backup. Most are confirmed a little later.
