@@ -54,23 +54,26 @@ type audit struct {
 	// lenient lets the world go on after a violation.
 	lenient bool
 
+	ids      *idAudit
+	restarts *restartAudit
+
 	lastEvent uint64
 	byID      map[catalog.RequestID]*call
 	sizes     sizeLedger
-	identities
 	epochLedger
 	splitLedger
-	restartLedger
 	placementLedger
 	pinLedger
 }
 
 func newAudit(w *world) *audit {
-	return &audit{
-		world: w, byID: map[catalog.RequestID]*call{}, identities: newIdentities(), epochLedger: newEpochLedger(),
-		splitLedger: splitLedger{}, restartLedger: newRestartLedger(), placementLedger: newPlacementLedger(),
+	a := &audit{
+		world: w, byID: map[catalog.RequestID]*call{}, epochLedger: newEpochLedger(),
+		splitLedger: splitLedger{}, restarts: newRestartAudit(w), placementLedger: newPlacementLedger(),
 		pinLedger: pinLedger{inBackup: map[backupID]map[fragmentEpoch]string{}}, sizes: sizeLedger{},
 	}
+	a.ids = newIDAudit(a)
+	return a
 }
 
 func (a *audit) failf(r rule, format string, args ...any) {
@@ -109,7 +112,7 @@ func (a *audit) written(by *leader, before, after *catalog.Catalog) {
 		a.note("event: "+e.Kind, e.Subject+" "+e.Message)
 	}
 	a.checkRequests(w)
-	a.checkCounters(w)
+	a.ids.checkCounters(w)
 	a.checkWorkers(w)
 	a.checkAvoidance(w)
 	a.checkPins(w)
@@ -133,7 +136,7 @@ func (a *audit) checkJob(w *write, was, is *catalog.Job) {
 		return
 	}
 	if was == nil || was.Revision != is.Revision {
-		a.checkIDs(was, is)
+		a.ids.checkJob(was, is)
 		a.checkLayouts(w, was, is)
 	}
 	if was != nil && w.mentions(is.Name, "job_rolled_back") > 0 {
@@ -150,6 +153,6 @@ func (a *audit) checkJob(w *write, was, is *catalog.Job) {
 	if was != nil {
 		a.checkSources(w, was, is)
 		a.checkPublished(w, was, is)
-		a.checkRestart(w, was, is)
+		a.restarts.checkRestart(w, was, is)
 	}
 }

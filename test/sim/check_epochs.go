@@ -78,7 +78,7 @@ func (a *audit) checkCommit(w *write, was, is *catalog.Job) {
 	a.note("commit", is.Name)
 	a.committed[lastEpoch(is)], a.lastCommit[is.ID] = true, a.store.writes
 	if was == nil {
-		a.establish(is.ID, 1)
+		a.restarts.establish(is.ID, 1)
 		// A recovery in the same write may have moved it since.
 		if hosts, passed := is.Hosts(), a.switchers[lastEpoch(is)]; is.Run == 1 && len(passed) < len(hosts) {
 			a.failf(savedFirst, "job %s is created when only %v of %v have passed its barrier", is.Name, passed, hosts)

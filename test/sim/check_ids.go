@@ -6,8 +6,10 @@ import (
 	"github.com/metad/metad/workerslot"
 )
 
-// identities remembers what each number was first used for.
-type identities struct {
+// An idAudit checks that no number is used twice. It remembers what each was first used for.
+type idAudit struct {
+	failf func(r rule, format string, args ...any)
+
 	terms        map[uint64]*leader
 	incarnations map[uint64]*process
 	// introduced has the change by which workers first heard of an id, or started a run.
@@ -29,9 +31,9 @@ type barrierUse struct {
 	previous, change uint64
 }
 
-func newIdentities() identities {
-	return identities{
-		terms: map[uint64]*leader{}, incarnations: map[uint64]*process{},
+func newIDAudit(a *audit) *idAudit {
+	return &idAudit{
+		failf: a.failf, terms: map[uint64]*leader{}, incarnations: map[uint64]*process{},
 		introduced: map[name]uint64{}, everStored: map[name]bool{}, barriers: map[name]barrierUse{},
 	}
 }
@@ -45,7 +47,7 @@ func claim[K, V comparable](m map[K]V, key K, value V) bool {
 	return !taken || first == value
 }
 
-func (a *audit) checkWelcome(s *stream, w *metadv1.Welcome) {
+func (a *idAudit) checkWelcome(s *stream, w *metadv1.Welcome) {
 	if !claim(a.terms, w.GetTerm(), s.to) {
 		a.failf(neverReused, "term %d has two leaders", w.GetTerm())
 	}
@@ -54,13 +56,13 @@ func (a *audit) checkWelcome(s *stream, w *metadv1.Welcome) {
 	}
 }
 
-func (a *audit) introduce(n name, change uint64) {
+func (a *idAudit) introduce(n name, change uint64) {
 	if !claim(a.introduced, n, change) {
 		a.failf(neverReused, "%s %d is used by changes %d and %d", n.kind, n.number, a.introduced[n], change)
 	}
 }
 
-func (a *audit) checkPrepare(l *leader, p *metadv1.Prepare) {
+func (a *idAudit) checkPrepare(l *leader, p *metadv1.Prepare) {
 	reserved := l.durable.Header().Reserved
 	introduce := func(kind string, id, reserved uint32) {
 		if a.introduce(name{kind: kind, number: uint64(id)}, p.GetChangeId()); id >= reserved {
@@ -87,14 +89,14 @@ func (a *audit) checkPrepare(l *leader, p *metadv1.Prepare) {
 	}
 }
 
-func (a *audit) checkStart(l *leader, s *metadv1.Start) {
+func (a *idAudit) checkStart(l *leader, s *metadv1.Start) {
 	if j := l.durable.Job(catalog.JobID(s.GetJobId())); j != nil {
 		a.introduce(name{kind: "run", job: j.ID, number: uint64(j.Run)}, s.GetChangeId())
 	}
 }
 
 // checkBarrier lets an epoch be sent again only as the same barrier of the same run.
-func (a *audit) checkBarrier(l *leader, b *metadv1.Barrier) {
+func (a *idAudit) checkBarrier(l *leader, b *metadv1.Barrier) {
 	for _, id := range b.GetJobIds() {
 		use := barrierUse{previous: b.GetPreviousEpoch(), change: b.GetChangeId()}
 		if j := l.durable.Job(catalog.JobID(id)); j != nil && use.previous != 0 {
@@ -107,7 +109,7 @@ func (a *audit) checkBarrier(l *leader, b *metadv1.Barrier) {
 }
 
 // checkCounters has the header's numbers, and each worker's, only grow.
-func (a *audit) checkCounters(w *write) {
+func (a *idAudit) checkCounters(w *write) {
 	was, is := w.before.Header(), w.after.Header()
 	if is.Term < was.Term || is.Revision < was.Revision || is.NextWorker < was.NextWorker ||
 		is.Reserved.Job < was.Reserved.Job || is.Reserved.Fragment < was.Reserved.Fragment || is.Reserved.Actor < was.Reserved.Actor {
@@ -122,7 +124,7 @@ func (a *audit) checkCounters(w *write) {
 	}
 }
 
-func (a *audit) checkIDs(was, is *catalog.Job) {
+func (a *idAudit) checkJob(was, is *catalog.Job) {
 	if was == nil {
 		a.firstStored("job", uint32(is.ID))
 	}
@@ -138,7 +140,7 @@ func (a *audit) checkIDs(was, is *catalog.Job) {
 	}
 }
 
-func (a *audit) firstStored(kind string, id uint32) {
+func (a *idAudit) firstStored(kind string, id uint32) {
 	n := name{kind: kind, number: uint64(id)}
 	if a.everStored[n] {
 		a.failf(neverReused, "%s %d is stored as new a second time", kind, id)

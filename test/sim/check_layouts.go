@@ -43,7 +43,7 @@ func (a *audit) checkWorkers(w *write) {
 			a.failf(placed, "worker %s is removed while it hosts actors", was.Name)
 		}
 	}
-	a.checkLosses(w)
+	a.restarts.checkLosses(w)
 }
 
 func (a *audit) checkLayouts(w *write, was, is *catalog.Job) {

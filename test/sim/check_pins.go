@@ -164,18 +164,6 @@ func (a *audit) checkRolledBack(w *write, was, is *catalog.Job) {
 	}
 }
 
-// rollingBack reports whether a rollback that is under way, or is in this write, may have stopped a job.
-func (a *audit) rollingBack(w *write, id catalog.JobID) bool {
-	return slices.ContainsFunc(a.calls, func(c *call) bool {
-		request, is := c.request.(*metadv1.RollbackJobRequest)
-		if !is || request.GetDryRun() || c.done && c.refused || w.before.Receipt(c.id) != nil {
-			return false
-		}
-		has := func(s *catalog.Savepoint) bool { return s != nil && s.Job(id) != nil }
-		return has(w.before.Savepoint(request.GetSavepoint())) || has(w.after.Savepoint(request.GetSavepoint()))
-	})
-}
-
 // needlessState names state that no owner needs and that is still kept, or returns "".
 func (r rest) needlessState(c *catalog.Catalog) string {
 	fragments, epochs := map[protocol.FragmentID]bool{}, map[protocol.Epoch]bool{}

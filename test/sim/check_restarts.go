@@ -9,9 +9,10 @@ import (
 	"github.com/metad/metad/workerslot"
 )
 
-// restartLedger knows which runs have a cause to end. No timeout is a cause in itself, so a message
+// A restartAudit checks that no run ends without a cause. No timeout is a cause in itself, so a message
 // that the coordinator forgets to repeat shows as a restart without one.
-type restartLedger struct {
+type restartAudit struct {
+	*world
 	doomed      map[jobRun]bool
 	established map[jobRun]bool
 	starters    map[jobRun][]workerslot.WorkerID
@@ -52,27 +53,27 @@ func (c *change) switching() bool {
 	return true
 }
 
-func newRestartLedger() restartLedger {
-	return restartLedger{
-		doomed: map[jobRun]bool{}, established: map[jobRun]bool{}, starters: map[jobRun][]workerslot.WorkerID{},
+func newRestartAudit(w *world) *restartAudit {
+	return &restartAudit{
+		world: w, doomed: map[jobRun]bool{}, established: map[jobRun]bool{}, starters: map[jobRun][]workerslot.WorkerID{},
 		changes: map[uint64]*change{}, latest: map[catalog.JobID]*change{},
 	}
 }
 
-func (l restartLedger) doom(job catalog.JobID, run catalog.Run) { l.doomed[jobRun{job, run}] = true }
+func (a *restartAudit) doom(job catalog.JobID, run catalog.Run) { a.doomed[jobRun{job, run}] = true }
 
-func (l restartLedger) doomAll(runs []jobRun) {
+func (a *restartAudit) doomAll(runs []jobRun) {
 	for _, run := range runs {
-		l.doomed[run] = true
+		a.doomed[run] = true
 	}
 }
 
 // establish says that a run has begun on all its workers. Until then, it has nothing to lose.
-func (l restartLedger) establish(job catalog.JobID, run catalog.Run) {
-	l.established[jobRun{job, run}] = true
+func (a *restartAudit) establish(job catalog.JobID, run catalog.Run) {
+	a.established[jobRun{job, run}] = true
 }
 
-func (a *audit) started(r *run) {
+func (a *restartAudit) started(r *run) {
 	key := jobRun{r.job, catalog.Run(r.id.Number)}
 	a.starters[key] = append(a.starters[key], r.id.Worker)
 	if j := a.store.catalog.Job(r.job); j != nil && j.Run == key.run && len(a.starters[key]) == len(j.Hosts()) {
@@ -80,7 +81,7 @@ func (a *audit) started(r *run) {
 	}
 }
 
-func (a *audit) notePrepare(s *stream, p *metadv1.Prepare) {
+func (a *restartAudit) notePrepare(s *stream, p *metadv1.Prepare) {
 	c, run := a.changes[p.GetChangeId()], jobRun{catalog.JobID(p.GetJobId()), catalog.Run(p.GetRun())}
 	if c == nil {
 		c = &change{unbuilt: map[workerJob]bool{}}
@@ -98,13 +99,13 @@ func (a *audit) notePrepare(s *stream, p *metadv1.Prepare) {
 	}
 }
 
-func (a *audit) notePrepared(from *process, p *metadv1.Prepared) {
+func (a *restartAudit) notePrepared(from *process, p *metadv1.Prepared) {
 	if c := a.changes[p.GetChangeId()]; c != nil && p.GetError() == "" {
 		c.unbuilt[workerJob{from.name, catalog.JobID(p.GetJobId())}] = false
 	}
 }
 
-func (a *audit) noteBarrier(l *leader, b *metadv1.Barrier) {
+func (a *restartAudit) noteBarrier(l *leader, b *metadv1.Barrier) {
 	c := a.changes[b.GetChangeId()]
 	for _, id := range b.GetJobIds() {
 		if j := l.durable.Job(catalog.JobID(id)); c != nil && j != nil {
@@ -124,7 +125,7 @@ func (a *audit) noteBarrier(l *leader, b *metadv1.Barrier) {
 }
 
 // elected dooms the changes that a new leader finds in mid-barrier.
-func (a *audit) elected() {
+func (a *restartAudit) elected() {
 	running := func(r jobRun) bool {
 		j := a.store.catalog.Job(r.job)
 		return j != nil && j.State == catalog.Running && j.Run == r.run
@@ -139,10 +140,10 @@ func (a *audit) elected() {
 }
 
 // checkLosses dooms what ran on the workers that a write loses, which must have been silent.
-func (a *audit) checkLosses(w *write) {
+func (a *restartAudit) checkLosses(w *write) {
 	for _, e := range w.events {
 		if e.Kind == "worker_lost" && !w.by.hearing.wasSilent(e.Subject, e.Time.Sub(dawn), a.config.WorkerTimeout) {
-			a.failf(localFailure, "worker %s is lost, but was not silent for its timeout", e.Subject)
+			a.audit.failf(localFailure, "worker %s is lost, but was not silent for its timeout", e.Subject)
 		}
 		worker := w.before.WorkerNamed(e.Subject)
 		if worker == nil || e.Kind != "worker_lost" && e.Kind != "worker_restarted" {
@@ -166,17 +167,17 @@ func (a *audit) checkLosses(w *write) {
 	}
 }
 
-func (a *audit) checkRestart(w *write, was, is *catalog.Job) {
+func (a *restartAudit) checkRestart(w *write, was, is *catalog.Job) {
 	switch {
 	case is.Run < was.Run:
-		a.failf(neverReused, "job %s goes back from run %d to %d", is.Name, was.Run, is.Run)
+		a.audit.failf(neverReused, "job %s goes back from run %d to %d", is.Name, was.Run, is.Run)
 	case is.Run > was.Run && !a.hasCause(w, was):
-		a.failf(localFailure, "run %d of job %s is ended, and nothing has hit its dataflow (%s)", was.Run, is.Name, is.LastError)
+		a.audit.failf(localFailure, "run %d of job %s is ended, and nothing has hit its dataflow (%s)", was.Run, is.Name, is.LastError)
 	}
 }
 
 // hasCause looks for a doomed run in a job's dataflow, and in those that switch at one barrier with it.
-func (a *audit) hasCause(w *write, j *catalog.Job) bool {
+func (a *restartAudit) hasCause(w *write, j *catalog.Job) bool {
 	bound := []jobRun{{j.ID, j.Run}}
 	for i := 0; i < len(bound); i++ {
 		run, stored := bound[i], w.before.Job(bound[i].job)
@@ -195,6 +196,18 @@ func (a *audit) hasCause(w *write, j *catalog.Job) bool {
 		}
 	}
 	return false
+}
+
+// rollingBack reports whether a rollback that is under way, or is in this write, may have stopped a job.
+func (a *restartAudit) rollingBack(w *write, id catalog.JobID) bool {
+	return slices.ContainsFunc(a.calls, func(c *call) bool {
+		request, is := c.request.(*metadv1.RollbackJobRequest)
+		if !is || request.GetDryRun() || c.done && c.refused || w.before.Receipt(c.id) != nil {
+			return false
+		}
+		has := func(s *catalog.Savepoint) bool { return s != nil && s.Job(id) != nil }
+		return has(w.before.Savepoint(request.GetSavepoint())) || has(w.after.Savepoint(request.GetSavepoint()))
+	})
 }
 
 func include[T comparable](set []T, items ...T) []T {

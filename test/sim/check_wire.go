@@ -27,7 +27,7 @@ func (a *audit) received(l *leader, event coordinator.Event) {
 		}
 		a.heardOfWarms(l.streams[e.Session], e.Report)
 		for _, prepared := range e.Report.GetPrepared() {
-			a.notePrepared(from, prepared)
+			a.restarts.notePrepared(from, prepared)
 		}
 	case coordinator.Detached:
 		l.streams[e.Session].open = false
@@ -68,7 +68,7 @@ func (a *audit) sent(s *stream, message *metadv1.AttachResponse) {
 		a.tracef("%s to %s: %v", s.to.name, s.process.name, message)
 	}
 	if welcome := message.GetWelcome(); welcome != nil {
-		a.checkWelcome(s, welcome)
+		a.ids.checkWelcome(s, welcome)
 		if s.open { // or else it must ask again, and has not registered
 			s.to.hearing.hear(s.process.name, a.now, a.config.WorkerTimeout)
 		}
@@ -79,13 +79,13 @@ func (a *audit) sent(s *stream, message *metadv1.AttachResponse) {
 		}
 		switch kind := item.GetKind().(type) {
 		case *metadv1.Item_Prepare:
-			a.checkPrepare(s.to, kind.Prepare)
-			a.notePrepare(s, kind.Prepare)
+			a.ids.checkPrepare(s.to, kind.Prepare)
+			a.restarts.notePrepare(s, kind.Prepare)
 		case *metadv1.Item_Barrier:
-			a.checkBarrier(s.to, kind.Barrier)
-			a.noteBarrier(s.to, kind.Barrier)
+			a.ids.checkBarrier(s.to, kind.Barrier)
+			a.restarts.noteBarrier(s.to, kind.Barrier)
 		case *metadv1.Item_Start:
-			a.checkStart(s.to, kind.Start)
+			a.ids.checkStart(s.to, kind.Start)
 		}
 	}
 }

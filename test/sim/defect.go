@@ -61,7 +61,7 @@ func (r *run) breaks(at step, order protocol.Order) bool {
 		return false
 	}
 	r.note("defect struck", r.name)
-	r.audit.doom(r.job, catalog.Run(r.id.Number))
+	r.audit.restarts.doom(r.job, catalog.Run(r.id.Number))
 	err := errors.Newf("it is defective in %s", at)
 	if d.tells && d.job == "" {
 		err = &protocol.BlameError{Err: err}
@@ -109,7 +109,7 @@ func (r *run) unreachablePeers(plan *protocol.Plan) error {
 		return nil
 	}
 	r.note("defect struck", r.name)
-	r.audit.doom(r.job, catalog.Run(r.id.Number))
+	r.audit.restarts.doom(r.job, catalog.Run(r.id.Number))
 	return &protocol.BlameError{Err: fmt.Errorf("cannot reach worker %d", peers[0]), Peers: peers}
 }
 

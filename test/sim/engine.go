@@ -127,7 +127,7 @@ func (r *run) prepare(order protocol.Order, change *protocol.Change) {
 	d := r.delay(5*ms, r.weather.slowBuild)
 	if r.strikes(r.weather.stuckBuild) || r.weather.stuckWorker == r.name {
 		if r.note("build stuck", r.name); r.reached["build stuck"] > 1 {
-			r.audit.doom(r.job, catalog.Run(r.id.Number)) // a drain that is held up twice restarts the job
+			r.audit.restarts.doom(r.job, catalog.Run(r.id.Number)) // a drain that is held up twice restarts the job
 		}
 		d = 2 * r.config.CheckpointTimeout
 	}
@@ -149,7 +149,7 @@ func (r *run) commit(c protocol.Commit) {
 	defer r.sweep(c)
 	if c.Start {
 		r.adopt(c.Change.After)
-		r.audit.started(r)
+		r.audit.restarts.started(r)
 	}
 	if c.Change == nil {
 		for _, s := range r.stages {
@@ -172,7 +172,7 @@ func (r *run) commit(c protocol.Commit) {
 // fail is an actor's own failure.
 func (r *run) fail() {
 	r.note("actor failed", r.name)
-	r.audit.doom(r.job, catalog.Run(r.id.Number))
+	r.audit.restarts.doom(r.job, catalog.Run(r.id.Number))
 	var culprit workerslot.ActorID
 	if len(r.stages) > 0 {
 		culprit = r.stages[0].Actors[0].ID
@@ -182,7 +182,7 @@ func (r *run) fail() {
 
 func (r *run) hang(actor workerslot.ActorID) {
 	r.note("actor hung", r.name)
-	r.audit.doom(r.job, catalog.Run(r.id.Number))
+	r.audit.restarts.doom(r.job, catalog.Run(r.id.Number))
 	r.hung = actor
 }
 

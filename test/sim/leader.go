@@ -48,7 +48,7 @@ func (w *world) electAfter(d time.Duration) {
 		w.electing, w.deposed, w.leader = false, w.leader, l
 		stored := w.store.open(l)
 		l.durable = w.store.catalog
-		w.audit.elected()
+		w.audit.restarts.elected()
 		w.rewindTerm(stored)
 		l.coordinator = coordinator.New(w.config, stored, dawn.Add(w.now))
 		l.step()

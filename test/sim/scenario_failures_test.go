@@ -33,7 +33,7 @@ func TestLargeRecoverySurvivesACrashAfterEachWrite(t *testing.T) {
 
 	recovered := func() bool {
 		for j := range s.store.catalog.Jobs() {
-			if !s.audit.established[jobRun{j.ID, j.Run}] || s.status(j.ID).Recovering {
+			if !s.audit.restarts.established[jobRun{j.ID, j.Run}] || s.status(j.ID).Recovering {
 				return false
 			}
 		}

@@ -65,7 +65,7 @@ func TestARetryWaitsForTheStartThatTheLastLeaderDidNotSee(t *testing.T) {
 		s.changeLeader()
 		if s.await(c); broken == "" {
 			require.NoError(t, c.err)
-			require.True(t, s.audit.established[jobRun{s.job("j").ID, s.job("j").Run}], "it runs on all its workers")
+			require.True(t, s.audit.restarts.established[jobRun{s.job("j").ID, s.job("j").Run}], "it runs on all its workers")
 		} else {
 			require.ErrorContains(t, c.err, "the job did not start")
 		}
