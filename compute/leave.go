@@ -29,12 +29,14 @@ func (d *dialer) leave(ctx context.Context, request <-chan struct{}, limit time.
 	d.worker.update((*protocol.Machine).Leave)
 	// The last quarter of the limit is for moving the actors whose state has not been copied by then.
 	deadline, hurry := time.After(limit), time.After(limit-limit/4)
-	check, tell := time.Tick(leaderlessLeave/10), time.Tick(tellEvery)
-	for lastAttached := time.Now(); time.Since(lastAttached) < leaderlessLeave; {
+	// Checks are counted, and not timed, so that a pause of this process is not taken for a time without a leader.
+	const checks = 10
+	check, tell := time.Tick(leaderlessLeave/checks), time.Tick(tellEvery)
+	for missed := 0; missed < checks; {
 		select {
 		case <-check:
-			if d.attached.Load() {
-				lastAttached = time.Now()
+			if missed++; d.attached.Load() {
+				missed = 0
 			}
 		case <-tell:
 			d.worker.log.Info("still leaving", d.worker.stillHere())
