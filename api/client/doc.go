@@ -8,7 +8,7 @@
 //   - get a request id if they have none, and keep it through every retry, so
 //     that a change is applied once;
 //   - are retried while the answer is UNAVAILABLE: for 15 seconds, or for less
-//     than two if no daemon has ever answered this client;
+//     than two if no daemon has ever answered this client, and each refuses it;
 //   - fail at once if each daemon refuses the client's [Credentials].
 //
 // A failed call's error has a gRPC status, and a hint that

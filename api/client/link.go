@@ -92,8 +92,14 @@ func (l *link) watchSilence(ctx context.Context) {
 }
 
 func (l *link) endForSilence() {
-	l.end(status.Errorf(codes.Unavailable, "%s has not answered for %s", dial.Route(l.addr), probeTimeout))
+	l.end(silenceError{status.Newf(codes.Unavailable, "%s has not answered for %s", dial.Route(l.addr), probeTimeout)})
 }
+
+// silenceError says that a daemon has neither answered nor refused.
+type silenceError struct{ status *status.Status }
+
+func (e silenceError) Error() string              { return e.status.Message() }
+func (e silenceError) GRPCStatus() *status.Status { return e.status }
 
 // explain replaces an error that comes from the transport by the link's fate.
 func (l *link) explain(err error) error {

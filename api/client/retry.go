@@ -7,13 +7,15 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"github.com/cockroachdb/errors"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 )
 
 const (
 	// coldPatience is for a client that no daemon has ever answered: most likely
-	// none is running, and a person waits to be told.
+	// none is running, and a person waits to be told. It does not hold once one
+	// has been silent, since that one may be running, and only paused.
 	coldPatience = 1500 * time.Millisecond
 	// maxCharge is the most patience that one attempt uses up. Any longer, and a
 	// live daemon was working on it.
@@ -30,6 +32,7 @@ func (c *conn) retry(ctx context.Context, watch bool, attempt func(*link) error)
 		spent  time.Duration
 		last   error
 		denied int
+		silent bool
 	)
 	for {
 		start, addr := time.Now(), route.next(Detail(last).GetLeader())
@@ -52,7 +55,8 @@ func (c *conn) retry(ctx context.Context, watch bool, attempt func(*link) error)
 		pause := pauses.NextBackOff()
 		spent += min(time.Since(start), maxCharge) + pause
 		reached := c.daemons.everReached()
-		if route.exhausted() && (spent > c.patience || !reached && spent > coldPatience) {
+		silent = silent || errors.As(err, new(silenceError))
+		if route.exhausted() && (spent > c.patience || !reached && !silent && spent > coldPatience) {
 			return gaveUp(route.cause(), reached)
 		}
 		if !sleep(ctx, pause) {

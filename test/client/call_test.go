@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"net"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -60,6 +61,22 @@ func TestLeavesAFrozenDaemon(t *testing.T) {
 	front.frozen.Store(true)
 	reschedule(t, c, addOne)
 	require.Equal(t, 5, actorsOf(t, c))
+}
+
+func TestANewClientWaitsForAPausedDaemon(t *testing.T) {
+	t.Parallel()
+	daemon := startDaemon(t, meta.Config{})
+	var dialled atomic.Bool
+	deaf, err := net.Listen("tcp", "127.0.0.1:0") // The kernel accepts for it, as for a paused process.
+	require.NoError(t, err)
+	defer func() { _ = deaf.Close() }()
+	c := connect(t, []string{daemon.Addr()}, client.WithDialOptions(grpc.WithContextDialer(func(ctx context.Context, addr string) (net.Conn, error) {
+		if !dialled.Swap(true) {
+			addr = deaf.Addr().String()
+		}
+		return new(net.Dialer).DialContext(ctx, "tcp", addr)
+	})))
+	require.Equal(t, daemon.Addr(), leaderOf(t, c))
 }
 
 func TestWaitsForASlowDaemon(t *testing.T) {
