@@ -15,6 +15,7 @@ import (
 
 	"github.com/metad/metad/api/client"
 	"github.com/metad/metad/meta"
+	"github.com/metad/metad/test/internal/port"
 )
 
 // A daemon would set this at its start, while a test's own etcd may be reading it.
@@ -36,7 +37,11 @@ type Server struct {
 // data folder is temporary, and the checkpoint interval is 20 ms.
 func Start(tb testing.TB, cfg meta.Config) *Server {
 	tb.Helper()
-	cfg.Listen, cfg.HTTP = cmp.Or(cfg.Listen, "127.0.0.1:0"), cmp.Or(cfg.HTTP, "127.0.0.1:0")
+	for _, addr := range []*string{&cfg.Listen, &cfg.HTTP} {
+		if *addr == "" {
+			*addr = port.Reserve(tb) // The kernel could give a port of its choosing to someone else before a Restart.
+		}
+	}
 	cfg.DataDir = cmp.Or(cfg.DataDir, tb.TempDir())
 	cfg.CheckpointInterval = cmp.Or(cfg.CheckpointInterval, 20*time.Millisecond)
 	s := &Server{tb: tb, cfg: cfg}
