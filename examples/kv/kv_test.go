@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -55,18 +56,26 @@ func TestNoAcknowledgedWriteIsLost(t *testing.T) {
 	}, patience, poll, "the nodes report their requests")
 
 	// Until here no node can be lost by mistake, however slow the machine. The next leader is quicker to judge.
-	c.Stop()
-	c.config.Listen, c.config.WorkerTimeout = c.Addr, time.Second
-	c.Server = metadtest.Start(t, c.config)
+	c.changeLeader(time.Second)
 	load.advance()
 
 	owner, err := c.Client.Scale.Locate(t.Context(), &metadv1.LocateRequest{Fragment: "kv/data", Key: []byte(key(0, 0))})
 	require.NoError(t, err)
 	require.NoError(t, c.nodes[owner.WorkerName].Process.Kill())
 	require.Eventually(t, func() bool {
+		list, _ := c.Client.ListWorkers(t.Context())
+		return slices.ContainsFunc(list.GetWorkers(), func(w *metadv1.Worker) bool {
+			return w.Name == owner.WorkerName && w.State == metadv1.WorkerState_WORKER_STATE_LOST
+		})
+	}, patience, poll)
+	require.Eventually(t, func() bool {
 		job, err := c.Client.GetJob(t.Context(), "kv")
 		return err == nil && job.Restarts > 0 && job.State == metadv1.JobState_JOB_STATE_RUNNING
 	}, patience, poll)
+	load.advance()
+
+	// A node that was lost for being slow could write a file after the drop. The files go at a heartbeat, a fifth of this.
+	c.changeLeader(15 * time.Second)
 	load.advance()
 	load.verify()
 
@@ -119,6 +128,12 @@ func startCluster(t *testing.T, names ...string) *cluster {
 	}, patience, poll)
 	c.create()
 	return c
+}
+
+func (c *cluster) changeLeader(workerTimeout time.Duration) {
+	c.Stop()
+	c.config.Listen, c.config.WorkerTimeout = c.Addr, workerTimeout
+	c.Server = metadtest.Start(c.t, c.config)
 }
 
 func (c *cluster) create() {

@@ -128,7 +128,10 @@ func startDaemons(t *testing.T) (leader, standby *metadtest.Server) {
 	require.NoError(t, err)
 	t.Cleanup(etcd.Close)
 
-	shared := meta.Config{Etcd: []string{"http://" + etcd.Clients[0].Addr().String()}, WorkerTimeout: patience, LoadInterval: 200 * time.Millisecond}
+	shared := meta.Config{
+		Etcd: []string{"http://" + etcd.Clients[0].Addr().String()}, LoadInterval: 200 * time.Millisecond,
+		WorkerTimeout: patience, LeaseTTL: patience, // Restarts are counted, so a stall must cost no node its place, and no leader its seat.
+	}
 	leader = metadtest.Start(t, shared)
 	_, err = leader.Client.ListWorkers(t.Context()) // Only a leader answers.
 	require.NoError(t, err)

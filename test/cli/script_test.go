@@ -18,8 +18,8 @@ import (
 	"github.com/metad/metad/test/internal/harness"
 )
 
-// patience is how long a script waits for a condition. It is met in a moment, or never.
-const patience = 30 * time.Second
+// patience is how long a script waits for a condition. A script that passes never waits that long.
+const patience = 2 * time.Minute
 
 func TestScripts(t *testing.T) {
 	bin := t.TempDir()

@@ -57,7 +57,7 @@ func testWordCount(t *testing.T, n namespace) {
 	n.create(n.path("/api/v1", "secrets"), `{"metadata": {"name": "s3"}, "stringData": {"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "key"}}`)
 	n.install(fmt.Sprintf(`
 etcd: {endpoints: [%q]}
-daemon: {args: [--checkpoint-interval=100ms, --worker-timeout=1h]}
+daemon: {args: [--checkpoint-interval=100ms, --worker-timeout=1h, --lease-ttl=30s]}
 compute: {replicas: 3, stateURL: %q, envSecret: s3, filesClaim: files}
 backup: {url: %q, envSecret: s3}`, harness.StartEtcd(t, 1, 0).URLs[0], bucket.URL("state"), bucket.URL("backups")))
 	k, daemons, nodes := newKubelet(n), n.pods("daemon", 3), n.pods("compute", 3)
@@ -84,6 +84,7 @@ backup: {url: %q, envSecret: s3}`, harness.StartEtcd(t, 1, 0).URLs[0], bucket.UR
 	for _, p := range append(daemons[:3:3], nodes...) {
 		processes[p.Metadata.Name].Terminate()
 		processes[p.Metadata.Name] = k.run(p)
+		a.AwaitCheckpoint("wordcount") // A node that is stopped before it has found the new leader would not hand its actors over.
 		load.AwaitProgress()
 	}
 

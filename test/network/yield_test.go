@@ -47,8 +47,8 @@ func (d daemon) startJob() {
 
 func TestALeaderThatNoWorkerReachesYieldsBeforeAnyIsLost(t *testing.T) {
 	t.Parallel()
-	daemons, addrs := startDaemons(t, 10*time.Second)
-	startNode(t, addrs[0], addrs[2]) // so that only one standby would do
+	daemons, addrs := startDaemons(t, 20*time.Second) // The leader yields 7 s before that, which leaves room for a stall.
+	startNode(t, addrs[0], addrs[2])                  // so that only one standby would do
 	daemons[0].startJob()
 	term := daemons[0].Status().GetTerm()
 
@@ -63,7 +63,7 @@ func TestALeaderThatNoWorkerReachesYieldsBeforeAnyIsLost(t *testing.T) {
 func TestALeaderStaysWhileNoWorkerIsAliveAndYieldsWhenOneComesToAStandby(t *testing.T) {
 	t.Parallel()
 	daemons, addrs := startDaemons(t, 2*time.Second)
-	_, stop := startNode(t, addrs...)
+	_, stop := startNode(t, addrs[0]) // If it stalled and then asked a standby, the leader would rightly yield.
 	daemons[0].startJob()
 	term := daemons[0].Status().GetTerm()
 

@@ -41,7 +41,11 @@ type site struct {
 // start runs daemons of the given binary. All else is the release's, the command that creates the job too.
 func start(t *testing.T, daemonBinary string, daemons int) *site {
 	released := harness.Released(t)
-	s := &site{Cluster: harness.NewClusterOf(t, daemonBinary, daemons), t: t, file: filepath.Join(t.TempDir(), "job.yaml")}
+	var flags []string
+	if daemons > 1 {
+		flags = []string{"--lease-ttl=30s"} // A leader that stalled and lost its seat in the midst of a change would restart the job.
+	}
+	s := &site{Cluster: harness.NewClusterOf(t, daemonBinary, daemons, flags...), t: t, file: filepath.Join(t.TempDir(), "job.yaml")}
 	for _, name := range []string{"w1", "w2", "w3"} {
 		s.nodes = append(s.nodes, s.ComputeOf(released, name))
 	}

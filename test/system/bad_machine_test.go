@@ -14,8 +14,9 @@ import (
 	"github.com/metad/metad/test/internal/wordcount"
 )
 
-// linkTimeout is the worker timeout of the tests that wait for links to be given up on.
-const linkTimeout = "--worker-timeout=4s"
+// linkTimeout is the worker timeout of the tests that wait for links to be given up on. They count
+// restarts, so it is long enough for a worker to stall and not be lost.
+const linkTimeout = "--worker-timeout=10s"
 
 // A rack is a cluster whose workers reach each other through relays.
 type rack struct {
@@ -80,7 +81,7 @@ func TestANodeThatCannotBeReachedIsAvoidedWithNoRestart(t *testing.T) {
 	for _, fault := range []relay.Mode{relay.Refuse, relay.Mute} {
 		t.Run(string(fault), func(t *testing.T) {
 			t.Parallel()
-			r := startRack(t, "adaptive", linkTimeout)
+			r := startRack(t, "adaptive") // A new peer gets 10 s at most, however long the worker timeout.
 			r.join("w3", fault)
 			require.Contains(t, r.awaitAvoided("w3").GetReason(), "cannot reach worker 3")
 			r.awaitWork()
@@ -135,13 +136,19 @@ func TestJobsLeaveANodeWhoseDisksFill(t *testing.T) {
 }
 
 func TestAFleetThatReturnsApartIsEvenedOut(t *testing.T) {
-	s := start(t, 1, "6", linkTimeout)
+	s := start(t, 1, "6")
+	setTimeout := func(flag string) {
+		s.Daemons[0].Kill()
+		s.Daemons[0].RestartWith(flag)
+	}
 	for _, p := range []*harness.Process{s.w1, s.w2, s.w3} {
 		p.Kill()
 	}
+	setTimeout(shortTimeout) // Restarts are counted, so it is short only while no worker is alive.
 	for _, name := range []string{"w1", "w2", "w3"} {
 		s.AwaitWorkerState(name, lost)
 	}
+	setTimeout("--worker-timeout=1h")
 	s.w1.Restart()
 	await.That(t, "w1 has all", func() bool { return s.Counts(count)["w1"] == 6 })
 	restarts := s.awaitWork().GetRestarts()

@@ -29,7 +29,7 @@ func (s *shell) startJob(ctx context.Context, jobFile string) (err error) {
 		return err
 	}
 	for _, line := range []string{
-		"metad serve --listen " + s.addr + " --http 127.0.0.1:0 --checkpoint-interval 200ms",
+		"metad serve --listen " + s.addr + " --http 127.0.0.1:0 --checkpoint-interval 200ms --worker-timeout 1m",
 		"orders --name w1 --parallelism 2",
 		"orders --name w2 --parallelism 2",
 	} {

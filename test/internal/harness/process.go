@@ -77,6 +77,13 @@ func (p *Process) RestartAs(binary string) {
 	p.Restart()
 }
 
+// RestartWith is Restart with further flags, which override the command's.
+func (p *Process) RestartWith(flags ...string) {
+	p.tb.Helper()
+	p.command = slices.Concat(p.command, flags)
+	p.Restart()
+}
+
 // Kill is kill -9. It returns when the process is gone.
 func (p *Process) Kill() {
 	p.tb.Helper()
