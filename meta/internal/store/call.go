@@ -26,6 +26,13 @@ var defaultTiming = timing{
 	poll:    time.Second,
 }
 
+// timingFor waits longer to give back a long lease, since no one can lead until one that is left has expired.
+func timingFor(leaseTTL time.Duration) timing {
+	t := defaultTiming
+	t.resign = min(max(t.resign, leaseTTL/3), t.ask)
+	return t
+}
+
 // A policy says how long to retry a call, and where Health learns of its trouble, if at all.
 type policy struct {
 	patience time.Duration

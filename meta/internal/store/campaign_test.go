@@ -159,6 +159,12 @@ func TestCampaignDoesNotWinWithARevokedLease(t *testing.T) {
 	require.NoError(t, l.Commit(t.Context(), put(record("k", "v"))))
 }
 
+func TestALongLeaseGetsLongerToBeGivenBack(t *testing.T) {
+	for ttl, want := range map[time.Duration]time.Duration{0: time.Second, 3 * time.Second: time.Second, 9 * time.Second: 3 * time.Second, time.Hour: 5 * time.Second} {
+		require.Equal(t, want, timingFor(ttl).resign, ttl)
+	}
+}
+
 func TestResignNeedsNoEtcd(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 1, 0)

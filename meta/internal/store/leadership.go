@@ -49,7 +49,7 @@ func (l *Leadership) Held() bool {
 	return l.Err() == nil && (expires == nil || time.Now().Before(*expires))
 }
 
-// Resign ends the leadership at once, and waits a second at most for etcd to free the seat for
+// Resign ends the leadership at once, and waits a few seconds at most for etcd to free the seat for
 // another daemon. It may be called more than once.
 func (l *Leadership) Resign() {
 	l.end(errResigned)

@@ -95,7 +95,9 @@ type member struct {
 
 // Open starts the embedded etcd, or connects to the external one. It fails within seconds if that
 // does not answer. ctx bounds the opening, not the store.
-func Open(ctx context.Context, cfg Config) (*Store, error) { return open(ctx, cfg, defaultTiming) }
+func Open(ctx context.Context, cfg Config) (*Store, error) {
+	return open(ctx, cfg, timingFor(cfg.LeaseTTL))
+}
 
 func open(ctx context.Context, cfg Config, t timing, dial ...grpc.DialOption) (*Store, error) {
 	s, err := newStore(cfg, t)
