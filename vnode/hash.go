@@ -3,6 +3,7 @@ package vnode
 import (
 	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 	"math"
 	"unsafe"
 )
@@ -41,6 +42,18 @@ func (h Hash) Of(key []byte, count int) ID {
 func (h Hash) OfString(key string, count int) ID {
 	// A hash only reads, but the checksum's argument escapes, so []byte(key) would copy.
 	return h.Of(unsafe.Slice(unsafe.StringData(key), len(key)), count)
+}
+
+// checksum is CRC-32 (IEEE). For a short key, the library takes as long to choose its method as to apply it.
+func checksum(key []byte) uint32 {
+	if len(key) >= 16 {
+		return crc32.ChecksumIEEE(key)
+	}
+	sum, table := ^uint32(0), crc32.IEEETable
+	for _, b := range key {
+		sum = table[byte(sum)^b] ^ sum>>8
+	}
+	return ^sum
 }
 
 // murmur2 is Austin Appleby's 32-bit MurmurHash2, with the seed that Kafka uses.

@@ -2,7 +2,6 @@ package vnode
 
 import (
 	"fmt"
-	"hash/crc32"
 
 	"github.com/cockroachdb/errors"
 )
@@ -20,7 +19,7 @@ const (
 // Of returns the vnode of key among count vnodes, in a job with the default [Hash].
 // The count must be from 1 to [MaxCount].
 func Of(key []byte, count int) ID {
-	return ID(crc32.ChecksumIEEE(key) % uint32(count))
+	return ID(checksum(key) % uint32(count))
 }
 
 // OfString is [Of] for a string. It does not allocate.

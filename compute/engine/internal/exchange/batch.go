@@ -28,11 +28,21 @@ func (d *draft) add(key, value []byte, ownKey bool) {
 		if !d.keyed {
 			d.addKeys()
 		}
-		d.data = append(binary.AppendUvarint(d.data, uint64(len(key))+1), key...)
+		d.put(uint64(len(key))+1, key)
 	case d.keyed:
 		d.data = append(d.data, 0)
 	}
-	d.data = append(binary.AppendUvarint(d.data, uint64(len(value))), value...)
+	d.put(uint64(len(value)), value)
+}
+
+// put appends a varint and some bytes. Appending to d.data in place spares the collector's write barrier.
+func (d *draft) put(number uint64, data []byte) {
+	if number < 0x80 {
+		d.data = append(d.data, byte(number))
+	} else {
+		d.data = binary.AppendUvarint(d.data, number)
+	}
+	d.data = append(d.data, data...)
 }
 
 // addKeys changes the records so far to the encoding with keys.
@@ -65,6 +75,7 @@ type Batch struct {
 	From string
 
 	data    []byte
+	read    int // The offset of the next record.
 	keyed   bool
 	corrupt bool
 	backlog *backlog
@@ -73,7 +84,7 @@ type Batch struct {
 
 // Next returns the next record, if there is one.
 func (b *Batch) Next() (key, value []byte, ok bool) {
-	if len(b.data) == 0 {
+	if b.read >= len(b.data) {
 		return nil, nil, false
 	}
 	var keyLength uint64 // One more than the key's, or 0 if the value is the key.
@@ -89,22 +100,23 @@ func (b *Batch) Next() (key, value []byte, ok bool) {
 }
 
 func (b *Batch) length() uint64 {
-	length, n := binary.Uvarint(b.data)
+	length, n := binary.Uvarint(b.data[b.read:])
 	if n <= 0 {
-		b.data, b.corrupt = nil, true
+		b.read, b.corrupt = len(b.data), true
 		return 0
 	}
-	b.data = b.data[n:]
+	b.read += n
 	return length
 }
 
-func (b *Batch) take(length uint64) (taken []byte) {
-	if length > uint64(len(b.data)) {
-		b.data, b.corrupt = nil, true
+func (b *Batch) take(length uint64) []byte {
+	rest := b.data[b.read:]
+	if length > uint64(len(rest)) {
+		b.read, b.corrupt = len(b.data), true
 		return nil
 	}
-	taken, b.data = b.data[:length:length], b.data[length:]
-	return taken
+	b.read += int(length)
+	return rest[:length:length]
 }
 
 // Done says that the records have been processed, which makes room for more on their link.

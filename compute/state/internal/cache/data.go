@@ -36,7 +36,7 @@ func (l *Lease) Apply(records checkpoint.Records, version Version) error {
 			if err := batch.Set(key, binary.BigEndian.AppendUint64(nil, uint64(version)), nil); err != nil {
 				return err
 			}
-			err := records.Each(func(r checkpoint.Record) error {
+			err := records.EachSorted(func(r checkpoint.Record) error {
 				if key = l.copy.appendKey(key[:0], dataTag, r.Key); r.Deleted {
 					return batch.Delete(key, nil)
 				}

@@ -23,7 +23,7 @@ type Draft struct {
 	mu      sync.Mutex
 	file    *os.File // The beginning, once the draft has outgrown its buffer.
 	flushed int64
-	buffer  []byte
+	buffer  bytes.Buffer
 	pieces  []*Piece
 }
 
@@ -37,7 +37,7 @@ func (d *Draft) Size() int64 {
 	return d.size()
 }
 
-func (d *Draft) size() int64 { return d.flushed + int64(len(d.buffer)) }
+func (d *Draft) size() int64 { return d.flushed + int64(d.buffer.Len()) }
 
 // Add appends a piece with all that fill writes. The caller sets the piece's epoch, and saving
 // the draft sets its file.
@@ -68,7 +68,7 @@ type pieceWriter struct {
 func (w pieceWriter) Write(p []byte) (int, error) {
 	w.piece.Length += int64(len(p))
 	w.piece.Checksum = crc32.Update(w.piece.GetChecksum(), castagnoli, p)
-	if w.draft.buffer = append(w.draft.buffer, p...); len(w.draft.buffer) < maxBuffer {
+	if w.draft.buffer.Write(p); w.draft.buffer.Len() < maxBuffer {
 		return len(p), nil
 	}
 	return len(p), errors.Wrap(w.draft.flush(), "write to the cache folder")
@@ -81,10 +81,11 @@ func (d *Draft) flush() (err error) {
 		}
 		_ = os.Remove(d.file.Name()) // If this fails, the next start empties the folder.
 	}
-	if _, err := d.file.WriteAt(d.buffer, d.flushed); err != nil {
+	if _, err := d.file.WriteAt(d.buffer.Bytes(), d.flushed); err != nil {
 		return err
 	}
-	d.flushed, d.buffer = d.size(), d.buffer[:0]
+	d.flushed = d.size()
+	d.buffer.Reset()
 	return nil
 }
 
@@ -96,7 +97,7 @@ func (d *Draft) name(f File) {
 }
 
 func (d *Draft) content() io.Reader {
-	return io.MultiReader(io.NewSectionReader(d.file, 0, d.flushed), bytes.NewReader(d.buffer))
+	return io.MultiReader(io.NewSectionReader(d.file, 0, d.flushed), bytes.NewReader(d.buffer.Bytes()))
 }
 
 func (d *Draft) discard() {

@@ -48,7 +48,7 @@ func (f Folder) Save(ctx context.Context, m Manifest, draft *Draft) (int64, erro
 	}
 	tail := binary.BigEndian.AppendUint32(encoded, uint32(len(encoded)))
 	tail = binary.BigEndian.AppendUint32(tail, crc32.Checksum(encoded, castagnoli))
-	draft.buffer = append(append(draft.buffer, tail...), magic...)
+	draft.buffer.Write(append(tail, magic...))
 	return draft.Size(), f.storage.Write(ctx, f.name(m.File), draft.content)
 }
 
