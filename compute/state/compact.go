@@ -163,19 +163,24 @@ func (w *partWriter) merge(ctx context.Context, rewrites []*rewrite) error {
 	for _, r := range rewrites {
 		pieces = append(pieces, r.pieces()...)
 	}
-	var lists []checkpoint.Records
-	return w.folder.Fetch(ctx, pieces, w.scratch, func(int64) {}, func(_ int, content checkpoint.Content) error {
+	var changes checkpoint.Records
+	fetched := 0
+	return w.folder.Fetch(ctx, pieces, w.scratch, func(int64) {}, checkpoint.OneByOne(func(content checkpoint.Content) error {
 		r := rewrites[0]
-		if lists = append(lists, content.Records); len(lists) < len(r.pieces()) {
+		if changes, fetched = append(changes, content.Records...), fetched+1; fetched < len(r.pieces()) {
 			return nil
 		}
-		merged, err := checkpoint.Merge(lists)
+		var merged checkpoint.Records
+		err := changes.EachLast(func(record checkpoint.Record) error {
+			merged = merged.Append(record)
+			return nil
+		})
 		if err != nil {
 			return err
 		}
-		rewrites, lists = rewrites[1:], nil
+		rewrites, changes, fetched = rewrites[1:], changes[:0], 0
 		return w.addRecords(ctx, r, merged)
-	})
+	}))
 }
 
 func (w *partWriter) addRecords(ctx context.Context, r *rewrite, records checkpoint.Records) (err error) {

@@ -158,13 +158,33 @@ func (l *loader) add(lease *cache.Lease, version cache.Version, chain checkpoint
 }
 
 func (l *loader) run(ctx context.Context, progress func(bytes int64)) error {
-	return l.folder.Fetch(ctx, l.pieces, l.scratch, progress, func(i int, content checkpoint.Content) error {
-		step := l.steps[i]
-		if content.Table != "" {
-			if err := step.lease.Ingest(ctx, content.Table); err != nil {
-				return err
+	return l.folder.Fetch(ctx, l.pieces, l.scratch, progress, func(batch []checkpoint.Content) error {
+		// A table is the first piece of its chain, so all of them can go before any records.
+		var tables []cache.Table
+		for _, content := range batch {
+			if content.Table != "" {
+				tables = append(tables, cache.Table{Lease: l.steps[content.Index].lease, Path: content.Table})
 			}
 		}
-		return step.lease.Apply(content.Records, step.version)
+		if err := cache.Ingest(ctx, tables...); err != nil {
+			return err
+		}
+		return l.apply(batch)
 	})
+}
+
+// apply writes each vnode's records in one go, so that a key that has changed often is written once.
+func (l *loader) apply(batch []checkpoint.Content) error {
+	var records checkpoint.Records
+	for i, content := range batch {
+		step := l.steps[content.Index]
+		if records = append(records, content.Records...); i+1 < len(batch) && l.steps[content.Index+1].lease == step.lease {
+			continue
+		}
+		if err := step.lease.Apply(records, step.version); err != nil {
+			return err
+		}
+		records = records[:0]
+	}
+	return nil
 }

@@ -24,8 +24,8 @@ func (k *Keyed) copyIn(from checkpoint.Folder, chains map[vnode.ID]checkpoint.Ch
 			}
 		}
 	}
-	return from.Fetch(k.ctx, pieces, k.store.cache.Scratch(), func(int64) {}, func(i int, content checkpoint.Content) error {
-		s := owners[i]
+	return from.Fetch(k.ctx, pieces, k.store.cache.Scratch(), func(int64) {}, checkpoint.OneByOne(func(content checkpoint.Content) error {
+		s := owners[content.Index]
 		if content.Table != "" {
 			if err := s.lease.Rekey(content.Table); err != nil {
 				return err
@@ -38,12 +38,12 @@ func (k *Keyed) copyIn(from checkpoint.Folder, chains map[vnode.ID]checkpoint.Ch
 		s.spilled, s.complete = append(s.spilled, copied), false
 		s.bytes.Add(copied.GetLength())
 		if copied.Table = content.Table != ""; copied.Table {
-			if err := s.lease.Ingest(k.ctx, content.Table); err != nil {
+			if err := cache.Ingest(k.ctx, cache.Table{Lease: s.lease, Path: content.Table}); err != nil {
 				return err
 			}
 		}
 		return s.lease.Apply(content.Records, cache.Unknown)
-	})
+	}))
 }
 
 func writeContent(to io.Writer, content checkpoint.Content) error {

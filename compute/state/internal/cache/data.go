@@ -36,7 +36,7 @@ func (l *Lease) Apply(records checkpoint.Records, version Version) error {
 			if err := batch.Set(key, binary.BigEndian.AppendUint64(nil, uint64(version)), nil); err != nil {
 				return err
 			}
-			err := records.EachSorted(func(r checkpoint.Record) error {
+			err := records.EachLast(func(r checkpoint.Record) error {
 				if key = l.copy.appendKey(key[:0], dataTag, r.Key); r.Deleted {
 					return batch.Delete(key, nil)
 				}
@@ -55,12 +55,29 @@ func (l *Lease) Apply(records checkpoint.Records, version Version) error {
 	})
 }
 
-// Ingest moves a table into an empty copy, without reading its keys. The version is then Unknown.
-func (l *Lease) Ingest(ctx context.Context, table string) error {
-	return l.write(func() error {
-		l.copy.version = Unknown
-		return l.cache.use(func(db *pebble.DB) error { return db.Ingest(ctx, []string{table}) })
-	})
+// A Table is a local file with all the keys of a vnode.
+type Table struct {
+	Lease *Lease
+	Path  string
+}
+
+// Ingest moves tables into empty copies, without reading their keys. The versions are then Unknown.
+// Pebble syncs once for all of them. They must be in vnode order, in which their copies are locked.
+func Ingest(ctx context.Context, tables ...Table) error {
+	if len(tables) == 0 {
+		return nil
+	}
+	var paths []string
+	for _, t := range tables {
+		t.Lease.copy.mu.Lock()
+		defer t.Lease.copy.mu.Unlock()
+		if t.Lease.copy.lease != t.Lease {
+			return ErrTaken
+		}
+		t.Lease.copy.version, paths = Unknown, append(paths, t.Path)
+	}
+	err := tables[0].Lease.cache.use(func(db *pebble.DB) error { return db.Ingest(ctx, paths) })
+	return errors.Wrap(err, "write to the state cache")
 }
 
 // Clear empties the copy.

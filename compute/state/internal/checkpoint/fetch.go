@@ -26,21 +26,27 @@ const (
 
 // Content is a piece that has been fetched and checked.
 type Content struct {
+	// Index is its place among the pieces that were asked for.
+	Index   int
 	Records Records
 	// Table is the path of a local file, if the piece is a table. The receiver may move it.
 	Table string
 }
 
-// Fetch reads pieces, a bounded amount at a time, and passes each to use with its index, in order.
-// Tables go to a local folder. It tells progress of the bytes that arrive, from several goroutines.
-func (f Folder) Fetch(ctx context.Context, pieces []*Piece, scratch string, progress func(bytes int64), use func(int, Content) error) error {
+// Fetch reads pieces in batches of a bounded size, and passes each batch to use, in order. Tables go
+// to a local folder. It tells progress of the bytes that arrive, from several goroutines.
+func (f Folder) Fetch(ctx context.Context, pieces []*Piece, scratch string, progress func(bytes int64), use func([]Content) error) error {
 	for done := 0; done < len(pieces); {
 		batch := nextBatch(pieces[done:])
 		err := f.download(ctx, batch, scratch, progress)
+		contents := make([]Content, len(batch))
+		for i, d := range batch {
+			contents[i] = Content{Index: done + i, Records: d.Records, Table: d.Table}
+		}
+		if err == nil {
+			err = use(contents)
+		}
 		for _, d := range batch {
-			if err == nil {
-				err = use(done, d.Content)
-			}
 			if done++; d.Table != "" {
 				_ = os.Remove(d.Table)
 			}
@@ -50,6 +56,18 @@ func (f Folder) Fetch(ctx context.Context, pieces []*Piece, scratch string, prog
 		}
 	}
 	return nil
+}
+
+// OneByOne makes the receiver of a Fetch from one that takes a piece at a time.
+func OneByOne(use func(Content) error) func([]Content) error {
+	return func(batch []Content) error {
+		for _, content := range batch {
+			if err := use(content); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 }
 
 // download is a piece on its way.

@@ -47,76 +47,48 @@ func (r Records) next() (record Record, rest Records, err error) {
 	return record, r[n:][length:], nil
 }
 
-// Each passes the records to use, in order. They point into r.
-func (r Records) Each(use func(Record) error) error {
-	for len(r) > 0 {
-		record, rest, err := r.next()
-		if err == nil {
-			err = use(record)
-		}
-		if err != nil {
-			return err
-		}
-		r = rest
-	}
-	return nil
-}
-
-// EachSorted is Each in the order of the keys, in which Pebble takes them several times as fast.
-// Changes to one key stay in their order.
-func (r Records) EachSorted(use func(Record) error) error {
-	type place struct {
-		head  uint64 // The key's first bytes, which decide most comparisons.
-		start int
-	}
+// EachLast passes use the last record of each key, which points into r. It goes in the order of the
+// keys, in which Pebble takes them several times as fast.
+func (r Records) EachLast(use func(Record) error) error {
 	var places []place
 	for rest := r; len(rest) > 0; {
-		start := len(r) - len(rest)
 		record, after, err := rest.next()
 		if err != nil {
 			return err
 		}
-		var head [8]byte
+		var head [headSize]byte
 		copy(head[:], record.Key)
-		places, rest = append(places, place{binary.BigEndian.Uint64(head[:]), start}), after
+		places, rest = append(places, place{len(r) - len(rest), len(record.Key), binary.BigEndian.Uint64(head[:])}), after
 	}
-	at := func(p place) Record {
-		record, _, _ := r[p.start:].next() // It has been read once without an error.
-		return record
-	}
-	slices.SortFunc(places, func(a, b place) int {
-		if a.head != b.head {
-			return cmp.Compare(a.head, b.head)
-		}
-		return cmp.Or(bytes.Compare(at(a).Key, at(b).Key), a.start-b.start)
-	})
-	for _, p := range places {
-		if err := use(at(p)); err != nil {
+	slices.SortFunc(places, func(a, b place) int { return cmp.Or(r.compareKeys(a, b), b.start-a.start) })
+	for _, p := range slices.CompactFunc(places, func(a, b place) bool { return r.compareKeys(a, b) == 0 }) {
+		if err := use(r.at(p)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Merge returns the last record of each key in some lists.
-func Merge(lists []Records) (merged Records, err error) {
-	var records []Record
-	places := map[string]int{}
-	for _, list := range lists {
-		err := list.Each(func(r Record) error {
-			if i, seen := places[string(r.Key)]; seen {
-				records[i] = r
-			} else {
-				places[string(r.Key)], records = len(records), append(records, r)
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
+const headSize = 8
+
+// A place is where a record starts, with enough of its key to decide most comparisons.
+type place struct {
+	start, keyLength int
+	head             uint64
+}
+
+func (r Records) at(p place) Record {
+	record, _, _ := r[p.start:].next() // It has been read once without an error.
+	return record
+}
+
+func (r Records) compareKeys(a, b place) int {
+	switch {
+	case a.head != b.head:
+		return cmp.Compare(a.head, b.head)
+	case min(a.keyLength, b.keyLength) <= headSize: // One key begins with the other.
+		return a.keyLength - b.keyLength
+	default:
+		return bytes.Compare(r.at(a).Key, r.at(b).Key)
 	}
-	for _, r := range records {
-		merged = merged.Append(r)
-	}
-	return merged, nil
 }

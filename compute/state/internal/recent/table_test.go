@@ -53,12 +53,14 @@ func TestATableAgreesWithAMap(t *testing.T) {
 				}
 				require.Equal(t, len(want) > 0, table.HasWrites())
 				number, records := table.Seal()
-				require.NoError(t, records.Each(func(r checkpoint.Record) error {
-					require.NotContains(t, got, string(r.Key))
+				var once checkpoint.Records
+				require.NoError(t, records.EachLast(func(r checkpoint.Record) error {
+					once = once.Append(r)
 					got[string(r.Key)] = fact{string(r.Value), !r.Deleted, number}
 					return nil
 				}))
 				require.Equal(t, want, got)
+				require.Len(t, records, len(once), "a key is in the batch twice")
 				open++
 			},
 			"evict": func(t *rapid.T) {
