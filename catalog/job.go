@@ -138,14 +138,16 @@ func (j *Job) With(fragments ...*Fragment) *Job {
 
 // Hosts returns the workers that have an actor of the job, in id order.
 func (j *Job) Hosts() []workerslot.WorkerID {
-	hosts := workerslot.Counts{}
+	var hosts []workerslot.WorkerID
 	for _, f := range j.Fragments {
 		if f.Layout == nil { // not placed yet
 			continue
 		}
+		hosts = slices.Grow(hosts, len(f.Layout.Actors()))
 		for _, a := range f.Layout.Actors() {
-			hosts[a.Worker]++
+			hosts = append(hosts, a.Worker)
 		}
 	}
-	return hosts.Workers()
+	slices.Sort(hosts)
+	return slices.Clone(slices.Compact(hosts)) // callers keep it, and it may have shrunk a lot
 }

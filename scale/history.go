@@ -52,6 +52,10 @@ func (h *LoadHistory) Add(c *catalog.Catalog, load *Load) {
 				t = &trends{}
 			}
 			t.add(f, figures, load.At.Add(-FreshFor*load.Interval))
+			if figures.Oldest.IsZero() && t.vnodes.sampled.IsZero() && t.splits.sampled.IsZero() {
+				delete(load.Fragments, f.ID) // it tells a planner nothing, and a cluster that does not report has only such
+				continue
+			}
 			if tracked += len(t.vnodes.latest.means) + len(t.splits.latest.means); tracked <= maxTracked || job.Balance == catalog.BalanceLoad {
 				kept[f.ID] = t
 			}

@@ -18,7 +18,7 @@ type Load struct {
 	At time.Time
 	// Interval is how often workers report.
 	Interval time.Duration
-	// Fragments has those of running jobs. Read it with [Load.Of].
+	// Fragments has those of running jobs, unless nothing is known of them. Read it with [Load.Of].
 	Fragments map[catalog.FragmentID]*FragmentLoad
 }
 

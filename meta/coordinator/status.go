@@ -18,7 +18,7 @@ type JobStatus struct {
 	// Error is what keeps the job from running or reading now.
 	Error   string
 	ErrorAt time.Time
-	// Holdups are what an overdue stage waits for.
+	// Holdups are what an overdue stage waits for, in the order of the workers' ids.
 	Holdups []Holdup
 	// Stale lists the sources whose listing has failed or is overdue.
 	Stale []catalog.FragmentID

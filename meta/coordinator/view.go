@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"time"
@@ -72,10 +73,14 @@ func (v *View) Disconnected(j *catalog.Job) []workerslot.WorkerID {
 // Holdups returns all that a job waits for: its status's holdups, and then, with no Stage, any other
 // worker that is Disconnected.
 func (v *View) Holdups(j *catalog.Job) []Holdup {
-	holdups := v.Status(j.ID).Holdups
-	for _, w := range v.Disconnected(j) {
-		if !slices.ContainsFunc(holdups, func(h Holdup) bool { return h.Worker == w }) {
-			holdups = append(holdups, Holdup{Worker: w, Since: v.disconnected[w]})
+	holdups, away := v.Status(j.ID).Holdups, v.Disconnected(j)
+	overdue, holdups := len(holdups), slices.Grow(holdups, len(away))
+	for _, w := range away {
+		i, found := slices.BinarySearchFunc(holdups[:overdue], w, func(h Holdup, w workerslot.WorkerID) int { return cmp.Compare(h.Worker, w) })
+		if found {
+			holdups[i].Disconnected = true
+		} else {
+			holdups = append(holdups, Holdup{Worker: w, Disconnected: true, Since: v.disconnected[w]})
 		}
 	}
 	return holdups

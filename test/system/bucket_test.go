@@ -119,7 +119,9 @@ func TestAnOutageOfTheBucketIsShownWhileStateLoads(t *testing.T) {
 	server := startFake(t)
 	s := startOnBucket(t, server.URL(""))
 
-	server.Intercept(failing(func(r *http.Request) bool { return r.Method == http.MethodGet && strings.Contains(r.URL.Path, "/keyed/") }))
+	server.Intercept(failing(func(r *http.Request) bool {
+		return r.Method == http.MethodGet && strings.Contains(r.URL.Path, "/keyed/")
+	}))
 	var restart errgroup.Group
 	restart.Go(func() error {
 		_, err := s.Jobs.RestartJob(s.Ctx(), &metadv1.RestartJobRequest{Job: job})

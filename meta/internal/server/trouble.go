@@ -30,11 +30,10 @@ func describeError(d *metadv1.Job, j *catalog.Job, status coordinator.JobStatus)
 }
 
 func describeHoldups(view *coordinator.View, j *catalog.Job) (holdups []*metadv1.BarrierHoldup) {
-	disconnected := view.Disconnected(j)
 	for _, h := range view.Holdups(j) {
 		d := &metadv1.BarrierHoldup{
 			Epoch: uint64(h.Epoch), WorkerId: uint32(h.Worker), Reason: h.Reason, Stage: h.Stage, Since: timestamppb.New(h.Since),
-			Disconnected: slices.Contains(disconnected, h.Worker),
+			Disconnected: h.Disconnected,
 		}
 		for _, id := range h.Actors {
 			d.ActorIds = append(d.ActorIds, uint32(id))
@@ -51,17 +50,23 @@ func AllJobs(view *coordinator.View) []*catalog.Job {
 	return all
 }
 
-// RankedHoldups returns what a job waits for, the likeliest cause first: workers that are disconnected,
-// then those that name a busy actor or a reason. The others may only be waiting for those.
+// RankedHoldups returns what a job waits for, the likeliest cause first.
 func RankedHoldups(view *coordinator.View, j *catalog.Job) []coordinator.Holdup {
-	disconnected := view.Disconnected(j)
-	rank := func(h coordinator.Holdup) int {
-		if _, found := slices.BinarySearch(disconnected, h.Worker); found {
+	holdups := view.Holdups(j)
+	slices.SortStableFunc(holdups, byLikelihood)
+	return holdups
+}
+
+// byLikelihood puts first the workers that are disconnected, and then those that name a busy actor or
+// a reason. The others may only be waiting for those.
+func byLikelihood(a, b coordinator.Holdup) int {
+	rank := func(h *coordinator.Holdup) int {
+		if h.Disconnected {
 			return 0
 		}
 		return 2 - min(len(h.Actors)+len(h.Reason), 1)
 	}
-	return slices.SortedStableFunc(slices.Values(view.Holdups(j)), func(a, b coordinator.Holdup) int { return rank(a) - rank(b) })
+	return rank(&a) - rank(&b)
 }
 
 // WorkerName returns a worker's name, or its id if it has been forgotten.
@@ -72,8 +77,9 @@ func WorkerName(view *coordinator.View, id workerslot.WorkerID) string {
 	return fmt.Sprint(id)
 }
 
-// awaited names the first of some holdups, and counts the rest.
-func awaited(view *coordinator.View, ranked []coordinator.Holdup) string {
+// awaited names the likeliest of a job's holdups, which are not none, and counts the rest.
+func awaited(view *coordinator.View, j *catalog.Job) string {
+	ranked := RankedHoldups(view, j)
 	h, others := ranked[0], ""
 	if len(ranked) > 1 {
 		others = fmt.Sprintf(" (and for %d more)", len(ranked)-1)
@@ -94,24 +100,24 @@ func jobWarnings(view *coordinator.View, now time.Time) (warnings []string) {
 		warnings = append(warnings, rewound)
 	}
 	type wait struct {
-		job     string
-		holdups []coordinator.Holdup
+		job   *catalog.Job
+		since time.Time
 	}
 	var waits []wait
 	troubled := 0
 	for _, j := range AllJobs(view) {
-		holdups := RankedHoldups(view, j)
+		holdups := view.Holdups(j)
 		if len(holdups) > 0 {
-			waits = append(waits, wait{j.Name, holdups})
+			waits = append(waits, wait{j, slices.MinFunc(holdups, byLikelihood).Since})
 		}
 		if status := view.Status(j.ID); status.Recovering || len(holdups)+len(status.Stale) > 0 {
 			troubled++
 		}
 	}
-	slices.SortStableFunc(waits, func(a, b wait) int { return a.holdups[0].Since.Compare(b.holdups[0].Since) })
+	slices.SortStableFunc(waits, func(a, b wait) int { return a.since.Compare(b.since) })
 	for _, w := range waits[:min(len(waits), maxNamedWaits)] {
-		waited := now.Sub(w.holdups[0].Since).Round(time.Second)
-		warnings = append(warnings, fmt.Sprintf("job %s has waited %v for %s", w.job, waited, awaited(view, w.holdups)))
+		waited := now.Sub(w.since).Round(time.Second)
+		warnings = append(warnings, fmt.Sprintf("job %s has waited %v for %s", w.job.Name, waited, awaited(view, w.job)))
 	}
 	if troubled > 0 {
 		warnings = append(warnings, fmt.Sprintf("jobs that are recovering, held up or not listing their sources: %d; see metad job list", troubled))
@@ -126,7 +132,7 @@ func drainWaits(view *coordinator.View, w *catalog.Worker) string {
 	}
 	for j := range view.Catalog.Jobs() {
 		if len(view.Status(j.ID).Holdups) > 0 && slices.Contains(j.Hosts(), w.ID) {
-			return fmt.Sprintf("job %s waits for %s", j.Name, awaited(view, RankedHoldups(view, j)))
+			return fmt.Sprintf("job %s waits for %s", j.Name, awaited(view, j))
 		}
 	}
 	return ""

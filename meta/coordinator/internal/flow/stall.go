@@ -19,6 +19,8 @@ type Holdup struct {
 	Reason string
 	Stage  string
 	Since  time.Time
+	// Disconnected says that the worker has no stream, and is not lost yet. Only View.Holdups sets it.
+	Disconnected bool
 }
 
 func (h Holdup) explained() bool { return len(h.Actors) > 0 || h.Reason != "" }
