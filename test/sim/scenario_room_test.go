@@ -38,6 +38,30 @@ func TestACappedJobTakesThePlacesThatAnotherFrees(t *testing.T) {
 	s.settle()
 }
 
+func TestACappedJobTakesThePlaceThatCameFreeWhileItsStateWasCopied(t *testing.T) {
+	s := newScene(t)
+	s.vnodeBytes, s.warmTime = 1<<20, copyTime
+	s.joinWarming("a")
+	s.create(chain("j", "adaptive", 1))
+	s.run(3 * time.Second)
+
+	zone := map[string]string{"zone": "b"}
+	s.join(protocol.Config{Name: "b", Parallelism: 2, MaxActors: 3, Labels: zone, Capabilities: metadv1.Capabilities()})
+	fixed := chain("fixed", "2", 1)
+	fixed.Placement = zone
+	s.create(fixed)
+	copying := func() bool {
+		_, warming := s.warming()
+		return warming
+	}
+	s.until("j grows into b's last place", time.Second, copying)
+	s.must(plan("fixed/f0:[b:-1]"))
+	require.True(t, copying())
+
+	s.settle()
+	require.Equal(t, map[string]int{"a": 2, "b": 2}, s.actors("j"))
+}
+
 func TestADrainThatKeepsFailingBacksOff(t *testing.T) {
 	s := newScene(t)
 	s.join(protocol.Config{Name: "A", Parallelism: 4})

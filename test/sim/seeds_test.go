@@ -88,7 +88,7 @@ func inParallel(first, last uint64, run func(seed uint64) bool) {
 
 // In these seeds, rollbacks of finished jobs race with other requests, or a plan is overtaken in a rare way.
 func TestSeedsWithRareRaces(t *testing.T) {
-	for _, seed := range []uint64{8847, 17147, 19414, 37369, 42075, 62536, 82522} {
+	for _, seed := range []uint64{8847, 17147, 19414, 37369, 42075, 62536, 82522, 88923} {
 		require.Empty(t, simulate(seed, honest, nil).audit.violations, "seed %d", seed)
 	}
 }

@@ -74,9 +74,12 @@ type Controller struct {
 	// capped has the jobs that could use the room that comes free under a worker's cap.
 	capped    btree.Set[catalog.JobID]
 	roomFreed bool
-	leavers   []workerslot.WorkerID
-	evener    *evener
-	draining  []workerslot.WorkerID // those whose drain has not ended yet
+	// openings counts the notices that may have made room, so that a review can tell if it has missed one.
+	openings uint64
+
+	leavers  []workerslot.WorkerID
+	evener   *evener
+	draining []workerslot.WorkerID // those whose drain has not ended yet
 
 	balancer     balancer
 	sizer        scale.Sizer
@@ -160,10 +163,12 @@ func (c *Controller) Observe() {
 			c.evener.lookLater()
 			c.sweepAfter(joinQuiet)
 		case flow.PlanStored: // it may have made room for those that could not move
+			c.openings++
 			for _, id := range slices.Sorted(maps.Keys(c.blocked)) {
 				c.enqueue(id)
 			}
 		case flow.RoomFreed:
+			c.openings++
 			c.roomFreed = true
 		}
 	}

@@ -51,7 +51,7 @@ func (c *Controller) reviewNext() {
 	// While workers are still arriving, following the cluster is left to the sweep that they have asked for.
 	follow := c.autoScale && (c.reviews[id].swept || c.sweepAt.IsZero())
 	delete(c.reviews, id)
-	if t := c.queue.Start(&change{controller: c, job: id, follow: follow}); !t.Over() {
+	if t := c.queue.Start(&change{controller: c, job: id, follow: follow, openings: c.openings}); !t.Over() {
 		c.changing[id] = t
 	}
 }
@@ -77,6 +77,11 @@ type change struct {
 	follow     bool
 	// begun says that the review has found something to do, or has had to wait.
 	begun bool
+	// openings is Controller.openings as of the review's start.
+	openings uint64
+	// missedRoom says that the job wants room, and some may have come free while its plan was made or its state
+	// was copied. That room was offered only to the jobs that were known to want it, so this one must look again.
+	missedRoom bool
 }
 
 func (ch *change) Begin(t *requests.Task) error {
@@ -95,6 +100,7 @@ func (ch *change) Begin(t *requests.Task) error {
 	if proposal.Plan.Capped {
 		c.capped.Insert(id)
 	}
+	ch.missedRoom = c.capped.Contains(id) && c.openings != ch.openings
 	t.EventKind = "auto_scale"
 	if slices.ContainsFunc(j.Hosts(), c.members.IsDraining) {
 		t.EventKind = "drain"
@@ -105,7 +111,7 @@ func (ch *change) Begin(t *requests.Task) error {
 
 func (ch *change) Ended(err error) {
 	c := ch.controller
-	if delete(c.changing, ch.job); c.reviews[ch.job].stage == deferred {
+	if delete(c.changing, ch.job); c.reviews[ch.job].stage == deferred || ch.missedRoom && err == nil {
 		c.enqueue(ch.job)
 	}
 	if !ch.begun {
